@@ -1,0 +1,88 @@
+"""The `perfconform` command.
+
+Each subcommand is a module of this package with `add_arguments(parser)` and `run(args) -> Status`.
+Its docstring is its help, and `EXAMPLES` ends that help. Only the chosen one is imported.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.text import printable
+
+COMMANDS = {
+    "run": "run recorders on real kernels and judge what they write",
+    "judge": "judge evidence bundles again, without root or a VM",
+    "check": "say what is wrong with a perf.data file",
+    "diff": "say how two perf.data files differ",
+    "readers": "test a reader against the fixtures",
+    "converters": "test a converter to CTF",
+    "compare": "say what broke and what was fixed between two results files",
+    "rules": "list the rules",
+    "scenarios": "list the scenarios",
+    "kernels": "list the catalog of kernels and perf builds",
+    "doctor": "say what this machine can run, and how to get the rest",
+}
+
+EXAMPLES = """\
+perfconform run -k census
+perfconform check perf.data
+"""
+
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        args = _parser(argv[0] if argv else None).parse_args(argv)
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
+    except UsageError as error:
+        return _fail(str(error), Status.USAGE)
+    except HarnessError as error:
+        return _fail(str(error), Status.UNDECIDED)
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        return _fail(str(error), Status.UNDECIDED)
+
+
+def _fail(message: str, status: int) -> int:
+    print("perfconform:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    return status
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print("perfconform", import_module("importlib.metadata").version("perfconform"))
+        parser.exit()
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="perfconform")
+    _describe(parser, "The conformance suite for Linux perf.data.", EXAMPLES)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary)
+        if name == chosen:
+            module = import_module(f"{__name__}.{name}")
+            _describe(command, module.__doc__ or summary, module.EXAMPLES)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _describe(parser: argparse.ArgumentParser, description: str, examples: str) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = description
+    parser.epilog = "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines())

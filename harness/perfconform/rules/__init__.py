@@ -1,0 +1,1 @@
+"""Every rule, grouped by the evidence that it judges."""

@@ -1,0 +1,28 @@
+"""Showing bytes that a recording or a tool chose, without letting them act on a terminal."""
+
+
+def printable(text: str | bytes) -> str:
+    """Escape control characters and bytes that are not UTF-8. The result is one line."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
+    return text if text.isprintable() else "".join(map(_escape, text))
+
+
+def quoted(text: str | bytes) -> str:
+    """A name in double quotes, such that two different names never look the same."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
+    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def count(number: int, noun: str) -> str:
+    """`1 record`, `2 records`."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _escape(char: str) -> str:
+    if char.isprintable():
+        return char
+    if "\udc80" <= char <= "\udcff":
+        return f"\\x{ord(char) - 0xDC00:02x}"
+    return char.encode("unicode_escape").decode()

@@ -1,0 +1,1 @@
+"""What the harness runs: scenarios, reader fixtures and known failures."""

@@ -1,0 +1,1 @@
+"""Debian kernels and perf builds: catalog, download, verification and cache."""
