@@ -1,0 +1,5 @@
+import sys
+
+from refperf.cli import main
+
+sys.exit(main())

@@ -1,0 +1,68 @@
+"""The `refperf` command. A subcommand's module is imported only when it runs."""
+
+import os
+import sys
+
+from refperf import __version__
+from refperf.errors import RefperfError, UsageError
+
+# name: (the module with its `main(argv) -> int`, summary)
+COMMANDS = {
+    "record": ("refperf.record.command", "record a workload or the system into perf.data"),
+    "report": ("refperf.report.command", "show what a perf.data file holds"),
+    "top": ("refperf.report.top", "show a live profile"),
+    "data": ("refperf.ctf.command", "convert perf.data to CTF (data convert)"),
+    "dump": ("refperf.dump", "print a perf.data file as JSON, for `perfconform readers`"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if argv is None else argv)
+        if sys.stdout:
+            sys.stdout.flush()
+    except RefperfError as error:
+        print(f"refperf: {error}", file=sys.stderr)
+        return error.exit_status
+    except BrokenPipeError:
+        # The reader has seen enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _dispatch(argv: list[str]) -> int:
+    match argv:
+        case []:
+            print(_usage(), file=sys.stderr)
+            return UsageError.exit_status
+        case ["--version" | "-v" | "version", *_]:
+            print(f"refperf version {__version__}")
+            return 0
+        case ["help", name] if name in COMMANDS:
+            return _run(name, ["--help"])
+        case ["--help" | "-h" | "help", *_]:
+            print(_usage())
+            return 0
+        case [name, *arguments] if name in COMMANDS:
+            return _run(name, arguments)
+        case _:
+            raise UsageError(f"{argv[0]!r} is not a command; choose from {', '.join(COMMANDS)}")
+
+
+def _run(name: str, arguments: list[str]) -> int:
+    module, _ = COMMANDS[name]
+    status: int = __import__(module, fromlist=["main"]).main(arguments)
+    return status
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:8}{summary}" for name, (_, summary) in COMMANDS.items())
+    return (
+        "usage: refperf COMMAND [OPTIONS]\n\n"
+        "The reference recorder, reader and converter for perf.data. It takes perf's flags.\n\n"
+        f"commands:\n{commands}\n\n"
+        "example:\n  refperf record -g -- make && refperf report"
+    )
