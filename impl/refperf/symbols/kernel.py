@@ -1,0 +1,176 @@
+"""Symbols of the kernel, its modules and its vDSO: ours, if ours is the kernel that recorded."""
+
+import io
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from refperf.symbols.elf import Elf, ElfError, build_id_in_notes
+from refperf.symbols.identity import same_build_id
+from refperf.symbols.image import Image
+from refperf.symbols.model import UNKNOWN, Location, Mapping, Origin
+from refperf.symbols.ranges import Ranges
+from refperf.symbols.table import Binding, Definition, Symbol, Table, build_table
+
+KERNEL = b"[kernel.kallsyms]"
+VDSO = b"[vdso]"
+_LINE = re.compile(rb"^([0-9a-f]+) ([tTwW]) (\S+)(?:\s(\[\S+\]))?$", re.MULTILINE)
+_BINDINGS = {b"T": Binding.GLOBAL, b"t": Binding.LOCAL, b"W": Binding.WEAK, b"w": Binding.WEAK}
+_MODULE_FILE = re.compile(rb"(.+)\.ko(\.\w+)?")
+# kallsyms has no sizes. A symbol ends at the next one, or this far from its start.
+_MAX_FUNCTION = 1 << 20
+
+
+class Kallsyms:
+    def __init__(self, text: bytes) -> None:
+        self._definitions: dict[bytes, list[Definition]] = defaultdict(list)
+        for address, kind, name, module in _LINE.findall(text):
+            if (start := int(address, 16)) and not name.startswith(b"$"):
+                definition = Definition(start, start + _MAX_FUNCTION, False, _BINDINGS[kind], name)
+                self._definitions[module or KERNEL].append(definition)
+
+    def __bool__(self) -> bool:
+        return bool(self._definitions)
+
+    def address_of(self, name: bytes) -> int | None:
+        return next((each.start for each in self._definitions[KERNEL] if each.name == name), None)
+
+    def table(self, dso: bytes) -> Table:
+        # Aliases have no sizes to rank them by. As in perf, the last of them is the name.
+        return build_table({each.start: each for each in self._definitions[dso]}.values())
+
+
+class Kernel:
+    """`kallsyms` is a copy of the recording kernel's, which the user vouches for."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        kallsyms: bytes | None,
+        warn: Callable[[bytes], None],
+        system: Path = Path("/"),
+    ) -> None:
+        self._origin = origin
+        self._given = kallsyms
+        self._warn = warn
+        self._system = system
+        self._main = Mapping(0, 0, 0, KERNEL)
+        self._others: Ranges[Mapping | Symbol] = Ranges()
+        self._tables: dict[Mapping, tuple[Table, int]] = {}
+
+    def add_mapping(self, mapping: Mapping) -> None:
+        if mapping.path.startswith(KERNEL):
+            self._main = mapping
+        elif _module_name(mapping):
+            self._others.add(mapping.start, mapping.end, mapping)
+
+    def add_symbol(self, name: bytes, start: int, size: int) -> None:
+        """Code that the kernel made at run time, such as a BPF program."""
+        self._others.add(start, start + size, Symbol(name, start))
+
+    def locate(self, address: int) -> Location:
+        found = self._others.find(address) or self._main
+        if isinstance(found, Symbol):
+            return Location(found.name, found, address)
+        dso = KERNEL if found is self._main else _module_name(found) or UNKNOWN
+        if found not in self._tables:
+            shift = self._kernel_shift if found is self._main else self._module_shift(found, dso)
+            usable = shift is not None
+            self._tables[found] = self._kallsyms.table(dso) if usable else Table(), shift or 0
+        table, shift = self._tables[found]
+        symbol = table.find(address + shift)
+        inside = found.start <= address < found.end or found.start == 0
+        return Location(dso if symbol or inside else UNKNOWN, symbol, address)
+
+    @cached_property
+    def vdso(self) -> Image | None:
+        with suppress(ElfError, OSError):
+            for line in Path("/proc/self/maps").read_bytes().splitlines():
+                if line.endswith(b" " + VDSO):
+                    start, end = (int(bound, 16) for bound in line.split()[0].split(b"-"))
+                    with open("/proc/self/mem", "rb", buffering=0) as memory:
+                        elf = Elf(io.BytesIO(os.pread(memory.fileno(), end - start, start)))
+                    listed = self._origin.build_ids.get(VDSO, set())
+                    if self._is_running and _allows(listed, elf.build_id):
+                        return Image(elf)
+        return None
+
+    @cached_property
+    def _is_running(self) -> bool:
+        """Whether the running kernel is the same build as the one that recorded."""
+        recorded = self._build_ids(self._main, KERNEL)
+        if recorded and (ours := build_id_in_notes(self._read("sys/kernel/notes"))):
+            return _allows(recorded, ours)
+        if self._origin.release is None:
+            return self._reference_shift == 0
+        return self._origin.may_be_this_machine
+
+    @cached_property
+    def _kallsyms(self) -> Kallsyms:
+        return Kallsyms(self._read("proc/kallsyms") if self._given is None else self._given)
+
+    @property
+    def _reference_shift(self) -> int | None:
+        """The kernel's MMAP names a symbol and gives its address, which KASLR moves each boot."""
+        address = self._kallsyms.address_of(self._main.path.removeprefix(KERNEL))
+        return address - self._main.offset if address and self._main.offset else None
+
+    @cached_property
+    def _kernel_shift(self) -> int | None:
+        """What to add to a recorded address to look it up in kallsyms, if that can be done."""
+        if self._given is None and not self._is_running:
+            reason = b"this is not the kernel that recorded (--kallsyms takes a copy of its own)"
+        elif not self._kallsyms:
+            reason = b"kallsyms shows no addresses (see /proc/sys/kernel/kptr_restrict)"
+        elif (shift := self._reference_shift) is not None:
+            return shift
+        elif self._given is not None or self._since_boot:
+            return 0
+        else:
+            reason = b"the recording does not say where the kernel was loaded"
+        self._warn(b"no kernel symbols: " + reason)
+        return None
+
+    @property
+    def _since_boot(self) -> bool:
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return self._origin.may_be_this_machine and self._origin.finished > booted
+
+    def _module_shift(self, mapping: Mapping, dso: bytes) -> int | None:
+        if self._kernel_shift is None:
+            return None
+        if self._given is not None:
+            return 0
+        name = dso[1:-1]
+        for line in self._read("proc/modules").splitlines():
+            fields = line.split()
+            if fields[0] == name:
+                notes = self._read(f"sys/module/{name.decode()}/notes/.note.gnu.build-id")
+                if _allows(self._build_ids(mapping, mapping.path), build_id_in_notes(notes)):
+                    return int(fields[5], 16) - mapping.start
+        return None
+
+    def _build_ids(self, mapping: Mapping, path: bytes) -> set[bytes]:
+        return {mapping.build_id} if mapping.build_id else self._origin.build_ids.get(path, set())
+
+    def _read(self, path: str) -> bytes:
+        try:
+            return (self._system / path).read_bytes()
+        except OSError:
+            return b""
+
+
+def _allows(recorded: set[bytes], actual: bytes | None) -> bool:
+    return not recorded or any(same_build_id(each, actual) for each in recorded)
+
+
+def _module_name(mapping: Mapping) -> bytes | None:
+    """As kallsyms spells it: /lib/modules/.../snd-pcm.ko.xz is [snd_pcm]."""
+    if file := _MODULE_FILE.fullmatch(mapping.name):
+        return b"[%s]" % file[1].replace(b"-", b"_")
+    return mapping.path if mapping.path.startswith(b"[") else None

@@ -1,0 +1,60 @@
+"""The way in: which object and symbol an address of a task, or of the kernel, belongs to."""
+
+import os
+from collections.abc import Callable
+
+from refperf.symbols.binaries import Binaries
+from refperf.symbols.kernel import VDSO, Kernel
+from refperf.symbols.model import UNKNOWN, Location, Origin, Task
+from refperf.symbols.perfmap import PerfMaps
+from refperf.symbols.root import Root
+
+
+class Symbolizer:
+    """`warn` hears once of each thing that costs symbols. Its text holds names from the file."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        warn: Callable[[bytes], None],
+        *,
+        force: bool = False,
+        kallsyms: bytes | None = None,
+        symfs: str | None = None,
+    ) -> None:
+        self._warn = warn
+        self._warned: set[bytes] = set()
+        root = Root(os.fsencode(symfs)) if symfs else None
+        self._binaries = Binaries(origin, root, self._warn_once)
+        self._perf_maps = PerfMaps(self._binaries, force, self._warn_once)
+        self.kernel = Kernel(origin, kallsyms, self._warn_once)
+
+    def locate(self, task: Task, address: int) -> Location:
+        """Where a user-space address is."""
+        mapping = task.process.mappings.find(address)
+        if mapping is None:
+            return Location(UNKNOWN, None, address)
+        if mapping.is_anonymous:
+            symbol = self._perf_maps.table(task).find(address)
+            return Location(b"[JIT] tid %d" % task.process.pid, symbol, address)
+        image = None
+        if mapping.is_file:
+            image = self._binaries.image(task, mapping)
+        elif mapping.path == VDSO and mapping.start >> 32:  # A 32-bit task has another vDSO.
+            image = self.kernel.vdso
+        offset = address - mapping.start + (0 if mapping.path == VDSO else mapping.offset)
+        symbol = image.symbol_at(offset) if image else None
+        if not image and mapping.path.startswith(b"/memfd:"):
+            # A JIT that keeps its code unwritable maps one memfd twice.
+            symbol = self._perf_maps.table(task).find(address)
+        return Location(mapping.name, symbol, offset)
+
+    def refresh(self) -> None:
+        """For a live profile: maps grow, and a file that was out of reach may be no longer."""
+        self._perf_maps.refresh()
+        self._binaries.forget_failures()
+
+    def _warn_once(self, message: bytes) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self._warn(message)
