@@ -1,0 +1,195 @@
+"""Finding where each record starts: in a data section, a pipe, or a zstd stream inside either."""
+
+import re
+import struct
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import zstandard
+
+from refperf.abi import RecordType
+from refperf.reader.damage import Damage, Incomplete, Malformed
+from refperf.reader.layout import PREFIX, Buffer, ByteOrder, Cursor, parse
+from refperf.reader.records import FIRST_USER_TYPE, LAYOUTS, type_name
+
+HEADER_SIZE = 8
+HEADERS = {order: struct.Struct(prefix + "IHH") for order, prefix in PREFIX.items()}
+
+BLOCK_BYTES = 4 << 20
+# zstd can make 128 KiB of 4 bytes, so it is fed in sips to bound what one call returns.
+_SIP_BYTES = 512
+
+_FINISHED_ROUND = int(RecordType.FINISHED_ROUND)
+_COMPRESSED = RecordType.COMPRESSED, RecordType.COMPRESSED2
+_WITH_PAYLOAD = RecordType.AUXTRACE, RecordType.HEADER_TRACING_DATA
+_NOT_TEXT = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+
+
+class Record(NamedTuple):
+    type: int
+    misc: int
+    data: bytes
+    """The `header.size` bytes of the record, header included."""
+    offset: int = 0
+    """Where it starts in its file, or where the compressed record that completes it does."""
+    file: str = ""
+    """In directory mode, the name of that file."""
+    compressed: bool = False
+    payload: memoryview = memoryview(b"")
+    """What follows AUXTRACE or HEADER_TRACING_DATA outside `header.size`."""
+
+    def damage(self, cause: object) -> Damage:
+        inside = "compressed " if self.compressed else ""
+        return Damage(self.offset, f"{inside}{type_name(self.type)} record: {cause}", self.file)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive records in one buffer, for bulk decoding.
+
+    Any record but the kernel's and FINISHED_ROUND is alone in its block.
+    """
+
+    data: Buffer
+    order: ByteOrder
+    starts: list[int]
+    end: int
+    file: str = ""
+    container: int | None = None
+    """The offset of the compressed record that the data came from."""
+
+    def record(self, start: int) -> Record:
+        type, misc, size = HEADERS[self.order].unpack_from(self.data, start)
+        offset = start if self.container is None else self.container
+        data = self.data[start : start + size]
+        record = Record(type, misc, data, offset, self.file, self.container is not None)
+        if type in _WITH_PAYLOAD:
+            return record._replace(payload=memoryview(self.data)[start + size : self.end])
+        return record
+
+
+def is_text(data: Buffer, start: int, end: int) -> bool:
+    return start < end and not _NOT_TEXT.search(data, start, end)
+
+
+@dataclass(frozen=True)
+class Region:
+    """The bytes of one file that hold records."""
+
+    data: Buffer
+    order: ByteOrder
+    start: int
+    end: int
+    file: str = ""
+    open_ended: bool = False
+    """No header vouches for `end`, so a record cut short there means an unfinished recording."""
+
+    def blocks(self) -> Iterator[Block]:
+        """Every record, in order. Those inside a compressed record follow it."""
+        stream = _ZstdStream(self.order)
+        at = self.start
+        while block := _next_block(self.data, self.order, at, self.end, self.file, None):
+            yield block
+            if len(block.starts) == 1 and (record := block.record(at)).type in _COMPRESSED:
+                yield from stream.feed(record)
+            at = block.end
+        if at < self.end:
+            raise self._stopped(at)
+        if stream.pending:
+            cause = f"the compressed data ends {len(stream.pending)} bytes into a record"
+            raise (Incomplete if self.open_ended else Damage)(at, cause, self.file)
+
+    def _stopped(self, at: int) -> Damage:
+        left = self.end - at
+        if is_text(self.data, at, self.end):
+            return Incomplete(at, f"{left} bytes of text follow the last record", self.file)
+        if left < HEADER_SIZE:
+            cause = f"the data ends {left} bytes into a record's header"
+        else:
+            type, _, size = HEADERS[self.order].unpack_from(self.data, at)
+            what = f"of {size} bytes" if size > left else "with its payload"
+            cause = f"a {type_name(type)} record {what} runs past the end of the data"
+        if self.open_ended:
+            return Incomplete(at, f"the recording is unfinished: {cause}", self.file)
+        return Damage(at, cause, self.file)
+
+
+class _ZstdStream:
+    """One file's compressed records are pieces of one stream, and a record may span them."""
+
+    def __init__(self, order: ByteOrder) -> None:
+        self._order = order
+        self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        self.pending = b""
+
+    def feed(self, container: Record) -> Iterator[Block]:
+        try:
+            cursor = Cursor(container.data, self._order, HEADER_SIZE)
+            packed = parse(LAYOUTS[container.type], cursor)["data"]
+            unpacked = bytearray()
+            for at in range(0, len(packed), _SIP_BYTES):
+                unpacked += self._zstd.decompress(packed[at : at + _SIP_BYTES])
+                if len(unpacked) >= BLOCK_BYTES or at + _SIP_BYTES >= len(packed):
+                    self.pending = yield from self._split(self.pending + unpacked, container)
+                    unpacked.clear()
+        except (Malformed, zstandard.ZstdError) as error:
+            raise container.damage(error) from None
+
+    def _split(self, data: bytes, container: Record) -> Generator[Block, None, bytes]:
+        at = 0
+        while block := _next_block(
+            data, self._order, at, len(data), container.file, container.offset
+        ):
+            if block.record(at).type in _COMPRESSED:
+                raise Malformed("it holds another compressed record")
+            yield block
+            at = block.end
+        if len(data) - at > BLOCK_BYTES:
+            raise Malformed("it holds a record whose payload is too large to be compressed")
+        return data[at:]
+
+
+def _next_block(
+    data: Buffer, order: ByteOrder, at: int, end: int, file: str, container: int | None
+) -> Block | None:
+    """None if no whole record starts at `at`."""
+    header = HEADERS[order].unpack_from
+    starts: list[int] = []
+    stop = min(at + BLOCK_BYTES, end - HEADER_SIZE + 1)
+    while at < stop:
+        type, _, size = header(data, at)
+        if size < 8 or at + size > end or (type >= FIRST_USER_TYPE and type != _FINISHED_ROUND):
+            break
+        starts.append(at)
+        at += size
+    if starts:
+        return Block(data, order, starts, at, file, container)
+    if at >= stop or (container is None and type > 0xFFFF and is_text(data, at, end)):
+        return None
+    if size < HEADER_SIZE:
+        cause = f"a {type_name(type)} record has size {size}, less than its own header"
+        raise Damage(at if container is None else container, cause, file)
+    if at + size > end:
+        return None
+    if type in _WITH_PAYLOAD:
+        record = Block(data, order, [at], at + size, file, container).record(at)
+        size += _payload_size(record, order)
+    return Block(data, order, [at], at + size, file, container) if at + size <= end else None
+
+
+def _payload_size(record: Record, order: ByteOrder) -> int:
+    try:
+        size: int = parse(LAYOUTS[record.type], Cursor(record.data, order, HEADER_SIZE))["size"]
+    except Malformed as error:
+        raise record.damage(error) from None
+    # simpleperf once wrote tracing data inside the record, where perf has at most padding.
+    if record.type == RecordType.HEADER_TRACING_DATA and len(record.data) > 16:
+        return 0 if len(record.data) >= 12 + size else size
+    return size
+
+
+def split_records(data: bytes, order: ByteOrder) -> Iterator[Record]:
+    """The records in `data`, such as what was drained from a ring buffer."""
+    for block in Region(data, order, 0, len(data)).blocks():
+        yield from map(block.record, block.starts)

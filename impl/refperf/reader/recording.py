@@ -1,0 +1,184 @@
+"""A recording in file, pipe or directory mode."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from refperf.abi import Feature, RecordType
+from refperf.reader import source
+from refperf.reader.attr import Event
+from refperf.reader.damage import Damage, Incomplete, Malformed
+from refperf.reader.decoder import Decoder
+from refperf.reader.features import HIPERF_FIRST_FEATURE, SIMPLEPERF_META_INFO, parse_feature
+from refperf.reader.framing import HEADER_SIZE, Block, Record, Region, is_text
+from refperf.reader.header import PIPE_HEADER_SIZE, FileHeader, byte_order
+from refperf.reader.layout import Buffer, Cursor
+from refperf.reader.names import TYPE_TRACEPOINT
+from refperf.reader.records import (
+    FIRST_USER_TYPE,
+    SIMPLEPERF_SPLIT,
+    SIMPLEPERF_SPLIT_END,
+    SIMPLEPERF_TRACING_DATA,
+)
+from refperf.reader.tracing import MAGIC, Tracepoint
+
+EVENT_UPDATE_NAME = 2
+
+
+class Recording:
+    """Opens a path, or standard input for `-`. Raises `Damage` if the header cannot be used.
+
+    In a pipe, records do the header's job. Those before the first kernel record have taken effect
+    when the constructor returns; later ones take effect as they are read.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self.is_directory = self.path != source.STANDARD_INPUT and os.path.isdir(path)
+        name = "data" if self.is_directory else ""
+        data = source.load(os.path.join(path, name) if name else self.path)
+        self.order = byte_order(data[:PIPE_HEADER_SIZE])
+        self.is_pipe = int.from_bytes(data[8:16], self.order) == PIPE_HEADER_SIZE
+        self.decoder = Decoder([], self.order)
+        self.events = self.decoder.events
+        self.features: dict[int, Any] = {}
+        """The value of each feature by its bit: see `features.parse_feature`."""
+        self.header: FileHeader | None = None
+        self.regions: list[Region] = []
+        self._incomplete: Incomplete | None = None
+        self._event_types: dict[int, bytes] = {}
+        self._split = bytearray()
+        self._blocks_seen = 0
+
+        if self.is_pipe:
+            self.regions.append(Region(data, self.order, PIPE_HEADER_SIZE, len(data), name, True))
+        else:
+            self._read_header(data, name)
+        for name in source.thread_files(self.path) if self.is_directory else ():
+            data = source.load(os.path.join(path, name))
+            unfinished = self.regions[0].open_ended
+            self.regions.append(Region(data, self.order, 0, len(data), name, unfinished))
+        # Damage is raised again when the caller reaches it, after the records before it.
+        with suppress(Damage):
+            for block in self.blocks():
+                if block.record(block.starts[0]).type < FIRST_USER_TYPE:
+                    break
+
+    def records(self) -> Iterator[Record]:
+        """Every record in file order, undecoded. Those inside a compressed record follow it."""
+        for block in self.blocks():
+            yield from map(block.record, block.starts)
+
+    def blocks(self) -> Iterator[Block]:
+        """The same records in bulk."""
+        incomplete = None
+        count = 0
+        for region in self.regions:
+            try:
+                for block in region.blocks():
+                    count += 1
+                    if count > self._blocks_seen:
+                        self._absorb(block.record(block.starts[0]))
+                        self._blocks_seen = count
+                    yield block
+            except Incomplete as error:
+                incomplete = incomplete or error
+        if incomplete := incomplete or self._incomplete:
+            raise incomplete
+
+    def tracepoint(self, event: Event) -> Tracepoint | None:
+        tracing = self.features.get(Feature.TRACING_DATA)
+        if not tracing or event.attr["type"] != TYPE_TRACEPOINT:
+            return None
+        found: Tracepoint | None = tracing.tracepoints.get(event.attr["config"])
+        return found
+
+    def _read_header(self, data: Buffer, name: str) -> None:
+        self.header = header = FileHeader(data, self.order)
+        for event in header.events:
+            self.decoder.add(event)
+        self._event_types = header.event_types
+        hiperf = any(bit >= HIPERF_FIRST_FEATURE for bit in header.features)
+        for bit, section in header.features.items():
+            cursor = Cursor(data, self.order, section.offset, section.end)
+            try:
+                self.features[bit] = parse_feature(bit, cursor, hiperf=hiperf)
+            except Malformed as error:
+                raise Damage(section.offset, str(error), name) from None
+        self._name_events()
+
+        end = len(data) if header.unfinished else header.data.end
+        self.regions.append(
+            Region(data, self.order, header.data.offset, end, name, header.unfinished)
+        )
+        if header.unfinished:
+            cause = "the recording is unfinished: the header's data.size is 0"
+            self._incomplete = Incomplete(header.data.declared_at + 8, cause, name)
+        elif is_text(data, header.end, len(data)):
+            cause = f"{len(data) - header.end} bytes of text follow the last section"
+            self._incomplete = Incomplete(header.end, cause, name)
+
+    def _absorb(self, record: Record) -> None:
+        """Take in a record that says what a file's header would."""
+        try:
+            match record.type:
+                case RecordType.HEADER_ATTR:
+                    fields = self.decoder.decode(record)
+                    self.decoder.add(Event(fields["attr"], fields["ids"]))
+                case RecordType.HEADER_EVENT_TYPE:
+                    fields = self.decoder.decode(record)
+                    self._event_types[fields["event_id"]] = fields["name"]
+                    self._name_events()
+                case RecordType.HEADER_FEATURE:
+                    fields = self.decoder.decode(record)
+                    self._add_feature(fields["feat_id"], fields["data"])
+                case RecordType.HEADER_TRACING_DATA:
+                    data = bytes(record.payload) or record.data[HEADER_SIZE + 4 :]
+                    self._add_feature(Feature.TRACING_DATA, data)
+                case RecordType.HEADER_BUILD_ID:
+                    entry = {"misc": record.misc, **self.decoder.decode(record)}
+                    self.features[Feature.BUILD_ID] = self.features.get(Feature.BUILD_ID) or []
+                    self.features[Feature.BUILD_ID].append(entry)
+                case RecordType.EVENT_UPDATE:
+                    fields = self.decoder.decode(record)
+                    if fields["type"] == EVENT_UPDATE_NAME and fields["id"] in self.decoder.by_id:
+                        self.decoder.by_id[fields["id"]].name = fields["name"]
+                case _:
+                    self._absorb_simpleperf(record)
+        except Malformed as error:
+            raise record.damage(error) from None
+
+    def _absorb_simpleperf(self, record: Record) -> None:
+        """simpleperf has its own record for tracing data, and splits one that passes 64 KiB."""
+        type, data = record.type, record.data
+        if type == SIMPLEPERF_SPLIT:
+            self._split += data[HEADER_SIZE:]
+        elif type == SIMPLEPERF_SPLIT_END:
+            data, self._split = bytes(self._split), bytearray()
+            type = int.from_bytes(data[:4], self.order)
+        if type == SIMPLEPERF_TRACING_DATA and data[HEADER_SIZE + 4 :].startswith(MAGIC):
+            self._add_feature(Feature.TRACING_DATA, data[HEADER_SIZE + 4 :])
+
+    def _add_feature(self, bit: int, data: bytes) -> None:
+        value = parse_feature(bit, Cursor(data, self.order))
+        if value is not None or bit not in self.features:
+            self.features[bit] = value
+        if bit in (Feature.EVENT_DESC, Feature.TRACING_DATA):
+            self._name_events()
+
+    def _name_events(self) -> None:
+        described = self.features.get(Feature.EVENT_DESC) or []
+        meta_info = self.features.get(SIMPLEPERF_META_INFO) or {}
+        listed = meta_info.get(b"event_type_info", b"").splitlines()
+        for index, event in enumerate(self.events):
+            if event.name:
+                continue
+            if index < len(described):
+                event.name = described[index].name
+            elif point := self.tracepoint(event):
+                event.name = point.system + b":" + point.name
+            elif len(listed) == len(self.events):
+                event.name = listed[index].rsplit(b",", 2)[0]
+            elif event.attr["type"] == TYPE_TRACEPOINT:
+                event.name = self._event_types.get(event.attr["config"], b"")
