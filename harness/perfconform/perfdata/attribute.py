@@ -1,0 +1,156 @@
+"""`struct perf_event_attr`, and the table that says which attribute a record belongs to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from perfconform.perfdata import sample
+from perfconform.perfdata.constants import (
+    LAST_KERNEL_TYPE,
+    RECORD_HEADER_SIZE,
+    ByteOrder,
+    RecordType,
+)
+from perfconform.perfdata.excerpt import annotate
+from perfconform.perfdata.fields import I32, U16, U32, U64, Cursor, Layout, Span, bitfields
+
+FIRST_SIZE = 64
+"""The size of the first published attribute, which a `size` of 0 also means."""
+
+LAYOUT: Layout = dict(
+    type=U32,
+    size=U32,
+    config=U64,
+    sample_period=U64,
+    sample_type=U64,
+    read_format=U64,
+    flags=U64,
+    wakeup_events=U32,
+    bp_type=U32,
+    config1=U64,
+    config2=U64,
+    branch_sample_type=U64,
+    sample_regs_user=U64,
+    sample_stack_user=U32,
+    clockid=I32,
+    sample_regs_intr=U64,
+    aux_watermark=U32,
+    sample_max_stack=U16,
+    reserved_2=U16,
+    aux_sample_size=U32,
+    aux_action=U32,
+    sig_data=U64,
+    config3=U64,
+    config4=U64,
+    sample_simd_regs_enabled=U16,
+    sample_simd_pred_reg_qwords=U16,
+    sample_simd_vec_reg_qwords=U16,
+    reserved_4=U16,
+    sample_simd_pred_reg_intr=U32,
+    sample_simd_pred_reg_user=U32,
+    sample_simd_vec_reg_intr=U64,
+    sample_simd_vec_reg_user=U64,
+)
+KNOWN_SIZE = sum(kind.least for kind in LAYOUT.values())
+
+_FLAG_NAMES = """
+    disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap comm
+    freq inherit_stat enable_on_exec task watermark precise_ip mmap_data sample_id_all exclude_host
+    exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec use_clockid
+    context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup text_poke build_id
+    inherit_thread remove_on_exec sigtrap defer_callchain defer_output
+"""
+FLAGS = {name: 2 if name == "precise_ip" else 1 for name in _FLAG_NAMES.split()}
+
+
+@dataclass(eq=False)
+class Attribute:
+    """One event. `attribute["sample_type"]` is a field or a flag, and 0 if the file predates it."""
+
+    offset: int
+    raw: bytes = field(repr=False)
+    byte_order: ByteOrder = field(repr=False)
+    ids: list[int] = field(default_factory=list)
+    name: bytes | None = None
+    """The event's name, where the file has one."""
+
+    @cached_property
+    def fields(self) -> dict[str, int]:
+        fields = self._cursor().struct(LAYOUT)
+        return fields | bitfields(fields["flags"], FLAGS, self.byte_order)
+
+    def __getitem__(self, name: str) -> int:
+        return self.fields[name]
+
+    def offset_of(self, name: str) -> int:
+        """The file offset of a field, or of the word that holds a flag."""
+        name = "flags" if name in FLAGS else name
+        return self.offset + {span.name: span.start for span in self._spans()}[name]
+
+    def excerpt(self, name: str) -> tuple[str, ...]:
+        """Annotated bytes around a field."""
+        spans = [span for span in self._spans() if span.end <= len(self.raw)]
+        return annotate(self.raw, self.offset, spans, self.offset_of(name) - self.offset)
+
+    @cached_property
+    def _shape(self) -> sample.Shape:
+        return sample.shape_of(self.fields)
+
+    def _cursor(self, spans: list[Span] | None = None) -> Cursor:
+        padded = self.raw.ljust(KNOWN_SIZE, b"\0")
+        return Cursor(
+            padded, self.byte_order, 0, KNOWN_SIZE, None if spans is None else spans.append
+        )
+
+    def _spans(self) -> list[Span]:
+        spans: list[Span] = []
+        self._cursor(spans).struct(LAYOUT)
+        return spans
+
+
+def declared_size(raw: bytes, order: ByteOrder) -> int:
+    """The size that the attribute at the start of `raw` says it has."""
+    return int.from_bytes(raw[4:8], order) or FIRST_SIZE
+
+
+class EventTable:
+    """The attributes known so far. In pipe mode it grows as the stream is read."""
+
+    def __init__(self, attributes: Iterable[Attribute] = ()) -> None:
+        self.attributes: list[Attribute] = []
+        self.shapes: list[sample.Shape] = []
+        self.index_of_id: dict[int, int] = {}
+        for attribute in attributes:
+            self.add(attribute)
+
+    def add(self, attribute: Attribute) -> None:
+        for id in attribute.ids:
+            self.index_of_id.setdefault(id, len(self.attributes))
+        self.attributes.append(attribute)
+        self.shapes.append(attribute._shape)
+
+    def add_id(self, index: int, id: int) -> None:
+        if index < len(self.attributes) and id not in self.index_of_id:
+            self.index_of_id[id] = index
+            self.attributes[index].ids.append(id)
+
+    def index_for(self, id: int | None) -> int:
+        """Which attribute decodes a record with this id, or -1. Synthesized records have id 0."""
+        if not self.attributes:
+            return -1
+        if id is None or len(self.attributes) == 1:
+            return 0
+        return self.index_of_id.get(id, -1 if id else 0)
+
+    def resolve(self, type: int, raw: bytes, order: ByteOrder) -> Attribute | None:
+        if not self.attributes or not 0 < type <= LAST_KERNEL_TYPE:
+            return None
+        # Every attribute must keep the id at the same place, so the first one speaks for all.
+        first = self.shapes[0]
+        if type == RecordType.SAMPLE:
+            at = first.id_from_start
+        else:
+            at = first.id_from_end and len(raw) - first.id_from_end
+        fits = RECORD_HEADER_SIZE <= at <= len(raw) - 8
+        index = self.index_for(int.from_bytes(raw[at : at + 8], order) if fits else None)
+        return self.attributes[index] if index >= 0 else None

@@ -1,0 +1,166 @@
+"""A batch as numpy columns, so that rules can judge millions of records without decoding each.
+
+`Record` stays the authority on what a record holds: the columns only pick out which ones to ask.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perfconform.perfdata.constants import (
+    BRANCH_COUNTERS,
+    BRANCH_HW_INDEX,
+    LAST_KERNEL_TYPE,
+    RECORD_HEADER_SIZE,
+    REGS_ABI_SIMD,
+    ReadFormat,
+    RecordType,
+)
+from perfconform.perfdata.fields import STRUCT_PREFIX
+from perfconform.perfdata.framing import Indexes
+from perfconform.perfdata.sample import Shape, counter_parts
+from perfconform.perfdata.walk import Batch
+
+Mask = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+
+TOO_LONG = 1 << 17
+"""Counts are clipped to this: it overruns any record, and cannot overflow a sum."""
+
+
+class Columns:
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.starts = batch.starts
+        self._prefix = STRUCT_PREFIX[batch.order]
+        headers = self._numbers("<u8", self.starts)
+        self.types = headers.view(self._prefix + "u4")[::2].astype(np.intp)
+        self.misc = headers.view(self._prefix + "u2")[2::4]
+        self.sizes = headers.view(self._prefix + "u2")[3::4].astype(np.intp)
+        self.samples: Mask = self.types == RecordType.SAMPLE.value
+        self.kernel: Mask = (self.types > 0) & (self.types <= LAST_KERNEL_TYPE)
+        """Records of a kernel type that this reader knows, samples included."""
+
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        types, counts = np.unique(self.types[~self.samples], return_counts=True)
+        found = dict(zip(types.tolist(), counts.tolist(), strict=True))
+        if samples := int(np.count_nonzero(self.samples)):
+            found[RecordType.SAMPLE.value] = samples
+        return found
+
+    def words(self, at: Indexes, bits: int = 64) -> Words:
+        """The numbers at these offsets in the batch. One that is out of range gives any value."""
+        return self._numbers(f"{self._prefix}u{bits // 8}", at).astype(np.uint64, copy=False)
+
+    @cached_property
+    def ids(self) -> tuple[Words, Mask]:
+        """Each record's id, read where the first attribute keeps it, and whether it has one."""
+        shapes = self.batch.events.shapes
+        from_start, from_end = (
+            (shapes[0].id_from_start, shapes[0].id_from_end) if shapes else (0, 0)
+        )
+        if not from_start and not from_end:
+            return np.zeros(len(self.starts), np.uint64), np.zeros(len(self.starts), bool)
+        at = np.where(self.samples, from_start, self.sizes - from_end if from_end else 0)
+        present = self.kernel & (at >= RECORD_HEADER_SIZE) & (at + 8 <= self.sizes)
+        return self.words(self.starts + at), present
+
+    @cached_property
+    def owners(self) -> Indexes:
+        """The index of the attribute that lists each record's id, or -1."""
+        ids, present = self.ids
+        return self.owners_of(ids) if present.any() else np.full(len(ids), -1)
+
+    def owners_of(self, ids: Words) -> Indexes:
+        # Ids come in long stretches, one for each ring buffer, so look up only where they change.
+        changes = np.flatnonzero(np.concatenate(([True], ids[1:] != ids[:-1]))[: len(ids)])
+        distinct, which = np.unique(ids[changes], return_inverse=True)
+        known = self.batch.events.index_of_id
+        owners = np.array([known.get(id, -1) for id in distinct.tolist()], np.intp)
+        return np.repeat(owners[which], np.diff(changes, append=len(ids)))
+
+    @cached_property
+    def groups(self) -> list[tuple[Shape, Indexes, Indexes]]:
+        """For each shape, its samples and its other kernel records, as `EventTable` assigns them."""
+        shapes = self.batch.events.shapes
+        if not shapes:
+            return []
+        if len(shapes) == 1:
+            members = {shapes[0]: self.kernel}
+        else:
+            ids, present = self.ids
+            index = np.where(present & ((self.owners >= 0) | (ids != 0)), self.owners, 0)
+            members = {}
+            for number in np.flatnonzero(np.bincount(index[self.kernel & (index >= 0)])).tolist():
+                mask = self.kernel & (index == number)
+                members[shapes[number]] = members.get(shapes[number], mask) | mask
+        return [
+            (shape, np.flatnonzero(mask & self.samples), np.flatnonzero(mask & ~self.samples))
+            for shape, mask in members.items()
+        ]
+
+    def field(self, name: str, bits: int = 64) -> Iterator[tuple[Indexes, Words]]:
+        """A field of both samples and trailers: the records that have it, and its values."""
+        for shape, samples, others in self.groups:
+            if at := shape.from_start.get(name):
+                rows = samples[self.sizes[samples] >= at + 8]
+                yield rows, self.words(self.starts[rows] + at, bits)
+            if back := shape.from_end.get(name):
+                rows = others[self.sizes[others] >= RECORD_HEADER_SIZE + shape.trailer_size]
+                yield rows, self.words(self.starts[rows] + self.sizes[rows] - back, bits)
+
+    def misfits(self, shape: Shape, samples: Indexes) -> Mask:
+        """Which of these samples do not end exactly where their fields do."""
+        at = self.starts[samples]
+        end = at + self.sizes[samples]
+        fixed = RECORD_HEADER_SIZE
+        for name, kind in shape.sample.items():
+            if kind.fixed:
+                fixed += kind.least
+            else:
+                at = at + fixed
+                at, fixed = at + self._length(name, shape, at), 0
+        return at + fixed > end if shape.open_ended else at + fixed != end
+
+    def _length(self, name: str, shape: Shape, at: Indexes) -> Indexes:
+        """How many bytes a variable field takes in each sample."""
+        first = self._count(at, 32 if name == "raw" else 64)
+        match name:
+            case "values":
+                assert shape.read_format & ReadFormat.GROUP
+                times, each = counter_parts(shape.read_format)
+                return 8 * (1 + len(times)) + 8 * (1 + len(each)) * first
+            case "callchain":
+                return 8 + 8 * first
+            case "raw":
+                return 4 + first
+            case "branch_stack":
+                index = 8 if shape.branch_sample_type & BRANCH_HW_INDEX else 0
+                entry = 32 if shape.branch_sample_type & BRANCH_COUNTERS else 24
+                return 8 + index + entry * first
+            case "stack_user":
+                overfull = self._count(at + 8 + first) > first
+                return np.where(first == 0, 8, 16 + first + TOO_LONG * overfull)
+            case "aux":
+                return 8 + first
+        length = 8 + 8 * shape.registers[name] * (first != 0)
+        simd = (self.words(at) & np.uint64(REGS_ABI_SIMD)) != 0
+        if simd.any():
+            vectors, each_vector, predicates, each_predicate = (
+                self._count(at + length + 8 * word) for word in range(4)
+            )
+            length += simd * (32 + 8 * (vectors * each_vector + predicates * each_predicate))
+        return length
+
+    def _count(self, at: Indexes, bits: int = 64) -> Indexes:
+        return np.minimum(self.words(at, bits), np.uint64(TOO_LONG)).astype(np.intp)
+
+    def _numbers(self, dtype: str, at: Indexes) -> NDArray[Any]:
+        # A view with a number starting at every byte, since some dialects do not align records.
+        last = len(self.batch.data) - np.dtype(dtype).itemsize
+        everywhere: NDArray[Any] = np.ndarray((last + 1,), dtype, self.batch.data, strides=(1,))
+        return everywhere[np.minimum(at, last)]

@@ -1,0 +1,63 @@
+"""The one zstd stream that the COMPRESSED and COMPRESSED2 records of a file carry between them."""
+
+from collections.abc import Iterator
+
+from perfconform.perfdata.damage import DecompressionLimitError, FormatError
+from perfconform.perfdata.record import Record
+from perfconform.perfdata.source import WINDOW
+
+FREE_BYTES = 256 << 20
+MAX_RATIO = 1000
+"""By default the output may reach `FREE_BYTES`, or this many times the input if that is more."""
+
+_STEP = 256
+"""Four bytes of zstd can stand for 128 KiB, so this much input gives at most 8 MiB."""
+
+
+class Allowance:
+    """How far one pass over a recording may expand it."""
+
+    def __init__(self, limit: int | None) -> None:
+        self._limit = limit
+        self._read = self._written = 0
+
+    def spend(self, read: int, written: int) -> None:
+        self._read += read
+        self._written += written
+        limit = max(FREE_BYTES, MAX_RATIO * self._read) if self._limit is None else self._limit
+        if self._written > limit:
+            raise DecompressionLimitError(
+                f"{self._read} compressed bytes expand past the decompression limit of {limit} bytes"
+            )
+
+
+class Decompressor:
+    def __init__(self, allowance: Allowance) -> None:
+        import zstandard  # Most files need none, and the import shows in the time of a check.
+
+        self._stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        self._error = zstandard.ZstdError
+        self._allowance = allowance
+
+    def expand(self, container: Record) -> Iterator[bytes]:
+        data = container["data"]
+        output = bytearray()
+        for at in range(0, len(data), _STEP):
+            step, before = data[at : at + _STEP], len(output)
+            try:
+                output += self._stream.decompress(step)
+            except self._error as error:
+                yield bytes(output)
+                raise FormatError(
+                    "compressed.stream",
+                    container.offset,
+                    f"{container} cannot be decompressed, nor any after it",
+                    expected="the next part of a zstd stream",
+                    actual=error,
+                    excerpt=container.excerpt("data"),
+                ) from None
+            self._allowance.spend(len(step), len(output) - before)
+            if len(output) >= WINDOW:
+                yield bytes(output)
+                output.clear()
+        yield bytes(output)

@@ -1,0 +1,263 @@
+"""Feature sections: the layout of each, and decoding on demand."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from perfconform.perfdata import layouts
+from perfconform.perfdata.attribute import FIRST_SIZE, Attribute
+from perfconform.perfdata.constants import RECORD_HEADER_SIZE, ByteOrder
+from perfconform.perfdata.damage import FormatError
+from perfconform.perfdata.excerpt import BEFORE, ROW, annotate
+from perfconform.perfdata.fields import (
+    I32,
+    REST,
+    STRING,
+    U32,
+    U64,
+    Buffer,
+    Cursor,
+    Kind,
+    Malformed,
+    Span,
+    Values,
+    array,
+    group,
+    repeated,
+    sized,
+)
+from perfconform.perfdata.tracing import TRACING_DATA
+
+_STRINGS = array(U32, STRING)
+_CAPS = array(U32, group(name=STRING, value=STRING))
+_FLAG = Kind(lambda *_: True)
+_SMALLEST_BUILD_ID_EVENT = RECORD_HEADER_SIZE + 4 + 24 + 1
+
+
+def _build_id_event(cursor: Cursor, _: Values) -> Values:
+    header = cursor.read("header", layouts.HEADER)
+    size, room = header["size"], cursor.left + RECORD_HEADER_SIZE
+    if not _SMALLEST_BUILD_ID_EVENT <= size <= room:
+        expected = f"a size from {_SMALLEST_BUILD_ID_EVENT} to the {room} bytes left"
+        raise Malformed(cursor.field, cursor.at - 2, f"has size {size}", expected, size)
+    section_end, cursor.end = cursor.end, cursor.at + size - RECORD_HEADER_SIZE
+    values = cursor.struct(layouts.build_id_event(header["misc"]), {"misc": header["misc"]})
+    cursor.end = section_end
+    return values
+
+
+def _event_desc(cursor: Cursor, siblings: Values) -> list[Attribute]:
+    counts = cursor.struct(dict(nr=U32, attr_size=U32))
+    size = counts["attr_size"]
+    if counts["nr"] and size < FIRST_SIZE:
+        raise Malformed("attr_size", cursor.at - 4, f"is {size}", f"at least {FIRST_SIZE}", size)
+    attr = Kind(lambda c, _: c.take(size))
+
+    def event(cursor: Cursor, _: Values) -> Attribute:
+        offset = siblings["base"] + cursor.at
+        values = cursor.struct(dict(attr=attr, nr_ids=U32, name=STRING, ids=array("nr_ids", U64)))
+        return Attribute(offset, values["attr"], cursor.order, values["ids"], values["name"])
+
+    return cursor.read("events", array(counts["nr"], Kind(event, size + 8)))  # type: ignore[no-any-return]
+
+
+def _cpu_topology(cursor: Cursor, siblings: Values) -> Values:
+    values = cursor.struct(dict(cores=_STRINGS, threads=_STRINGS))
+    if (cpus := siblings["nr_cpus"]()) and cursor.left >= 8:
+        cursor.struct(dict(cpus=array(cpus, group(core_id=I32, socket_id=I32))), values)
+        if cursor.left >= 8:
+            cursor.struct(dict(dies=_STRINGS), values)
+            cursor.struct(dict(die_id=array(cpus if values["dies"] else 0, I32)), values)
+    return values
+
+
+def _bitmap(cursor: Cursor, _: Values) -> list[int]:
+    return cursor.array(-(-cursor.read("size", U64) // 64), U64)
+
+
+def _bpf_prog(cursor: Cursor, _: Values) -> Values:
+    sizes = dict(info_len=U32, data_len=U32, arrays=U64)
+    return cursor.struct(dict(sizes, info=sized("info_len"), data=sized("data_len")))
+
+
+def _cpu_domains(cursor: Cursor, _: Values) -> Values:
+    values = cursor.struct(dict(schedstat_version=U32, max_sched_domains=U32))
+    name = dict(dname=STRING) if values["schedstat_version"] >= 17 else {}
+    domain = group(domain=U32, **name, cpumask=STRING, cpulist=STRING)
+    return cursor.struct(dict(cpus=repeated(group(cpu=U32, domains=array(U32, domain)))), values)
+
+
+def _versioned(version: Kind, **layout: Kind) -> Kind:
+    """A section whose layout is known for version 1 alone."""
+
+    def read(cursor: Cursor, _: Values) -> Values:
+        values = cursor.struct(dict(version=version))
+        return cursor.struct(layout, values) if values["version"] == 1 else values
+
+    return Kind(read, version.least)
+
+
+def _meta_info(cursor: Cursor, _: Values) -> dict[bytes, bytes]:
+    words = cursor.take(cursor.left).split(b"\0")
+    return dict(zip(words[0::2], words[1::2], strict=False))
+
+
+_CACHE_LEVEL = group(
+    level=U32, line_size=U32, sets=U32, ways=U32, type=STRING, size=STRING, map=STRING
+)
+_MEMORY_NODE = group(node_id=U64, size=U64, bitmap=Kind(_bitmap, 8))
+
+FEATURES: Mapping[int, tuple[str, Kind]] = {
+    1: ("tracing_data", TRACING_DATA),
+    2: ("build_id", repeated(Kind(_build_id_event))),
+    3: ("hostname", STRING),
+    4: ("osrelease", STRING),
+    5: ("version", STRING),
+    6: ("arch", STRING),
+    7: ("nrcpus", group(nr_cpus_available=U32, nr_cpus_online=U32)),
+    8: ("cpudesc", STRING),
+    9: ("cpuid", STRING),
+    10: ("total_mem", U64),
+    11: ("cmdline", _STRINGS),
+    12: ("event_desc", Kind(_event_desc, 8)),
+    13: ("cpu_topology", Kind(_cpu_topology, 8)),
+    14: ("numa_topology", array(U32, group(nodenr=U32, mem_total=U64, mem_free=U64, cpus=STRING))),
+    15: ("branch_stack", _FLAG),
+    16: ("pmu_mappings", array(U32, group(pmu_type=U32, pmu_name=STRING))),
+    17: ("group_desc", array(U32, group(name=STRING, leader_idx=U32, nr_members=U32))),
+    18: ("auxtrace", array(U64, group(file_offset=U64, sz=U64))),
+    19: ("stat", _FLAG),
+    20: ("cache", _versioned(U32, levels=array(U32, _CACHE_LEVEL))),
+    21: ("sample_time", group(first_sample_time=U64, last_sample_time=U64)),
+    22: ("mem_topology", _versioned(U64, block_size_bytes=U64, nodes=array(U64, _MEMORY_NODE))),
+    23: ("clockid", U64),
+    24: ("dir_format", U64),
+    25: ("bpf_prog_info", array(U32, Kind(_bpf_prog, 16))),
+    26: ("bpf_btf", array(U32, group(id=U32, data=sized(U32)))),
+    27: ("compressed", group(version=U32, type=U32, level=U32, ratio=U32, mmap_len=U32)),
+    28: ("cpu_pmu_caps", _CAPS),
+    29: ("clock_data", _versioned(U32, clockid=U32, wall_clock_ns=U64, clockid_time_ns=U64)),
+    30: ("hybrid_topology", array(U32, group(pmu_name=STRING, cpus=STRING))),
+    31: ("pmu_caps", array(U32, group(caps=_CAPS, pmu_name=STRING))),
+    32: ("cpu_domain_info", Kind(_cpu_domains, 8)),
+    33: ("e_machine", group(e_machine=U32, e_flags=U32)),
+    34: ("cln_size", U32),
+    128: ("simpleperf_file", REST),
+    129: ("simpleperf_meta_info", Kind(_meta_info)),
+    130: ("simpleperf_debug_unwind", REST),
+    131: ("simpleperf_debug_unwind_file", REST),
+    132: ("simpleperf_file2", REST),
+    192: ("hiperf_files_symbol", REST),
+    193: ("hiperf_workload_cmd", REST),
+    194: ("hiperf_record_time", REST),
+    195: ("hiperf_cpu_off", REST),
+}
+BITS = {name: bit for bit, (name, _) in FEATURES.items()}
+
+_DIALECTS = {
+    ("cmdline", "hiperf"): Kind(lambda c, values: [STRING.read(c, values)], 4),
+    ("auxtrace", "simpleperf"): repeated(group(file_offset=U64, sz=U64)),
+}
+"""Sections that another recorder lays out in its own way."""
+
+
+class Feature:
+    """One feature section, or in pipe mode the body of the record that stands for it."""
+
+    def __init__(
+        self,
+        bit: int,
+        data: Buffer,
+        span: range,
+        base: int,
+        order: ByteOrder,
+        siblings: Mapping[str, "Feature"],
+    ) -> None:
+        self.bit = bit
+        self.name, self._kind = FEATURES.get(bit, (f"feature_{bit}", REST))
+        self.offset = base + span.start
+        self.size = len(span)
+        self._data, self._span, self._base = data, span, base
+        self._order: ByteOrder = order
+        self._siblings = siblings
+
+    @property
+    def raw(self) -> bytes:
+        return self._data[self._span.start : self._span.stop]
+
+    @property
+    def value(self) -> Any:
+        """The decoded contents, or None if there are none. Raises `FormatError` if damaged."""
+        if damage := self.damage:
+            raise damage
+        return self.raw if self._kind is REST else self._decoded[0]
+
+    @property
+    def damage(self) -> FormatError | None:
+        """Why the contents cannot be decoded, if they cannot."""
+        problem = self._decoded[1]
+        if problem is None:
+            return None
+        return FormatError(
+            "feature.build-id" if self.name == "build_id" else "feature.layout",
+            self._base + problem.at,
+            f"the {self.name.upper()} feature of {self.size} bytes at {self.offset:#x}: {problem}",
+            expected=problem.expected,
+            actual=problem.actual,
+            excerpt=self._excerpt_at(problem.at),
+        )
+
+    def excerpt(self) -> tuple[str, ...]:
+        """Annotated bytes of the first fields."""
+        return self._excerpt_at(self._span.start)
+
+    def __repr__(self) -> str:
+        return f"<{self.name.upper()} feature at {self.offset:#x}>"
+
+    @cached_property
+    def _decoded(self) -> tuple[Any, Malformed | None, str | None]:
+        """The value, what is wrong with it, and the dialect that it took to read it."""
+        if self._kind is REST or (not self.size and self._kind.least):
+            return None, None, None
+        try:
+            return self._read(self._kind), None, None
+        except Malformed as problem:
+            for dialect in dialects(self._siblings):
+                if kind := _DIALECTS.get((self.name, dialect)):
+                    with suppress(Malformed):
+                        return self._read(kind), None, dialect
+            return None, problem.with_traceback(None), None
+
+    def _read(self, kind: Kind, on_span: Callable[[Span], object] | None = None) -> Any:
+        cursor = Cursor(self._data, self._order, self._span.start, self._span.stop, on_span)
+        return cursor.read(self.name, kind, {"base": self._base, "nr_cpus": self._nr_cpus})
+
+    def _nr_cpus(self) -> int:
+        nrcpus = self._siblings.get("nrcpus")
+        return nrcpus.value["nr_cpus_available"] if nrcpus and nrcpus.size >= 8 else 0
+
+    def _excerpt_at(self, at: int) -> tuple[str, ...]:
+        before: deque[Span] = deque(maxlen=BEFORE + 1)
+        after: list[Span] = []
+
+        def keep(span: Span) -> None:
+            if span.start <= at:
+                before.append(span)
+            elif len(after) < BEFORE:
+                after.append(span)
+
+        with suppress(Malformed):
+            self._read(self._kind, keep)
+        spans = [*before, *after]
+        end = max([at, *(span.end for span in spans)])
+        spans.append(Span("(not decoded)", end, min(end + 2 * ROW, self._span.stop), None))
+        return annotate(self._data, self._base, spans, at)
+
+
+def dialects(features: Mapping[str, Feature]) -> Iterator[str]:
+    """The recorders whose private features are among these."""
+    for dialect in "simpleperf", "hiperf":
+        if any(name.startswith(dialect) for name in features):
+            yield dialect

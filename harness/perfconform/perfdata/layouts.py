@@ -1,0 +1,232 @@
+"""The body of each record type: what lies between the header and the sample-id trailer."""
+
+from collections.abc import Callable, Mapping
+
+from perfconform.perfdata.attribute import FIRST_SIZE, declared_size
+from perfconform.perfdata.constants import BUILD_ID_MAX, MISC_BUILD_ID_SIZE, RecordType
+from perfconform.perfdata.fields import (
+    DOUBLE,
+    I32,
+    I64,
+    REST,
+    TEXT,
+    U8,
+    U16,
+    U32,
+    U64,
+    Cursor,
+    Kind,
+    Layout,
+    Malformed,
+    Values,
+    array,
+    blob,
+    chars,
+    group,
+    later,
+    repeated,
+    sized,
+)
+
+HEADER = group(type=U32, misc=U16, size=U16)
+
+
+def _build_id(cursor: Cursor, size: int, size_at: int) -> bytes:
+    if size > BUILD_ID_MAX:
+        problem = f"is said to be {size} bytes long"
+        raise Malformed(cursor.field, size_at, problem, f"at most {BUILD_ID_MAX}", size)
+    return cursor.take(BUILD_ID_MAX)[:size]
+
+
+def build_id_event(misc: int) -> Layout:
+    """An entry of the BUILD_ID feature, or a HEADER_BUILD_ID record, after its header."""
+
+    def build_id(cursor: Cursor, _: Values) -> bytes:
+        size_at = cursor.at + BUILD_ID_MAX
+        has_size = misc & MISC_BUILD_ID_SIZE and size_at < cursor.end
+        value = _build_id(cursor, cursor.data[size_at] if has_size else BUILD_ID_MAX, size_at)
+        cursor.skip(4)
+        return value
+
+    return dict(pid=I32, build_id=Kind(build_id, 24), filename=TEXT)
+
+
+def _attribute(cursor: Cursor, _: Values) -> bytes:
+    size = declared_size(cursor.data[cursor.at : cursor.at + 8], cursor.order)
+    if size < FIRST_SIZE:
+        problem = f"says it is {size} bytes long"
+        raise Malformed(cursor.field, cursor.at + 4, problem, f"at least {FIRST_SIZE}", size)
+    return cursor.take(size)
+
+
+def _cpu_map(cursor: Cursor, _: Values) -> Values:
+    values = cursor.struct(dict(type=U16))
+    match values["type"]:
+        case 0:
+            cursor.struct(dict(nr=U16, cpu=array("nr", U16)), values)
+        case 1:
+            cursor.struct(dict(nr=U16, long_size=U16), values)
+            words = {
+                4: dict(mask=array("nr", U32)),
+                8: dict(pad=blob(4), mask=array("nr", U64)),
+            }
+            if (size := values["long_size"]) not in words:
+                raise Malformed(
+                    cursor.field, cursor.at - 2, f"has {size}-byte longs", "4 or 8", size
+                )
+            cursor.struct(words[size], values)
+        case 2:
+            cursor.struct(dict(any_cpu=U8, pad=U8, start_cpu=U16, end_cpu=U16), values)
+    return values
+
+
+def _update(cursor: Cursor, values: Values) -> object:
+    unit, scale, name, cpus = TEXT, DOUBLE, TEXT, Kind(_cpu_map)
+    return dict(enumerate([unit, scale, name, cpus])).get(values["type"], REST).read(cursor, values)
+
+
+def _guests(cursor: Cursor, values: Values) -> list[Values] | None:
+    guest = group(machine_pid=I64, vcpu=I64)
+    present = cursor.left >= values["nr"] * guest.least > 0
+    return cursor.array(values["nr"], guest) if present else None
+
+
+def _poked_bytes(cursor: Cursor, values: Values) -> bytes:
+    poked = cursor.take(values["old_len"] + values["new_len"])
+    cursor.skip(min(-cursor.at % 8, cursor.left))
+    return poked
+
+
+def _schedstat(counters: Callable[[int], Kind]) -> Kind:
+    """Counters in the order of /proc/schedstat, for the versions of it that perf knows."""
+    return Kind(
+        lambda c, v: (counters(v["version"]) if 15 <= v["version"] <= 17 else REST).read(c, v)
+    )
+
+
+_SCHEDSTAT_CPU = group(
+    yld_count=U32,
+    array_exp=U32,
+    sched_count=U32,
+    sched_goidle=U32,
+    ttwu_count=U32,
+    ttwu_local=U32,
+    rq_cpu_time=U64,
+    run_delay=U64,
+    pcount=U64,
+)
+
+_MAPPING: Layout = dict(pid=I32, tid=I32, addr=U64, len=U64, pgoff=U64)
+_MAPPED_FILE: Layout = dict(prot=U32, flags=U32, filename=TEXT)
+_TASK: Layout = dict(pid=I32, ppid=I32, tid=I32, ptid=I32, time=U64)
+_THROTTLE: Layout = dict(time=U64, id=U64, stream_id=U64)
+
+MMAP2_WITH_BUILD_ID: Layout = dict(
+    _MAPPING,
+    build_id_size=U8,
+    reserved_1=U8,
+    reserved_2=U16,
+    build_id=Kind(lambda c, values: _build_id(c, values["build_id_size"], c.at - 4), BUILD_ID_MAX),
+    **_MAPPED_FILE,
+)
+
+LAYOUTS: Mapping[int, Layout] = {
+    RecordType.MMAP: dict(_MAPPING, filename=TEXT),
+    RecordType.LOST: dict(id=U64, lost=U64),
+    RecordType.COMM: dict(pid=I32, tid=I32, comm=TEXT),
+    RecordType.EXIT: _TASK,
+    RecordType.THROTTLE: _THROTTLE,
+    RecordType.UNTHROTTLE: _THROTTLE,
+    RecordType.FORK: _TASK,
+    RecordType.MMAP2: dict(_MAPPING, maj=U32, min=U32, ino=U64, ino_generation=U64, **_MAPPED_FILE),
+    RecordType.AUX: dict(aux_offset=U64, aux_size=U64, flags=U64),
+    RecordType.ITRACE_START: dict(pid=I32, tid=I32),
+    RecordType.LOST_SAMPLES: dict(lost=U64),
+    RecordType.SWITCH: {},
+    RecordType.SWITCH_CPU_WIDE: dict(next_prev_pid=I32, next_prev_tid=I32),
+    RecordType.NAMESPACES: dict(
+        pid=I32,
+        tid=I32,
+        nr_namespaces=U64,
+        link_info=array("nr_namespaces", group(dev=U64, ino=U64)),
+    ),
+    RecordType.KSYMBOL: dict(addr=U64, len=U32, ksym_type=U16, flags=U16, name=TEXT),
+    RecordType.BPF_EVENT: dict(type=U16, flags=U16, id=U32, tag=blob(8)),
+    RecordType.CGROUP: dict(id=U64, path=TEXT),
+    RecordType.TEXT_POKE: dict(addr=U64, old_len=U16, new_len=U16, bytes=Kind(_poked_bytes)),
+    RecordType.AUX_OUTPUT_HW_ID: dict(hw_id=U64),
+    RecordType.CALLCHAIN_DEFERRED: dict(cookie=U64, nr=U64, ips=array("nr", U64)),
+    RecordType.HEADER_ATTR: dict(attr=Kind(_attribute, FIRST_SIZE), id=repeated(U64)),
+    RecordType.HEADER_EVENT_TYPE: dict(
+        event_id=U64, name=Kind(lambda c, v: chars(c.left).read(c, v))
+    ),
+    RecordType.HEADER_TRACING_DATA: dict(size=U32),
+    RecordType.FINISHED_ROUND: {},
+    RecordType.ID_INDEX: dict(
+        nr=U64,
+        entries=array("nr", group(id=U64, idx=U64, cpu=I64, tid=I64)),
+        guests=Kind(_guests),
+    ),
+    RecordType.AUXTRACE_INFO: dict(type=U32, reserved=U32, priv=repeated(U64)),
+    RecordType.AUXTRACE: dict(
+        size=U64, offset=U64, reference=U64, idx=U32, tid=I32, cpu=I32, reserved=U32
+    ),
+    RecordType.AUXTRACE_ERROR: dict(
+        type=U32,
+        code=U32,
+        cpu=I32,
+        pid=I32,
+        tid=I32,
+        fmt=U32,
+        ip=U64,
+        time=Kind(lambda c, values: U64.read(c, values) if values["fmt"] else None),
+        msg=Kind(lambda c, values: chars(min(c.left, 64)).read(c, values)),
+        machine_pid=later(I32),
+        vcpu=later(I32),
+    ),
+    RecordType.THREAD_MAP: dict(nr=U64, entries=array("nr", group(pid=I64, comm=chars(16)))),
+    RecordType.CPU_MAP: dict(data=Kind(_cpu_map, 2)),
+    RecordType.STAT_CONFIG: dict(nr=U64, data=array("nr", group(tag=U64, val=U64))),
+    RecordType.STAT: dict(id=U64, cpu=U32, thread=U32, val=U64, ena=U64, run=U64),
+    RecordType.STAT_ROUND: dict(type=U64, time=U64),
+    RecordType.EVENT_UPDATE: dict(type=U64, id=U64, value=Kind(_update)),
+    RecordType.TIME_CONV: dict(
+        time_shift=U64,
+        time_mult=U64,
+        time_zero=U64,
+        time_cycles=later(U64),
+        time_mask=later(U64),
+        cap_user_time_zero=later(U8),
+        cap_user_time_short=later(U8),
+    ),
+    RecordType.HEADER_FEATURE: dict(feat_id=U64, data=REST),
+    RecordType.COMPRESSED: dict(data=REST),
+    RecordType.FINISHED_INIT: {},
+    RecordType.COMPRESSED2: dict(data_size=U64, data=sized("data_size")),
+    RecordType.BPF_METADATA: dict(
+        prog_name=chars(512),
+        nr_entries=U64,
+        entries=array("nr_entries", group(key=chars(64), value=chars(256))),
+    ),
+    RecordType.SCHEDSTAT_CPU: dict(
+        timestamp=U64, cpu=U32, version=U16, pad=U16, counters=_schedstat(lambda _: _SCHEDSTAT_CPU)
+    ),
+    RecordType.SCHEDSTAT_DOMAIN: dict(
+        timestamp=U64,
+        cpu=U32,
+        version=U16,
+        domain=U16,
+        counters=_schedstat(lambda version: array(45 if version == 17 else 36, U32)),
+    ),
+    RecordType.SIMPLEPERF_EVENT_ID: dict(
+        count=U64, entries=array("count", group(attr_id=U64, event_id=U64))
+    ),
+}
+"""SAMPLE and READ depend on the attribute, and HEADER_BUILD_ID on `misc`."""
+
+FIXED_SIZES = {
+    int(type): sum(kind.least for kind in layout.values())
+    for type, layout in LAYOUTS.items()
+    if all(kind.fixed for kind in layout.values())
+}
+"""The size of each body that has only one."""

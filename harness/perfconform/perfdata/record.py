@@ -1,0 +1,221 @@
+"""One record: its bytes, and its fields decoded on demand."""
+
+import struct
+from typing import Any, NamedTuple
+
+from perfconform.perfdata import layouts
+from perfconform.perfdata.attribute import Attribute, EventTable
+from perfconform.perfdata.constants import (
+    LAST_KERNEL_TYPE,
+    MISC_MMAP_BUILD_ID,
+    RECORD_HEADER_SIZE,
+    ByteOrder,
+    RecordType,
+    type_name,
+)
+from perfconform.perfdata.damage import FormatError
+from perfconform.perfdata.excerpt import annotate
+from perfconform.perfdata.fields import (
+    I32,
+    STRUCT_PREFIX,
+    Cursor,
+    Layout,
+    Malformed,
+    Span,
+    Unterminated,
+    Values,
+)
+from perfconform.perfdata.sample import Shape, counter_values
+
+HEADER = {order: struct.Struct(prefix + "IHH") for order, prefix in STRUCT_PREFIX.items()}
+
+
+class Place(NamedTuple):
+    """Where bytes are stored."""
+
+    offset: int
+    """In the file. For compressed bytes, the offset of the record that carries them."""
+    inner_offset: int | None = None
+    """In the decompressed stream, for compressed bytes."""
+    file: str | None = None
+    """`data.N`, for bytes in one of the other files of a directory."""
+
+    def advanced(self, distance: int) -> "Place":
+        if self.inner_offset is None:
+            return self._replace(offset=self.offset + distance)
+        return self._replace(inner_offset=self.inner_offset + distance)
+
+    @property
+    def base(self) -> int:
+        """The offset that an excerpt shows."""
+        return self.offset if self.inner_offset is None else self.inner_offset
+
+    def __str__(self) -> str:
+        inner = "" if self.inner_offset is None else f" ({self.inner_offset:#x} once decompressed)"
+        return f"{self.offset:#x}{inner}" + (f" of {self.file}" if self.file else "")
+
+
+class Decoded(NamedTuple):
+    fields: Values
+    sample_id: Values
+    spare: int
+    """How many bytes lie between the last field and the trailer, or the end."""
+    problem: Malformed | None
+
+
+class Record:
+    """`record["pid"]` is short for `record.fields["pid"]`."""
+
+    __slots__ = ("_cache", "_order", "_shape", "attribute", "misc", "place", "raw", "size", "type")
+
+    def __init__(self, raw: bytes, place: Place, order: ByteOrder, events: EventTable) -> None:
+        self.type: int
+        self.misc: int
+        self.size: int
+        self.type, self.misc, self.size = HEADER[order].unpack_from(raw)
+        self.raw = raw
+        self.place = place
+        self.attribute: Attribute | None = events.resolve(self.type, raw, order)
+        self._order = order
+        self._cache: Decoded | None = None
+        self._shape: Shape | None = None
+        if self.attribute:
+            self._shape = self.attribute._shape
+        elif events.shapes and self.type != RecordType.SAMPLE and 0 < self.type <= LAST_KERNEL_TYPE:
+            self._shape = events.shapes[0]
+
+    @property
+    def offset(self) -> int:
+        return self.place.offset
+
+    @property
+    def name(self) -> str:
+        """`MMAP2`, or `TYPE_99` for a type that this reader does not know."""
+        return type_name(self.type)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The body, by the names in the uapi header. Raises `FormatError` if it is damaged."""
+        if damage := self.damage:
+            raise damage
+        return self._decoded.fields
+
+    @property
+    def sample_id(self) -> dict[str, int]:
+        """The trailer. Empty for samples, user records, and without `sample_id_all`."""
+        return self._decoded.sample_id
+
+    @property
+    def time(self) -> int | None:
+        """The timestamp of a sample or of a trailer, by which records are ordered."""
+        decoded = self._decoded
+        return (decoded.fields if self.type == RecordType.SAMPLE else decoded.sample_id).get("time")
+
+    @property
+    def damage(self) -> FormatError | None:
+        """Why the fields cannot be decoded, if they cannot."""
+        problem = self._decoded.problem
+        if problem is None:
+            return None
+        if isinstance(problem, Unterminated):
+            rule = "string.terminated"
+        elif self.type == RecordType.SAMPLE:
+            rule = "sample.layout" if self._shape else "id.resolves"
+        else:
+            rule = "record.layout"
+        trailer = self._trailer_size
+        reserved = f", before a sample-id trailer of {trailer}" if trailer else ""
+        return FormatError(
+            rule,
+            self.offset,
+            f"{self} of {self.size} bytes: {problem}{reserved}",
+            expected=problem.expected,
+            actual=problem.actual,
+            excerpt=self._excerpt_at(problem.at),
+        )
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name]
+
+    def __str__(self) -> str:
+        return f"{self.name} record at {self.place}"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def span(self, field: str) -> range:
+        """Where a field lies in `raw`: `pid`, `link_info[3].ino`, `header.size`, `sample_id`."""
+        prefixes = field + ".", field + "["
+        parts = [s for s in self._spans() if s.name == field or s.name.startswith(prefixes)]
+        if not parts:
+            raise KeyError(field)
+        return range(parts[0].start, parts[-1].end)
+
+    def offset_of(self, field: str) -> int:
+        """The file offset of a field. For a compressed record, that of its container."""
+        return self.place.advanced(self.span(field).start).offset
+
+    def excerpt(self, field: str = "header") -> tuple[str, ...]:
+        """Annotated bytes around a field."""
+        return self._excerpt_at(self.span(field).start)
+
+    def _excerpt_at(self, at: int) -> tuple[str, ...]:
+        spans, covered = [], 0
+        for span in [*sorted(self._spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
+            if span.start > covered:
+                spans.append(Span("(not decoded)", covered, span.start, None))
+            spans.append(span)
+            covered = max(covered, span.end)
+        return annotate(self.raw, self.place.base, spans, at)
+
+    def _spans(self) -> list[Span]:
+        spans: list[Span] = []
+        self._decode(spans)
+        return spans
+
+    @property
+    def _decoded(self) -> Decoded:
+        if self._cache is None:
+            self._cache = self._decode()
+        return self._cache
+
+    @property
+    def _trailer_size(self) -> int:
+        return self._shape.trailer_size if self._shape and self.type != RecordType.SAMPLE else 0
+
+    def _decode(self, spans: list[Span] | None = None) -> Decoded:
+        body_end = self.size - self._trailer_size
+        cursor = Cursor(
+            self.raw, self._order, 0, self.size, None if spans is None else spans.append
+        )
+        fields: Values = {}
+        sample_id: Values = {}
+        if spans is not None:
+            cursor.read("header", layouts.HEADER)
+        if RECORD_HEADER_SIZE <= body_end < self.size and self._shape:
+            cursor.at = body_end
+            sample_id = cursor.read("sample_id", self._shape.trailer)
+        cursor.at, cursor.end = RECORD_HEADER_SIZE, body_end
+        try:
+            if body_end < RECORD_HEADER_SIZE:
+                least = RECORD_HEADER_SIZE + self._trailer_size
+                raise Malformed("the body", 6, "has no room", f"at least {least} bytes", self.size)
+            cursor.struct(self._layout(), fields)
+        except Malformed as problem:
+            return Decoded(fields, sample_id, 0, problem.with_traceback(None))
+        return Decoded(fields, sample_id, cursor.left, None)
+
+    def _layout(self) -> Layout:
+        match self.type:
+            case RecordType.SAMPLE if self._shape:
+                return self._shape.sample
+            case RecordType.SAMPLE:
+                raise Malformed("", 0, "no attribute describes it", "an attribute", "none")
+            case RecordType.READ:
+                read_format = self._shape.read_format if self._shape else 0
+                return dict(pid=I32, tid=I32, values=counter_values(read_format))
+            case RecordType.MMAP2 if self.misc & MISC_MMAP_BUILD_ID:
+                return layouts.MMAP2_WITH_BUILD_ID
+            case RecordType.HEADER_BUILD_ID:
+                return layouts.build_id_event(self.misc)
+        return layouts.LAYOUTS.get(self.type, {})

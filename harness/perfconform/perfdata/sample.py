@@ -1,0 +1,204 @@
+"""The layouts that an attribute decides: samples, counter values and the sample-id trailer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from perfconform.perfdata.constants import (
+    BRANCH_COUNTERS,
+    BRANCH_HW_INDEX,
+    RECORD_HEADER_SIZE,
+    REGS_ABI_SIMD,
+    ReadFormat,
+    SampleType,
+)
+from perfconform.perfdata.fields import (
+    I32,
+    U32,
+    U64,
+    Cursor,
+    Kind,
+    Layout,
+    Malformed,
+    Values,
+    array,
+    bitfields,
+    group,
+    sized,
+)
+
+BRANCH_FLAGS = dict(
+    mispred=1, predicted=1, in_tx=1, abort=1, cycles=16, type=4, spec=2, new_type=4, priv=3
+)
+
+TRAILER: Mapping[SampleType, Layout] = {
+    SampleType.TID: dict(pid=I32, tid=I32),
+    SampleType.TIME: dict(time=U64),
+    SampleType.ID: dict(id=U64),
+    SampleType.STREAM_ID: dict(stream_id=U64),
+    SampleType.CPU: dict(cpu=U32, res=U32),
+    SampleType.IDENTIFIER: dict(identifier=U64),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """All that an attribute says about records. Attributes that say the same share one object."""
+
+    sample: Layout
+    trailer: Kind
+    read_format: int
+    branch_sample_type: int
+    registers: Mapping[str, int]
+    open_ended: bool
+    """It has bits newer than this reader, so the length of a sample cannot be told."""
+    trailer_size: int
+    from_start: Mapping[str, int]
+    """The offset in a sample of each field that has no variable one before it."""
+    from_end: Mapping[str, int]
+    """How far before the end of any other record each field of the trailer starts."""
+
+    @property
+    def id_from_start(self) -> int:
+        return self.from_start.get("identifier") or self.from_start.get("id", 0)
+
+    @property
+    def id_from_end(self) -> int:
+        return self.from_end.get("identifier") or self.from_end.get("id", 0)
+
+
+def shape_of(attr: Mapping[str, int]) -> Shape:
+    return _shape(
+        attr["sample_type"],
+        attr["read_format"],
+        attr["branch_sample_type"],
+        attr["sample_regs_user"].bit_count(),
+        attr["sample_regs_intr"].bit_count(),
+        bool(attr["sample_id_all"]),
+    )
+
+
+@lru_cache(maxsize=256)
+def _shape(
+    sample_type: int, read_format: int, branches: int, user: int, intr: int, id_all: bool
+) -> Shape:
+    weight = _WEIGHT_STRUCT if sample_type & SampleType.WEIGHT_STRUCT else U64
+    in_order: Mapping[SampleType, Layout] = {
+        SampleType.IDENTIFIER: dict(identifier=U64),
+        SampleType.IP: dict(ip=U64),
+        SampleType.TID: dict(pid=I32, tid=I32),
+        SampleType.TIME: dict(time=U64),
+        SampleType.ADDR: dict(addr=U64),
+        SampleType.ID: dict(id=U64),
+        SampleType.STREAM_ID: dict(stream_id=U64),
+        SampleType.CPU: dict(cpu=U32, res=U32),
+        SampleType.PERIOD: dict(period=U64),
+        SampleType.READ: dict(values=counter_values(read_format)),
+        SampleType.CALLCHAIN: dict(callchain=array(U64, U64)),
+        SampleType.RAW: dict(raw=sized(U32)),
+        SampleType.BRANCH_STACK: dict(branch_stack=_branch_stack(branches)),
+        SampleType.REGS_USER: dict(regs_user=_registers(user)),
+        SampleType.STACK_USER: dict(stack_user=Kind(_user_stack, 8)),
+        SampleType.WEIGHT | SampleType.WEIGHT_STRUCT: dict(weight=weight),
+        SampleType.DATA_SRC: dict(data_src=U64),
+        SampleType.TRANSACTION: dict(transaction=U64),
+        SampleType.REGS_INTR: dict(regs_intr=_registers(intr)),
+        SampleType.PHYS_ADDR: dict(phys_addr=U64),
+        SampleType.CGROUP: dict(cgroup=U64),
+        SampleType.DATA_PAGE_SIZE: dict(data_page_size=U64),
+        SampleType.CODE_PAGE_SIZE: dict(code_page_size=U64),
+        SampleType.AUX: dict(aux=sized(U64)),
+    }
+    sample = _selected(in_order, sample_type)
+    trailer = _selected(TRAILER, sample_type if id_all else 0)
+    trailer_size = sum(kind.least for kind in trailer.values())
+    return Shape(
+        sample=sample,
+        trailer=group(**trailer),
+        read_format=read_format,
+        branch_sample_type=branches,
+        registers=dict(regs_user=user, regs_intr=intr),
+        open_ended=sample_type > sum(SampleType)
+        or ("values" in sample and read_format > sum(ReadFormat))
+        or ("branch_stack" in sample and branches >= 2 * BRANCH_COUNTERS),
+        trailer_size=trailer_size,
+        from_start=_offsets(sample, RECORD_HEADER_SIZE),
+        from_end={name: trailer_size - at for name, at in _offsets(trailer, 0).items()},
+    )
+
+
+def _selected(parts: Mapping[SampleType, Layout], bits: int) -> Layout:
+    return {n: k for bit, part in parts.items() if bits & bit.value for n, k in part.items()}
+
+
+def _offsets(layout: Layout, at: int) -> dict[str, int]:
+    offsets = {}
+    for name, kind in layout.items():
+        offsets[name] = at
+        if not kind.fixed:
+            break
+        at += kind.least
+    return offsets
+
+
+def counter_parts(read_format: int) -> tuple[Layout, Layout]:
+    """The fields of `struct read_format` that come once, and those that follow each value."""
+
+    def selected(**flags: ReadFormat) -> Layout:
+        return {name: U64 for name, flag in flags.items() if read_format & flag}
+
+    times = selected(
+        time_enabled=ReadFormat.TOTAL_TIME_ENABLED, time_running=ReadFormat.TOTAL_TIME_RUNNING
+    )
+    return times, selected(id=ReadFormat.ID, lost=ReadFormat.LOST)
+
+
+def counter_values(read_format: int) -> Kind:
+    times, each = counter_parts(read_format)
+    if read_format & ReadFormat.GROUP:
+        return group(nr=U64, **times, cntr=array("nr", group(value=U64, **each)))
+    return group(value=U64, **times, **each)
+
+
+def _branch_stack(branch_sample_type: int) -> Kind:
+    def entry(cursor: Cursor, _: Values) -> Values:
+        values = cursor.struct({"from": U64, "to": U64, "flags": U64})
+        return values | bitfields(values["flags"], BRANCH_FLAGS, cursor.order)
+
+    index = dict(hw_idx=U64) if branch_sample_type & BRANCH_HW_INDEX else {}
+    counters = dict(cntr=array("nr", U64)) if branch_sample_type & BRANCH_COUNTERS else {}
+    return group(nr=U64, **index, lbr=array("nr", Kind(entry, 24)), **counters)
+
+
+def _registers(count: int) -> Kind:
+    def read(cursor: Cursor, _: Values) -> Values:
+        values = cursor.struct(dict(abi=U64))
+        cursor.struct(dict(regs=array(count if values["abi"] else 0, U64)), values)
+        if values["abi"] & REGS_ABI_SIMD:
+            cursor.struct(
+                dict(nr_vectors=U64, vector_qwords=U64, nr_pred=U64, pred_qwords=U64), values
+            )
+            words = values["nr_vectors"] * values["vector_qwords"]
+            words += values["nr_pred"] * values["pred_qwords"]
+            cursor.struct(dict(data=array(words, U64)), values)
+        return values
+
+    return Kind(read, 8)
+
+
+def _user_stack(cursor: Cursor, _: Values) -> Values:
+    values = cursor.struct(dict(size=U64, data=sized("size")))
+    size = values["size"]
+    used = values["dyn_size"] = cursor.read("dyn_size", U64) if size else 0
+    if used > size:
+        problem = f"says that {used} of its {size} bytes are in use"
+        raise Malformed(cursor.field, cursor.at - 8, problem, f"dyn_size <= {size}", used)
+    return values
+
+
+def _weights(cursor: Cursor, values: Values) -> Values:
+    # Each byte order declares the three parts so that they are the same bits of the u64.
+    return bitfields(U64.read(cursor, values), dict(var1_dw=32, var2_w=16, var3_w=16), "little")
+
+
+_WEIGHT_STRUCT = Kind(_weights, 8, fixed=True)

@@ -1,0 +1,203 @@
+"""What a file-mode header points to: attributes, their ids, and the feature sections."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from perfconform.perfdata.attribute import FIRST_SIZE, Attribute, declared_size
+from perfconform.perfdata.damage import CUT_SHORT, FormatError, OnDamage
+from perfconform.perfdata.excerpt import annotate
+from perfconform.perfdata.features import FEATURES, Feature
+from perfconform.perfdata.fields import U64, Cursor, Span
+from perfconform.perfdata.header import SECTION, Header, Section
+from perfconform.perfdata.source import Source
+
+ATTR_SIZE_AT, ATTRS_AT, DATA_AT, EVENT_TYPES_AT = 16, 24, 40, 56
+"""Offsets in the header."""
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A part of the file, and where the offset and size that declare it are stored."""
+
+    name: str
+    section: Section
+    declared_at: int
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.section.offset:#x} to {self.section.end:#x})"
+
+
+class Sections:
+    """Reads all that it safely can, and reports the rest to `on_damage`."""
+
+    def __init__(self, source: Source, header: Header, on_damage: OnDamage) -> None:
+        self._file = source.mapped
+        self._header = header
+        self._on_damage = on_damage
+        self.file_size = len(self._file)
+        self.extents = [Extent("the header", Section(0, header.size), 8)]
+        """The parts that lie in the file."""
+        self.declared = 1
+        self.features: dict[str, Feature] = {}
+        self.attributes = self._read_attributes()
+        self.finished = header.data.size > 0 or self._has_features_and_no_records()
+        self.whole = self._claim("the data section", header.data, DATA_AT)
+        """The data section ends inside the file."""
+        if header.event_types.size:
+            self._claim("the event types", header.event_types, EVENT_TYPES_AT)
+        if not self.finished:
+            self._report_unfinished()
+        elif self.whole:
+            self._read_features()
+        self._report_overlaps()
+
+    def _read_attributes(self) -> list[Attribute]:
+        header, order = self._header, self._header.byte_order
+        stride = header.attr_size
+        room = stride - SECTION.least
+        self._claim("the attribute section", header.attrs, ATTRS_AT)
+        if header.attrs.size and room < FIRST_SIZE:
+            least = FIRST_SIZE + SECTION.least
+            self._bad_size(ATTR_SIZE_AT, "the header's attr_size", stride, f"at least {least}")
+            return []
+        if header.attrs.size % (stride or 1):
+            expected = f"a multiple of attr_size, {stride}"
+            self._bad_size(
+                ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
+            )
+        attributes = []
+        table = self._outside_data(header.attrs)
+        # Sections that overlap could otherwise name the same bytes over and over.
+        budget = self.file_size
+        for at in range(table.offset, table.end - stride + 1, stride or 1)[: table.size]:
+            name = f"attribute {len(attributes)}"
+            size = declared_size(self._file[at : at + 8], order)
+            attribute = Attribute(at, self._file[at : at + min(max(size, FIRST_SIZE), room)], order)
+            attributes.append(attribute)
+            if not FIRST_SIZE <= size <= room:
+                self._bad_size(
+                    at + 4, f"the size of {name}", size, f"{FIRST_SIZE} to {room}", attribute
+                )
+            ids = self._section_at(at + room)
+            if self._claim(f"the ids of {name}", ids, at + room) and ids.size <= budget:
+                if ids.size % 8:
+                    self._bad_size(
+                        at + room, f"the size of the ids of {name}", ids.size, "a multiple of 8"
+                    )
+                budget -= ids.size
+                ids = self._outside_data(ids)
+                attribute.ids = Cursor(self._file, order, ids.offset, ids.end).array(
+                    ids.size // 8, U64
+                )
+        return attributes
+
+    def _outside_data(self, section: Section) -> Section:
+        """The part of a section that is in the file and stops short of the records."""
+        data = self._header.data
+        end = min(section.end, self.file_size)
+        if self._header.size <= data.offset < end and section.offset < data.end:
+            end = data.offset
+        return (
+            Section(section.offset, end - section.offset) if end > section.offset else Section(0, 0)
+        )
+
+    def _feature_table(self) -> Section:
+        return Section(self._header.data.end, SECTION.least * len(self._header.feature_bits))
+
+    def _has_features_and_no_records(self) -> bool:
+        table = self._feature_table()
+        if not table.size or table.end > self.file_size:
+            return False
+        sections = map(self._section_at, range(table.offset, table.end, SECTION.least))
+        return all(table.end <= s.offset and s.end <= self.file_size for s in sections)
+
+    def _read_features(self) -> None:
+        table = self._feature_table()
+        if not self._claim("the feature table", table, DATA_AT):
+            return
+        for index, bit in enumerate(self._header.feature_bits):
+            at = table.offset + index * SECTION.least
+            section = self._section_at(at)
+            name = (
+                f"the {FEATURES[bit][0].upper()} feature" if bit in FEATURES else f"feature {bit}"
+            )
+            if self._claim(name, section, at) and self._outside_data(section).size == section.size:
+                span = range(section.offset, section.end) if section.size else range(at, at)
+                feature = Feature(bit, self._file, span, 0, self._header.byte_order, self.features)
+                self.features[feature.name] = feature
+
+    def _section_at(self, at: int) -> Section:
+        cursor = Cursor(self._file, self._header.byte_order, at, self.file_size)
+        return Section(**SECTION.read(cursor, {}))
+
+    def _claim(self, name: str, section: Section, declared_at: int) -> bool:
+        """Note a part of the file, and say whether all of it is there."""
+        extent = Extent(name, section, declared_at)
+        self.declared += 1
+        if section.end <= self.file_size or (not section.size and declared_at != DATA_AT):
+            self.extents.append(extent)
+            return True
+        self._on_damage(
+            FormatError(
+                "section.bounds",
+                declared_at,
+                f"the file ends at {self.file_size:#x}, before the end of {extent}",
+                expected=f"an end at or before {self.file_size:#x}",
+                actual=hex(section.end),
+                cause=CUT_SHORT,
+                excerpt=self._excerpt(declared_at),
+            )
+        )
+        return False
+
+    def _report_overlaps(self) -> None:
+        filled = sorted((e for e in self.extents if e.section.size), key=lambda e: e.section)
+        reach = filled[0]
+        for previous, extent in pairwise(filled):
+            reach = max(reach, previous, key=lambda e: e.section.end)
+            if extent.section.offset < reach.section.end:
+                self._on_damage(
+                    FormatError(
+                        "section.overlap",
+                        extent.declared_at,
+                        f"{extent} and {reach} overlap",
+                        expected=f"a start at or after {reach.section.end:#x}",
+                        actual=hex(extent.section.offset),
+                        excerpt=self._excerpt(extent.declared_at),
+                    )
+                )
+
+    def _report_unfinished(self) -> None:
+        present = max(self.file_size - self._header.data.offset, 0)
+        self._on_damage(
+            FormatError(
+                "header.finished",
+                DATA_AT + 8,
+                f"the recording is unfinished: data.size is 0, and {present} bytes follow "
+                "data.offset",
+                expected="the size of the records",
+                actual=0,
+                cause="the recorder was killed, or is still running; it fills in data.size and "
+                "writes the features as it exits",
+                excerpt=self._excerpt(DATA_AT + 8),
+            )
+        )
+
+    def _bad_size(
+        self, at: int, what: str, size: int, expected: str, attribute: Attribute | None = None
+    ) -> None:
+        excerpt = attribute.excerpt("size") if attribute else self._excerpt(at)
+        message = f"{what} is {size}"
+        self._on_damage(
+            FormatError("attr.size", at, message, expected=expected, actual=size, excerpt=excerpt)
+        )
+
+    def _excerpt(self, at: int) -> tuple[str, ...]:
+        """The header around `at`, or the offset and size that are stored there."""
+        if at < self._header.size:
+            return self._header.excerpt(at)
+        spans: list[Span] = []
+        Cursor(self._file, self._header.byte_order, at, self.file_size, spans.append).read(
+            "section", SECTION
+        )
+        return annotate(self._file, 0, spans, at)

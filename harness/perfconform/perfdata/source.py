@@ -1,0 +1,72 @@
+"""The bytes of a recording: a regular file, or a stream that can be read once."""
+
+import io
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from functools import cached_property
+from mmap import ACCESS_READ, mmap
+from typing import BinaryIO
+
+WINDOW = 2 << 20
+"""How much is read at a time: enough to make numpy's cost per call vanish, and no more."""
+
+
+class Source:
+    def __init__(self, file: BinaryIO, *, owned: bool) -> None:
+        self._file = file
+        self._owned = owned
+        self._head = b""
+        self.size: int | None = _regular_size(file)
+        """None for a stream."""
+
+    def head(self, size: int) -> bytes:
+        """The first bytes, which `chunks` still gives afterwards."""
+        if self.size is not None:
+            return self.read(0, size)
+        while len(self._head) < size and (more := self._file.read(size - len(self._head))):
+            self._head += more
+        return self._head[:size]
+
+    def spool(self) -> None:
+        """Turn a stream into a temporary file, so that it can be read in any order."""
+        if self.size is None:
+            copy = tempfile.TemporaryFile()  # noqa: SIM115
+            copy.write(self._head)
+            shutil.copyfileobj(self._file, copy)
+            copy.flush()
+            self.close()
+            self._file, self._owned, self.size = copy, True, copy.tell()
+
+    def read(self, offset: int, size: int) -> bytes:
+        """As many of these bytes as the file has."""
+        size = min(size, (self.size or 0) - offset)
+        return os.pread(self._file.fileno(), size, offset) if size > 0 else b""
+
+    def chunks(self, start: int, end: int | None) -> Iterator[bytes]:
+        if self.size is None:
+            yield self._head[start:]
+            yield from iter(lambda: self._file.read(WINDOW), b"")
+        else:
+            end = self.size if end is None else min(end, self.size)
+            yield from (self.read(at, min(WINDOW, end - at)) for at in range(start, end, WINDOW))
+
+    @cached_property
+    def mapped(self) -> mmap:
+        """The whole file. The mapping outlives `close`, for features that are decoded later."""
+        return mmap(self._file.fileno(), 0, access=ACCESS_READ)
+
+    def close(self) -> None:
+        if self._owned:
+            self._file.close()
+
+
+def _regular_size(file: BinaryIO) -> int | None:
+    """The size of a plain file that is open at its start. A GzipFile has a `fileno` too."""
+    if not isinstance(getattr(file, "raw", file), io.FileIO):
+        return None
+    status = os.fstat(file.fileno())
+    usable = stat.S_ISREG(status.st_mode) and status.st_size > 0 and file.tell() == 0
+    return status.st_size if usable else None

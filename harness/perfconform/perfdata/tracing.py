@@ -1,0 +1,111 @@
+"""The TRACING_DATA feature: copies of the tracefs files that describe tracepoints."""
+
+import re
+from dataclasses import dataclass, field
+
+from perfconform.perfdata.fields import (
+    U8,
+    U32,
+    U64,
+    Cursor,
+    Kind,
+    Malformed,
+    Values,
+    array,
+    group,
+    later,
+    sized,
+)
+from perfconform.text import quoted
+
+MAGIC = b"\x17\x08Dtracing"
+
+_NAME = re.compile(rb"^name: *(.*)$", re.MULTILINE)
+_ID = re.compile(rb"^ID: *(\d{1,19})$", re.MULTILINE)
+_FIELD = re.compile(
+    rb"^[ \t]*field:([^;\n]*);\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class EventField:
+    """One field of a tracepoint's raw data."""
+
+    name: bytes
+    declaration: bytes
+    """As in C, such as `char comm[16]` or `__data_loc char[] filename`."""
+    offset: int
+    size: int
+    signed: bool
+
+
+@dataclass(frozen=True)
+class EventFormat:
+    """A tracepoint's `format` file. `id` is the `config` of the attributes that record it."""
+
+    system: bytes
+    name: bytes | None
+    id: int | None
+    fields: tuple[EventField, ...]
+    text: bytes = field(repr=False)
+
+
+def _event_format(system: bytes, text: bytes) -> EventFormat:
+    name, id = _NAME.search(text), _ID.search(text)
+    fields = tuple(
+        EventField(_declared_name(declaration), declaration, int(offset), int(size), signed == b"1")
+        for declaration, offset, size, signed in _FIELD.findall(text)
+    )
+    return EventFormat(system, name[1] if name else None, int(id[1]) if id else None, fields, text)
+
+
+def _declared_name(declaration: bytes) -> bytes:
+    if declaration.endswith(b"]"):
+        declaration = declaration.rpartition(b"[")[0]
+    return declaration.rpartition(b" ")[2].lstrip(b"*")
+
+
+def _literal(expected: bytes) -> Kind:
+    def read(cursor: Cursor, _: Values) -> bytes:
+        start = cursor.at
+        if (actual := cursor.take(len(expected))) != expected:
+            raise Malformed(cursor.field, start, "is wrong", quoted(expected), quoted(actual))
+        return actual
+
+    return Kind(read, len(expected))
+
+
+def _c_string(cursor: Cursor, _: Values) -> bytes:
+    nul = cursor.data.find(b"\0", cursor.at, cursor.end)
+    return cursor.text(cursor.left if nul < 0 else nul + 1 - cursor.at)
+
+
+_FILE = sized(U64)
+_PREAMBLE = dict(magic=_literal(MAGIC), version=Kind(_c_string, 1), big_endian=U8, long_size=U8)
+_BODY = dict(
+    page_size=U32,
+    header_page_tag=_literal(b"header_page\0"),
+    header_page=_FILE,
+    header_event_tag=_literal(b"header_event\0"),
+    header_event=_FILE,
+    ftrace=array(U32, _FILE),
+    systems=array(U32, group(name=Kind(_c_string, 1), events=array(U32, _FILE))),
+    kallsyms=sized(U32),
+    printk=sized(U32),
+    saved_cmdlines=later(_FILE),
+)
+
+
+def _read(cursor: Cursor, _: Values) -> Values:
+    values = cursor.struct(_PREAMBLE)
+    cursor.order = "big" if values["big_endian"] else "little"
+    cursor.struct(_BODY, values)
+    systems = [{"name": b"ftrace", "events": values.pop("ftrace")}, *values.pop("systems")]
+    values["formats"] = [_event_format(s["name"], text) for s in systems for text in s["events"]]
+    for constant in "magic", "header_page_tag", "header_event_tag":
+        del values[constant]
+    return values
+
+
+TRACING_DATA = Kind(_read, len(MAGIC))

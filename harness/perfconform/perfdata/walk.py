@@ -1,0 +1,190 @@
+"""One pass over the records of a recording, in batches, with the compressed ones expanded."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from perfconform.perfdata.attribute import Attribute, EventTable
+from perfconform.perfdata.compression import Allowance, Decompressor
+from perfconform.perfdata.constants import ByteOrder, RecordType
+from perfconform.perfdata.damage import DecompressionLimitError, FormatError, OnDamage
+from perfconform.perfdata.features import BITS, Feature
+from perfconform.perfdata.framing import Indexes, Run, Splitter, holds_payload
+from perfconform.perfdata.record import HEADER, Place, Record
+from perfconform.perfdata.source import WINDOW
+
+_CONTAINERS = RecordType.COMPRESSED, RecordType.COMPRESSED2
+_DEFINE_EVENTS = RecordType.HEADER_ATTR, RecordType.SIMPLEPERF_EVENT_ID
+_MOST_RUNS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Records of one file, in order. `events` is right for them until the next batch is taken."""
+
+    data: memoryview
+    starts: Indexes
+    order: ByteOrder
+    events: EventTable
+    run_starts: list[int]
+    run_places: list[Place]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[Record]:
+        return map(self._record_at, self.starts.tolist())
+
+    def __getitem__(self, index: int) -> Record:
+        return self._record_at(int(self.starts[index]))
+
+    def _record_at(self, start: int) -> Record:
+        run = bisect_right(self.run_starts, start) - 1
+        place = self.run_places[run].advanced(start - self.run_starts[run])
+        size = HEADER[self.order].unpack_from(self.data, start)[2]
+        return Record(bytes(self.data[start : start + size]), place, self.order, self.events)
+
+
+class Walk:
+    """Learns attributes and features from the records that carry them, as it passes."""
+
+    def __init__(
+        self,
+        order: ByteOrder,
+        events: EventTable,
+        features: dict[str, Feature],
+        on_damage: OnDamage,
+        max_decompressed: int | None,
+    ) -> None:
+        self.order: ByteOrder = order
+        self.events = events
+        self.features = features
+        self._on_damage = on_damage
+        self._allowance = Allowance(max_decompressed)
+
+    def batches(self, chunks: Iterable[bytes], start: Place) -> Iterator[Batch]:
+        """The records of one file, whose first chunk is at `start`."""
+        held: list[tuple[Run, Place]] = []
+        size, only_significant = 0, True
+        try:
+            for item in _Stream(self, start).runs(chunks):
+                if isinstance(item, FormatError):
+                    yield from self._release(held)
+                    self._on_damage(item)
+                    continue
+                run, place = item
+                if run.significant in _DEFINE_EVENTS and not only_significant:
+                    yield from self._release(held)
+                if not held:
+                    size, only_significant = 0, True
+                held.append(item)
+                size += len(run.data)
+                only_significant &= bool(run.significant)
+                if run.significant and run.significant not in _CONTAINERS:
+                    self._learn(self.record(run, place))
+                if size >= WINDOW // 2 or len(held) >= _MOST_RUNS:
+                    yield from self._release(held)
+        except DecompressionLimitError:
+            yield from self._release(held)
+            raise
+        yield from self._release(held)
+
+    def record(self, run: Run, place: Place) -> Record:
+        return Record(bytes(run.data), place, self.order, self.events)
+
+    def learn_tracing_data(self, data: bytes, place: Place) -> None:
+        self._learn_feature(BITS["tracing_data"], data, place)
+
+    def _release(self, held: list[tuple[Run, Place]]) -> Iterator[Batch]:
+        if not held:
+            return
+        runs, places = [run for run, _ in held], [place for _, place in held]
+        held.clear()
+        run_starts = [0, *np.cumsum([len(run.data) for run in runs[:-1]], dtype=int).tolist()]
+        data = runs[0].data if len(runs) == 1 else memoryview(b"".join(run.data for run in runs))
+        starts = np.concatenate([run.starts + at for run, at in zip(runs, run_starts, strict=True)])
+        yield Batch(data, starts, self.order, self.events, run_starts, places)
+
+    def _learn(self, record: Record) -> None:
+        if record.damage:
+            return
+        match record.type:
+            case RecordType.HEADER_ATTR:
+                offset = record.place.advanced(8).offset
+                self.events.add(Attribute(offset, record["attr"], self.order, record["id"]))
+            case RecordType.SIMPLEPERF_EVENT_ID:
+                for entry in record["entries"]:
+                    self.events.add_id(entry["attr_id"], entry["event_id"])
+            case RecordType.HEADER_TRACING_DATA if holds_payload(record.raw, self.order):
+                self.learn_tracing_data(
+                    record.raw[12 : 12 + record["size"]], record.place.advanced(12)
+                )
+            # perf ends the features with an empty one, numbered one past the last that it knows.
+            case RecordType.HEADER_FEATURE if record["feat_id"] < 256 and (
+                record["data"] or record["feat_id"] in (BITS["branch_stack"], BITS["stat"])
+            ):
+                self._learn_feature(record["feat_id"], record["data"], record.place.advanced(16))
+
+    def _learn_feature(self, bit: int, data: bytes, place: Place) -> None:
+        feature = Feature(bit, data, range(len(data)), place.offset, self.order, self.features)
+        self.features[feature.name] = feature
+
+
+class _Stream:
+    """The runs of one file, with those of each container after it, and the damage among them."""
+
+    def __init__(self, walk: Walk, start: Place) -> None:
+        self._walk = walk
+        self._start = self._container = start
+        self._outer = Splitter(walk.order, start.offset, self._outer_place, walk.learn_tracing_data)
+        self._inner = Splitter(walk.order, 0, self._inner_place, walk.learn_tracing_data)
+        self._decompressor: Decompressor | None = None
+        self._inner_broken = False
+
+    def runs(self, chunks: Iterable[bytes]) -> Iterator[tuple[Run, Place] | FormatError]:
+        try:
+            for chunk in chunks:
+                for run in self._outer.feed(chunk):
+                    place = self._outer_place(run.position)
+                    yield run, place
+                    if run.significant in _CONTAINERS and not self._inner_broken:
+                        yield from self._expand(self._walk.record(run, place))
+            self._outer.finish()
+            if not self._inner_broken:
+                self._inner.finish()
+        except FormatError as damage:
+            yield damage
+
+    def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
+        self._container = container.place
+        self._decompressor = self._decompressor or Decompressor(self._walk._allowance)
+        try:
+            for chunk in self._decompressor.expand(container):
+                for run in self._inner.feed(chunk):
+                    yield run, self._inner_place(run.position)
+                    if run.significant in _CONTAINERS:
+                        raise _nested(self._walk.record(run, self._inner_place(run.position)))
+        except FormatError as damage:
+            self._inner_broken = True
+            # A container too short for its own data is reported as any damaged record is.
+            if not container.damage:
+                yield damage
+
+    def _outer_place(self, position: int) -> Place:
+        return self._start._replace(offset=position)
+
+    def _inner_place(self, position: int) -> Place:
+        return self._container._replace(inner_offset=position)
+
+
+def _nested(record: Record) -> FormatError:
+    return FormatError(
+        "compressed.stream",
+        record.offset,
+        f"{record} is itself inside a compressed record",
+        expected="records that are not compressed",
+        actual=record.name,
+        excerpt=record.excerpt(),
+    )
