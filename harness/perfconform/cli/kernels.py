@@ -1,0 +1,89 @@
+"""List the catalog of kernels and perf builds, and what the cache holds of it.
+
+Without --fetch, this uses no network.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+
+import perfconform_images as images
+from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.text import printable
+
+EXAMPLES = """\
+perfconform kernels
+perfconform kernels --fetch
+perfconform kernels --fetch 6.12 --json
+"""
+
+Row = tuple[str, images.Kernel | None, images.PerfBuild | None]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "series", nargs="*", metavar="SERIES", help="a series, such as 6.12 (default: all)"
+    )
+    parser.add_argument(
+        "--fetch", action="store_true", help="download the kernels and perfs that the cache lacks"
+    )
+    parser.add_argument(
+        "--mirror",
+        metavar="URL",
+        help="the Debian mirror (default: PERFCONFORM_MIRROR, then apt's, then mmdebstrap's)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with hashes and paths")
+
+
+def run(args: argparse.Namespace) -> Status:
+    chosen = [
+        series
+        for name in args.series or ["all"]
+        for series in (images.SERIES if name == "all" else [name])
+    ]
+    try:
+        rows = [_row(series, args) for series in dict.fromkeys(chosen)]
+    except images.SpecError as error:
+        raise UsageError(str(error)) from error
+    except images.ImageError as error:
+        raise HarnessError(str(error)) from error
+    print(_as_json(rows) if args.json else _as_table(rows))
+    return Status.CONFORMS
+
+
+def _row(series: str, args: argparse.Namespace) -> Row:
+    if not args.fetch:
+        return series, images.cached_kernel(series), images.cached_perf(series)
+    progress = _show_progress if sys.stderr.isatty() else None
+    return (
+        series,
+        images.kernel(images.canonical(series), mirror=args.mirror, progress=progress),
+        images.perf(series, mirror=args.mirror, progress=progress),
+    )
+
+
+def _show_progress(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def _as_json(rows: list[Row]) -> str:
+    kernels = [
+        {"series": series, "kernel": kernel and asdict(kernel), "perf": perf and asdict(perf)}
+        for series, kernel, perf in rows
+    ]
+    listing = {"format": 1, "cache": images.cache_folder(), "kernels": kernels}
+    return json.dumps(listing, indent=2, default=str)
+
+
+def _as_table(rows: list[Row]) -> str:
+    cells = [("SERIES", "KERNEL", "PERF")] + [
+        (series, kernel.release if kernel else "not cached", perf.version if perf else "not cached")
+        for series, kernel, perf in rows
+    ]
+    width = max(len(kernel) for _, kernel, _ in cells)
+    lines = [f"{series:<6}  {kernel:<{width}}  {perf}" for series, kernel, perf in cells]
+    lines += ["", f"cache: {images.cache_folder()}"]
+    if not all(kernel and perf for _, kernel, perf in rows):
+        lines.append("A run downloads what it needs; `perfconform kernels --fetch` does it now.")
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,95 @@
+"""QEMU's command line.
+
+virtme-ng works it out, with an initramfs that loads the kernel's 9p drivers and mounts the stage.
+It is asked for a dry run: as our own child, QEMU can be told from a guest that merely stopped, and
+leaves no process in between.
+"""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from perfconform.vm import host
+from perfconform.vm.errors import VmDidNotBoot
+from perfconform_images import Kernel
+
+CPUS = 2
+MEMORY = "2G"
+VIRTME_SECONDS = 120
+
+KERNEL_ARGUMENTS = (
+    "console=ttyS0",
+    "earlyprintk=serial",
+    "loglevel=5",
+    "init=/init",
+    "hostname=perfconform",
+    # With -no-reboot, an oops or a panic ends QEMU at once.
+    "oops=panic",
+    "panic=-1",
+    # These only save time.
+    "mitigations=off",
+    "audit=0",
+    "cryptomgr.notests",
+    "init_on_alloc=0",
+    # On a busy host, a guest takes its own timers for broken.
+    "no_timer_check",
+    "tsc=reliable",
+    "nowatchdog",
+)
+
+# Most features of `max` are slower to emulate than to do without.
+EMULATED_CPU = "max"
+
+
+def command_line(kernel: Kernel, scratch: Path, shared: Path, *, kvm: bool) -> list[str]:
+    """For a guest that starts on `scratch`/stage and reports in `scratch`/control."""
+    initramfs = scratch / "initramfs"
+    initramfs.unlink(missing_ok=True)
+    words = _ask_virtme(
+        scratch,
+        *("--kimg", str(kernel.image), "--mods", "auto", "--root", str(scratch / "stage")),
+        *("--busybox", host.busybox(), "--force-initramfs", "--save-initramfs", str(initramfs)),
+        *("--cpus", str(CPUS), "--memory", MEMORY, "--force-9p", "--disable-monitor"),
+        *("--overlay-rwdir", "/tmp"),  # Puts overlayfs in the initramfs.
+        *(() if kvm else ("--disable-kvm",)),
+    )
+    words[words.index("-append") + 1] = " ".join(KERNEL_ARGUMENTS)
+    if kvm:
+        # Without its silent fallback, so that we know which accelerator ran.
+        words = [word.replace("accel=kvm:tcg", "accel=kvm") for word in words]
+    else:
+        words[words.index("-cpu") + 1] = EMULATED_CPU
+    return [
+        *words,
+        "-no-reboot",
+        *_export("host", Path("/"), ",readonly=on"),
+        *_export("shared", shared.resolve()),
+        *_export("control", scratch / "control"),
+    ]
+
+
+def _export(tag: str, folder: Path, options: str = "") -> list[str]:
+    path = str(folder).replace(",", ",,")
+    return [
+        *("-fsdev", f"local,id={tag},path={path},security_model=none,multidevs=remap{options}"),
+        *("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"),
+    ]
+
+
+def _ask_virtme(scratch: Path, *arguments: str) -> list[str]:
+    try:
+        done = subprocess.run(
+            [host.virtme_run(), "--dry-run", "--show-command", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            cwd=scratch,
+            env={**os.environ, "TMPDIR": str(scratch)},
+            timeout=VIRTME_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise VmDidNotBoot(f"the VM did not boot: cannot run virtme-ng: {error}") from error
+    if done.returncode or b" -append " not in done.stdout:
+        reason = os.fsdecode(done.stderr).strip().rpartition("\n")[2]
+        raise VmDidNotBoot(f"the VM did not boot: virtme-ng failed: {reason}")
+    return shlex.split(os.fsdecode(done.stdout))

@@ -1,0 +1,115 @@
+"""The small root that a guest starts on: busybox, init.sh, and a plan of the real root.
+
+The real root is a tmpfs on which each of the host's top-level folders is mounted. So programs keep
+the device and inode of a plain file system, where an overlay would change what MMAP2 reports.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from perfconform.vm import host
+from perfconform.vm.errors import VmError
+from perfconform_images import Kernel
+
+HOME = "/run/home"
+GUESTS_OWN = ("/proc", "/sys", "/dev", "/run", "/tmp", "/lib")
+WRITABLE = ("/tmp", "/var/tmp")
+EMPTY_FOLDERS = ("proc", "sys", "dev", "tmp", "run/vm/control", "run/vm/old", HOME.lstrip("/"))
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+APPLETS = ("chmod", "cp", "ln", "mkdir", "mount", "pivot_root", "sh", "umount")
+
+Step = tuple[str | Path, ...]
+
+
+def write(
+    root: Path,
+    kernel: Kernel,
+    command: Sequence[str],
+    *,
+    shared: Path,
+    visible: Iterable[Path],
+    environment: Mapping[str, str],
+) -> None:
+    for folder in ("bin", "new", "proc", "dev"):
+        (root / folder).mkdir(parents=True)
+    shutil.copy(host.busybox(), root / "bin/busybox")
+    for applet in APPLETS:
+        (root / "bin" / applet).symlink_to("busybox")
+    shutil.copyfile(Path(__file__).with_name("init.sh"), root / "init")
+    (root / "init").chmod(0o755)
+
+    skeleton = root / "skeleton"
+    steps = [
+        *_lay_out(skeleton, kernel),
+        *(("make_writable", folder) for folder in WRITABLE if os.path.isdir(folder)),
+        *(("show_if_hidden", path) for path in _must_be_seen(visible)),
+        *(("share", path) for path in _spellings(shared)),
+    ]
+    plan = [shlex.join(map(str, step)) for step in steps]
+    plan += _run_command(command, shared, environment)
+    (root / "plan").write_bytes(os.fsencode("\n".join(plan) + "\n"))
+
+
+def _lay_out(skeleton: Path, kernel: Kernel) -> list[Step]:
+    """Make the folders and links of the guest's root, and return the mounts that complete it."""
+    for folder in EMPTY_FOLDERS:
+        (skeleton / folder).mkdir(parents=True)
+    shutil.copytree(kernel.modules, skeleton / "lib/modules" / kernel.release)
+    # /lib is made here, not taken from the host, where it may have no `modules` to mount on.
+    entries = [path for path in Path("/").iterdir() if str(path) not in GUESTS_OWN]
+    entries += [path for path in Path("/lib").iterdir() if path.name != "modules"]
+    steps: list[Step] = []
+    for path in sorted(entries):
+        place, real = skeleton / path.relative_to("/"), Path(os.path.realpath(path))
+        if real != path:
+            place.symlink_to(real)
+        elif os.path.isdir(path):
+            place.mkdir()
+            steps.append(("show", path))
+        elif os.path.isfile(path):
+            steps.append(("show", path))
+    if os.path.isdir("/usr/lib/modules"):
+        steps.append(("mount", "-o", "bind", "/new/lib/modules", "/new/usr/lib/modules"))
+    for path in (skeleton, *skeleton.rglob("*")):
+        if not path.is_symlink():
+            path.chmod(0o755 if path.is_dir() else 0o644)
+    return steps
+
+
+def _must_be_seen(visible: Iterable[Path]) -> list[Path]:
+    own = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2])
+    paths = set()
+    for path in (*visible, *own):
+        if not path.exists():
+            raise VmError(f"cannot show {path} to the VM: it does not exist")
+        paths.update(_spellings(path))
+    return sorted(paths)
+
+
+def _spellings(path: Path) -> Iterator[Path]:
+    """The real path, and the one given too if the link in it may be missing from the guest."""
+    given, real = Path(os.path.abspath(path)), path.resolve()
+    yield real
+    if given != real and given.parent.resolve().is_relative_to("/run"):
+        yield given
+
+
+def _run_command(command: Sequence[str], shared: Path, extra: Mapping[str, str]) -> list[str]:
+    folders = [*os.get_exec_path(), os.path.dirname(sys.executable), *SYSTEM_PATH]
+    search = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders)))
+    environment = {"PATH": search, "HOME": HOME, "LANG": "C.UTF-8", **extra}
+    # Given a bare name, busybox would run its own applet of that name.
+    program = shutil.which(command[0], path=environment["PATH"])
+    if program is None:
+        raise VmError(f"cannot run {command[0]} in the VM: there is no such executable")
+    assignments = [f"{name}={value}" for name, value in environment.items()]
+    words = ["env", "-i", *assignments, os.path.abspath(program), *command[1:]]
+    return [
+        "run_command() {",
+        f"    cd {shlex.quote(str(shared.resolve()))} && exec $busybox setsid {shlex.join(words)}",
+        "}",
+    ]

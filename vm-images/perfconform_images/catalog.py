@@ -1,0 +1,45 @@
+"""The series on offer, and the Debian suites that hold them."""
+
+import re
+
+from perfconform_images.errors import SpecError
+
+NEWEST = "7.x"
+
+# The first suite that holds the series is used.
+SUITES = {
+    "5.10": ("bullseye",),
+    "6.1": ("bookworm",),
+    "6.12": ("trixie",),
+    NEWEST: ("trixie-backports", "forky"),
+}
+SERIES = tuple(SUITES)
+
+# Oldest first. Each one's keyring package holds the keys that sign the next.
+RELEASES = ("bullseye", "bookworm", "trixie", "forky")
+
+
+def is_series(spec: str) -> bool:
+    """Whether `spec` is one of `SERIES`, or `7`, or a series such as `7.3`."""
+    return spec in SUITES or re.fullmatch(r"7(\.(0|[1-9][0-9]{0,2}))?", spec) is not None
+
+
+def canonical(spec: str) -> str:
+    if not is_series(spec):
+        raise SpecError(f"{spec!r} is not in the catalog, which has {', '.join(SERIES)}")
+    return NEWEST if spec == "7" else spec
+
+
+def family(series: str) -> str:
+    """The member of `SERIES` that covers `series`: `7.x` for `7.3`."""
+    return NEWEST if series.startswith("7.") else series
+
+
+def series_of(version: str) -> str:
+    """`6.12` for the package version `6.12.117-1` or the release `6.12.117+deb13-amd64`."""
+    match = re.match(r"\d+\.\d+", version)
+    return match[0] if match else version
+
+
+def base_suite(suite: str) -> str:
+    return suite.removesuffix("-backports")
