@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import zstandard
 
-from refperf.abi import RecordType
 from refperf.reader.damage import Damage, Incomplete, Malformed
 from refperf.reader.layout import PREFIX, Buffer, ByteOrder, Cursor, parse
+from refperf.reader.numbers import RecordType
 from refperf.reader.records import FIRST_USER_TYPE, LAYOUTS, type_name
 
 HEADER_SIZE = 8

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from refperf.abi import Feature, RecordType
 from refperf.reader import source
 from refperf.reader.attr import Event
 from refperf.reader.damage import Damage, Incomplete, Malformed
@@ -15,6 +14,7 @@ from refperf.reader.framing import HEADER_SIZE, Block, Record, Region, is_text
 from refperf.reader.header import PIPE_HEADER_SIZE, FileHeader, byte_order
 from refperf.reader.layout import Buffer, Cursor
 from refperf.reader.names import TYPE_TRACEPOINT
+from refperf.reader.numbers import Feature, RecordType
 from refperf.reader.records import (
     FIRST_USER_TYPE,
     SIMPLEPERF_SPLIT,

@@ -1,6 +1,5 @@
 """The layout of each record type's body, with the field names of the uapi and libperf headers."""
 
-from refperf.abi import RecordType
 from refperf.reader.attr import FIRST_SIZE, parse_attr
 from refperf.reader.damage import Malformed
 from refperf.reader.layout import (
@@ -20,6 +19,7 @@ from refperf.reader.layout import (
     string,
     until_nul,
 )
+from refperf.reader.numbers import RecordType
 
 FIRST_USER_TYPE = 64
 MISC_MMAP_BUILD_ID = 1 << 14

@@ -2,7 +2,6 @@
 
 from itertools import groupby
 
-from refperf.abi import ReadFormat, SampleType
 from refperf.reader.attr import Attr
 from refperf.reader.damage import Malformed
 from refperf.reader.layout import (
@@ -17,6 +16,7 @@ from refperf.reader.layout import (
     nested,
     parse,
 )
+from refperf.reader.numbers import ReadFormat, SampleType
 
 BRANCH_HW_INDEX = 1 << 17
 BRANCH_COUNTERS = 1 << 19
