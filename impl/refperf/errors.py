@@ -1,6 +1,9 @@
 """What refperf tells its user when something is wrong."""
 
 import sys
+from contextlib import suppress
+
+_quiet = False
 
 
 class RefperfError(Exception):
@@ -15,5 +18,18 @@ class UsageError(RefperfError):
     exit_status = 2
 
 
+def set_quiet(quiet: bool) -> None:
+    """Silence notes and warnings, but not errors."""
+    global _quiet
+    _quiet = quiet
+
+
+def note(message: str) -> None:
+    """Print on standard error. That nobody reads it is no reason to stop working."""
+    if sys.stderr and not _quiet:
+        with suppress(OSError):
+            sys.stderr.write(f"{message}\n")
+
+
 def warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
+    note(f"Warning: {message}")

@@ -1,0 +1,51 @@
+"""-z: the kernel's records as one endless zstd frame, cut into COMPRESSED records.
+
+The newer COMPRESSED2 says the same with a length field, but perf 6.12 and older refuse it.
+"""
+
+from refperf.abi import RecordType
+from refperf.errors import RefperfError
+from refperf.record import features, records
+
+_CHUNK = 32 << 10  # Even if it does not shrink, this much fits in a record.
+_LARGEST_CHUNK = 128 << 10  # Readers size their buffer by it; it covers a chunk and a record more.
+_EMPTY_BLOCK = bytes(3)
+
+
+class Compressor:
+    def __init__(self, level: int) -> None:
+        try:
+            import zstandard
+        except ImportError:
+            raise RefperfError("-z needs the Python package zstandard") from None
+        self._level = level
+        self._stream = zstandard.ZstdCompressor(level=level).compressobj()
+        self._flush_block = zstandard.COMPRESSOBJ_FLUSH_BLOCK
+        self.original_size = 0
+        self._compressed_size = 0
+
+    @property
+    def ratio(self) -> float:
+        return self.original_size / (self._compressed_size or 1)
+
+    def feature(self) -> bytes:
+        return features.compression(self._level, self.ratio, _LARGEST_CHUNK)
+
+    def compress(self, data: bytes) -> bytes:
+        """No record spans two chunks, so a file that is cut after any chunk is whole."""
+        chunks = []
+        start = 0
+        for end in records.boundaries(data):
+            if end - start >= _CHUNK or end == len(data):
+                chunks.append(self._chunk(data[start:end]))
+                start = end
+        return b"".join(chunks)
+
+    def _chunk(self, data: bytes) -> bytes:
+        body = self._stream.compress(data) + self._stream.flush(self._flush_block)
+        # The record has no room for padding, but the stream has.
+        while len(body) % 8:
+            body += _EMPTY_BLOCK
+        self.original_size += len(data)
+        self._compressed_size += len(body)
+        return records.record(RecordType.COMPRESSED, body)

@@ -1,0 +1,110 @@
+"""The open events: one counter for each event, CPU and thread, and one ring for each CPU."""
+
+import fcntl
+import os
+import resource
+import struct
+
+from refperf.abi import U64, Flag, ReadFormat
+from refperf.errors import RefperfError
+from refperf.record import negotiate, system
+from refperf.record.events import Event
+from refperf.record.ring import Ring
+
+_DEFAULT_RING_PAGES = (2 << 20) // system.PAGE_SIZE
+
+# PERF_EVENT_IOC_*. PowerPC encodes an ioctl's direction in its own way.
+_NONE, _READ = (1 << 29, 1 << 30) if os.uname().machine.startswith("ppc") else (0, 1 << 31)
+_ENABLE, _DISABLE, _SET_OUTPUT = _NONE | 0x2400, _NONE | 0x2401, _NONE | 0x2405
+_ID = _READ | struct.calcsize("P") << 16 | 0x2407
+
+
+class Counter:
+    def __init__(self, event: Event, tid: int, cpu: int) -> None:
+        self.event = event
+        self.tid = tid
+        self.cpu = cpu
+        self.fd = system.perf_event_open(event.attr, tid, cpu)
+        self.id: int = U64.unpack(fcntl.ioctl(self.fd, _ID, bytes(U64.size)))[0]
+
+    def lost(self) -> int:
+        """How many records found the ring full. Kernels before 6.0 do not say."""
+        if not self.event.read_format & ReadFormat.LOST:
+            return 0
+        _value, _id, lost = struct.unpack("=3Q", os.read(self.fd, 24))
+        return int(lost)
+
+
+class Counters:
+    def __init__(self) -> None:
+        self.all: list[Counter] = []
+        self.rings: dict[int, Ring] = {}
+
+    def open(self, cpus: dict[Event, tuple[int, ...]], tids: list[int], pages: int | None) -> None:
+        """Open each event, disabled, on its CPUs. A thread that has exited is passed over."""
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        negotiate.drop_unknown_features(list(cpus))
+        namespaces = any(event.flags & Flag.NAMESPACES for event in cpus)
+        for tid in tids:
+            for event in cpus:
+                try:
+                    for cpu in cpus[event]:
+                        self._open_one(event, tid, cpu)
+                except ProcessLookupError:
+                    break
+                except OSError as error:
+                    raise negotiate.refusal(event, tid, error, namespaces) from None
+        if not all(event.ids for event in cpus):
+            raise RefperfError("nothing to record: the tasks have exited")
+        self._map_rings(pages)
+        for counter in self.all:
+            if counter.fd != self.rings[counter.cpu].fd:
+                fcntl.ioctl(counter.fd, _SET_OUTPUT, self.rings[counter.cpu].fd)
+
+    def switch(self, events: list[Event], on: bool) -> None:
+        for counter in self.all:
+            if counter.event in events:
+                fcntl.ioctl(counter.fd, _ENABLE if on else _DISABLE, 0)
+
+    def drain(self) -> bytes:
+        return b"".join([ring.read() for ring in self.rings.values()])
+
+    def close(self) -> None:
+        self._unmap_rings()
+        while self.all:
+            os.close(self.all.pop().fd)
+
+    def _open_one(self, event: Event, tid: int, cpu: int) -> None:
+        while True:
+            try:
+                counter = Counter(event, tid, cpu)
+                break
+            except OSError as error:
+                # Once it has a counter, the event's attribute is settled.
+                if event.ids or not negotiate.fall_back(event, error):
+                    raise
+        self.all.append(counter)
+        event.ids.append(counter.id)
+
+    def _map_rings(self, wanted: int | None) -> None:
+        """Without -m, halve the size until it fits in the memory that the user may lock."""
+        pages = wanted or _DEFAULT_RING_PAGES
+        while True:
+            try:
+                for counter in self.all:
+                    if counter.cpu not in self.rings:
+                        self.rings[counter.cpu] = Ring(counter.fd, pages)
+                return
+            except OSError as error:
+                self._unmap_rings()
+                if wanted or pages == 1:
+                    raise RefperfError(
+                        f"cannot map a ring buffer of {pages} pages for each CPU: {error.strerror}."
+                        " Give a smaller -m, or raise kernel.perf_event_mlock_kb or `ulimit -l`."
+                    ) from None
+                pages //= 2
+
+    def _unmap_rings(self) -> None:
+        while self.rings:
+            self.rings.popitem()[1].close()

@@ -1,0 +1,118 @@
+"""The feature sections: what a reader should know of the machine, the events and the binaries."""
+
+import os
+import struct
+
+from refperf import __version__, abi
+from refperf.abi import U32, U64, EventType, Feature, Misc
+from refperf.record import records, system, tracefs
+from refperf.record.events import Event
+from refperf.record.target import online_cpus
+
+_CPUS = "/sys/devices/system/cpu"
+_PMUS = "/sys/bus/event_source/devices"
+_ZSTD = 1
+_STRING_ALIGNMENT = 64  # perf assumes it when it works out how much of a section is left.
+
+# The machine's pid, the cpumode, the path, and the build id.
+BuildIdEntry = tuple[int, int, bytes, bytes]
+
+
+def describe(events: list[Event], command_line: list[str]) -> dict[int, bytes]:
+    """The sections that are known before the first sample."""
+    machine = os.uname()
+    cpu = _first_cpu()
+    cpu_count = _cpu_count()
+    sections = {
+        Feature.HOSTNAME: _string(machine.nodename),
+        Feature.OSRELEASE: _string(machine.release),
+        Feature.VERSION: _string(f"refperf {__version__}"),
+        Feature.ARCH: _string(machine.machine),
+        Feature.NRCPUS: U32.pack(cpu_count) + U32.pack(len(online_cpus())),
+        Feature.TOTAL_MEM: U64.pack(os.sysconf("SC_PHYS_PAGES") * system.PAGE_SIZE // 1024),
+        Feature.CMDLINE: _strings(command_line),
+        Feature.EVENT_DESC: _event_descriptions(events),
+        Feature.CPU_TOPOLOGY: _topology(cpu_count),
+    }
+    if pmus := system.list_folder(_PMUS):
+        sections[Feature.PMU_MAPPINGS] = U32.pack(len(pmus)) + b"".join(
+            U32.pack(int(system.read(f"{_PMUS}/{pmu}/type"))) + _string(pmu) for pmu in pmus
+        )
+    if "model name" in cpu:
+        sections[Feature.CPUDESC] = _string(" ".join(cpu["model name"].split()))
+    identity = [cpu.get(key, "") for key in ("vendor_id", "cpu family", "model", "stepping")]
+    if all(identity):
+        sections[Feature.CPUID] = _string(",".join(identity))
+    if tracepoints := [event.base_name for event in events if event.type == EventType.TRACEPOINT]:
+        sections[Feature.TRACING_DATA] = tracefs.tracing_data(tracepoints)
+    return sections
+
+
+def build_id_table(entries: list[BuildIdEntry]) -> bytes:
+    """Each entry is laid out as a record of type 0."""
+    return b"".join(
+        records.record(
+            0,
+            abi.BUILD_ID_ENTRY.pack(pid, build_id, len(build_id)) + records.string(path),
+            cpumode | Misc.BUILD_ID_SIZE,
+        )
+        for pid, cpumode, path, build_id in entries
+    )
+
+
+def sample_time(first: int, last: int) -> bytes:
+    return U64.pack(first) + U64.pack(last)
+
+
+def compression(level: int, ratio: float, largest_chunk: int) -> bytes:
+    return struct.pack("=5I", 0, _ZSTD, level, round(ratio), largest_chunk)
+
+
+def packed_ids(event: Event) -> bytes:
+    return b"".join(map(U64.pack, event.ids))
+
+
+def _string(text: str) -> bytes:
+    content = os.fsencode(text)
+    content += bytes(_STRING_ALIGNMENT - len(content) % _STRING_ALIGNMENT)
+    return U32.pack(len(content)) + content
+
+
+def _strings(texts: list[str]) -> bytes:
+    return U32.pack(len(texts)) + b"".join(map(_string, texts))
+
+
+def _event_descriptions(events: list[Event]) -> bytes:
+    each = (e.attr + U32.pack(len(e.ids)) + _string(e.name) + packed_ids(e) for e in events)
+    return U32.pack(len(events)) + U32.pack(abi.ATTR.size) + b"".join(each)
+
+
+def _first_cpu() -> dict[str, str]:
+    block = system.read_text("/proc/cpuinfo").partition("\n\n")[0]
+    fields = (line.partition(":") for line in block.splitlines())
+    return {key.strip(): value.strip() for key, _, value in fields}
+
+
+def _cpu_count() -> int:
+    """One more than the highest number of a CPU that is present, online or not."""
+    highest = system.read_text(f"{_CPUS}/present").replace("-", ",").rpartition(",")[2]
+    return int(highest or online_cpus()[-1]) + 1
+
+
+def _topology(cpu_count: int) -> bytes:
+    """The CPUs of each socket and of each core, then each CPU's core and socket."""
+
+    def of_each_cpu(name: str) -> list[str]:
+        return [system.read_text(f"{_CPUS}/cpu{cpu}/topology/{name}") for cpu in range(cpu_count)]
+
+    def groups(name: str) -> bytes:
+        return _strings([cpus for cpus in dict.fromkeys(of_each_cpu(name)) if cpus])
+
+    places = zip(of_each_cpu("core_id"), of_each_cpu("physical_package_id"), strict=True)
+    return (
+        groups("core_siblings_list")
+        + groups("thread_siblings_list")
+        + b"".join(
+            struct.pack("=ii", int(core or -1), int(socket or -1)) for core, socket in places
+        )
+    )

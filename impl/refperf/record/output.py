@@ -1,0 +1,169 @@
+"""The two shapes of perf.data.
+
+file:  header | ids | attributes | records | index of feature sections | feature sections
+pipe:  short header | attributes and features, as records | records
+
+Neither has FINISHED_INIT, and the pipe has no mark after its last feature: perf 5.10 stops at
+the first, and each perf expects its own number in the second.
+"""
+
+import os
+import select
+import stat
+from bisect import bisect_right
+from contextlib import suppress
+
+from refperf import abi
+from refperf.abi import SECTION, Feature
+from refperf.errors import RefperfError, UsageError
+from refperf.record import records
+from refperf.record.events import Event
+from refperf.record.features import packed_ids
+
+
+class FileOutput:
+    """The header is kept up to date, so even a killed recorder leaves its records readable."""
+
+    def __init__(self, path: str, events: list[Event]) -> None:
+        self._path = path
+        self._fd = _create(path)
+        ids = attributes = b""
+        for event in events:
+            own = packed_ids(event)
+            attributes += event.attr + SECTION.pack(abi.FILE_HEADER.size + len(ids), len(own))
+            ids += own
+        self._attributes = SECTION.pack(abi.FILE_HEADER.size + len(ids), len(attributes))
+        self._start = self._end = self.size = abi.FILE_HEADER.size + len(ids) + len(attributes)
+        self._writes = [self._start]  # Each is the offset of a record.
+        self._put(self._header({}) + ids + attributes, 0)
+
+    def write(self, data: bytes) -> None:
+        self._writes.append(self._end)
+        try:
+            self._put(data, self._end)
+        except RefperfError:
+            self._cut_to(os.fstat(self._fd).st_size)
+            raise
+        self._end += len(data)
+        self._put(self._header({}), 0)
+
+    def finish(self, features: dict[int, bytes]) -> None:
+        """On a full disk, the last records make way for the features that explain the rest."""
+        try:
+            self._put_features(features)
+        except RefperfError:
+            features = {bit: each for bit, each in features.items() if bit != Feature.SAMPLE_TIME}
+            room = os.fstat(self._fd).st_size - len(self._feature_sections(features))
+            if room > self._start:
+                self._cut_to(min(room, self._end))
+            self._put_features(features if room > self._start else {})
+            raise
+        finally:
+            os.close(self._fd)
+
+    def _put_features(self, features: dict[int, bytes]) -> None:
+        sections = self._feature_sections(features)
+        self._put(sections, self._end)
+        self.size = self._end + len(sections)
+        os.ftruncate(self._fd, self.size)
+        self._put(self._header(features), 0)
+
+    def _header(self, features: dict[int, bytes]) -> bytes:
+        bits = sum(1 << feature for feature in features)
+        return abi.FILE_HEADER.pack(
+            abi.MAGIC,
+            abi.FILE_HEADER.size,
+            abi.ATTR.size + SECTION.size,
+            self._attributes,
+            SECTION.pack(self._start, self._end - self._start),
+            SECTION.pack(0, 0),
+            *(bits, 0, 0, 0),
+        )
+
+    def _feature_sections(self, features: dict[int, bytes]) -> bytes:
+        """The index has no keys: its entries go with the header's bits, from the lowest up."""
+        first = self._end + SECTION.size * len(features)
+        index = contents = b""
+        for _, content in sorted(features.items()):
+            index += SECTION.pack(first + len(contents), len(content))
+            contents += content
+        return index + contents
+
+    def _cut_to(self, limit: int) -> None:
+        """End the data with the last whole record before `limit`."""
+        start = self._writes[bisect_right(self._writes, limit) - 1]
+        written = os.pread(self._fd, limit - start, start)
+        self._end = start + max(records.boundaries(written), default=0)
+
+    def _put(self, data: bytes, offset: int) -> None:
+        try:
+            done = 0
+            while done < len(data):
+                done += os.pwrite(self._fd, data[done:], offset + done)
+        except OSError as error:
+            raise RefperfError(f"cannot write to {self._path}: {error.strerror}") from None
+
+
+class PipeOutput:
+    def __init__(self, path: str, events: list[Event], features: dict[int, bytes]) -> None:
+        header = pipe_header(events, features)
+        self._path = "standard output" if path == "-" else path
+        self._fd = 1 if path == "-" else _open(path, os.O_WRONLY)
+        if os.isatty(self._fd):
+            raise UsageError("perf.data is not for a terminal: pipe it, or give -o FILE")
+        self.size = 0
+        self.write(header)
+
+    def write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[os.write(self._fd, rest) :]
+            except BlockingIOError:
+                select.select([], [self._fd], [])
+            except OSError as error:
+                raise RefperfError(f"cannot write to {self._path}: {error.strerror}") from None
+        self.size += len(data)
+
+
+def is_pipe(path: str) -> bool:
+    """Whether the output has to be written without seeking."""
+    with suppress(OSError):
+        return path == "-" or not stat.S_ISREG(os.stat(path).st_mode)
+    return False
+
+
+def pipe_header(events: list[Event], features: dict[int, bytes]) -> bytes:
+    room = abi.RECORD_MAX - abi.HEADER.size
+    parts = [abi.PIPE_HEADER.pack(abi.MAGIC, abi.PIPE_HEADER.size)]
+    for event in events:
+        if len(event.attr) + len(packed_ids(event)) > room:
+            raise RefperfError("too many threads and CPUs for a pipe's header; give -o FILE, or -a")
+        parts.append(records.header_attr(event.attr, packed_ids(event)))
+    for feature, content in sorted(features.items()):
+        if feature != Feature.TRACING_DATA and abi.U64.size + len(content) <= room:
+            parts.append(records.header_feature(feature, content))
+    if Feature.TRACING_DATA in features:
+        parts.append(records.header_tracing_data(features[Feature.TRACING_DATA]))
+    parts += (records.event_name(event.ids[0], event.name) for event in events)
+    return b"".join(parts)
+
+
+def _create(path: str) -> int:
+    """A recording shows what everyone was doing, so only its owner may read it."""
+    if os.path.isfile(path) and os.path.getsize(path):
+        try:
+            os.replace(path, f"{path}.old")
+        except OSError as error:
+            raise RefperfError(f"cannot keep {path} as {path}.old: {error.strerror}") from None
+    fd = _open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC)
+    with suppress(OSError):  # Some filesystems have no modes.
+        os.fchmod(fd, 0o600)
+    return fd
+
+
+def _open(path: str, flags: int) -> int:
+    try:
+        return os.open(path, flags, 0o600)
+    except OSError as error:
+        raise RefperfError(f"cannot write to {path}: {error.strerror}") from None

@@ -1,0 +1,77 @@
+"""What passes on its way to the output: samples, losses, and the binaries that were mapped."""
+
+from refperf import abi
+from refperf.abi import HEADER, HOST_PID, U64, Misc, RecordType, Sample
+from refperf.record.build_ids import BuildIds
+from refperf.record.features import BuildIdEntry
+from refperf.record.records import Mapping
+from refperf.record.synthesis.kernel import Kernel
+
+
+class Tally:
+    def __init__(self, sample_type: int, with_build_ids: bool) -> None:
+        self.samples = 0
+        self.first_time = (1 << 64) - 1
+        self.last_time = 0
+        self._lost_in_rings = 0
+        self._lost_by_counters = 0
+        # Every event's samples start alike: perhaps IDENTIFIER, then IP, TID and TIME.
+        before_time = sample_type & (Sample.IDENTIFIER | Sample.IP | Sample.TID)
+        self._time_offset = HEADER.size + 8 * before_time.bit_count()
+        self._build_ids = BuildIds() if with_build_ids else None
+        self._binaries: dict[tuple[bytes, bytes], bytes] = {}
+
+    @property
+    def lost(self) -> int:
+        """LOST and LOST_SAMPLES count the same records in two ways."""
+        return max(self._lost_in_rings, self._lost_by_counters)
+
+    def add(self, records: bytes) -> None:
+        times = []
+        offset, end = 0, len(records)
+        while offset < end:
+            kind, misc, size = HEADER.unpack_from(records, offset)
+            if kind == RecordType.SAMPLE:
+                times.append(U64.unpack_from(records, offset + self._time_offset)[0])
+            elif kind == RecordType.MMAP2:
+                self._add_binary(misc, records[offset + HEADER.size : offset + size])
+            elif kind == RecordType.LOST:
+                self._lost_in_rings += abi.LOST.unpack_from(records, offset + HEADER.size)[1]
+            elif kind == RecordType.LOST_SAMPLES:
+                self._lost_by_counters += U64.unpack_from(records, offset + HEADER.size)[0]
+            offset += size
+        if times:
+            self.samples += len(times)
+            self.first_time = min(self.first_time, min(times))
+            self.last_time = max(self.last_time, max(times))
+
+    def build_ids(self, kernels: list[Kernel]) -> list[BuildIdEntry]:
+        if not self._build_ids:
+            return []
+        entries = [
+            (
+                kernel.pid,
+                each.misc,
+                kernel.name if each is kernel.text else each.path,
+                each.build_id,
+            )
+            for kernel in kernels
+            for each in kernel.maps()
+            if each.build_id
+        ]
+        # Where mount namespaces put two binaries at one path, perf gives the last entry's id
+        # to the one that was mapped first.
+        binaries = dict.fromkeys((path, found) for (path, _), found in self._binaries.items())
+        return entries + [(HOST_PID, Misc.USER, *binary) for binary in reversed(binaries)]
+
+    def _add_binary(self, misc: int, body: bytes) -> None:
+        """The id is read now, while the process is likely to be there to lead to its file."""
+        if not self._build_ids or misc & ~Misc.PROC_MAP_PARSE_TIMEOUT != Misc.USER:
+            return
+        _pid, tid, start, length, _offset, file, *_ = abi.MMAP2.unpack_from(body)
+        path = body[abi.MMAP2.size : body.index(0, abi.MMAP2.size)]
+        if (path, file) not in self._binaries:
+            mapping = Mapping(path, start, start + length, misc)
+            mapping.major, mapping.minor, mapping.inode, _ = abi.MMAP2_INODE.unpack(file)
+            if build_id := self._build_ids.of(tid, mapping):
+                self._binaries[path, file] = build_id

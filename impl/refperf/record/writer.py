@@ -1,0 +1,68 @@
+"""Puts a session's records into the output, in rounds, and closes it with the features."""
+
+import time
+
+from refperf.abi import Feature
+from refperf.record import features, output, records
+from refperf.record.compress import Compressor
+from refperf.record.options import Options
+from refperf.record.session import Session
+from refperf.record.tally import Tally
+
+# FINISHED_ROUND promises that nothing after the next one is older than anything before this one.
+# A CPU can be held up between stamping a record and publishing it; a long round outlasts that.
+_ROUND_SECONDS = 0.1
+
+
+class Writer:
+    def __init__(self, options: Options, session: Session, command_line: list[str]) -> None:
+        self._kernels = session.kernels
+        self._features = features.describe(session.events, command_line)
+        self.compressor = None
+        if options.compression_level:
+            self.compressor = Compressor(options.compression_level)
+            self._features[Feature.COMPRESSED] = self.compressor.feature()
+        is_pipe = output.is_pipe(options.output)
+        with_build_ids = not (is_pipe or options.skip_build_ids or options.build_id_mmap)
+        self.tally = Tally(session.events[0].sample_type, with_build_ids)
+        self.output = (
+            output.PipeOutput(options.output, session.events, self._features)
+            if is_pipe
+            else output.FileOutput(options.output, session.events)
+        )
+        self._round_started = time.monotonic()
+        self._round_has_records = False
+
+    def write_synthesized(self, data: bytes) -> None:
+        self._write(data, data)
+
+    def write_pass(self, data: bytes) -> None:
+        """The records of one pass over all the rings. Only there may a round end."""
+        self._write(data, self.compressor.compress(data) if self.compressor else data)
+        if time.monotonic() - self._round_started >= _ROUND_SECONDS:
+            self.finish_round()
+
+    def finish_round(self) -> None:
+        if self._round_has_records:
+            self.output.write(records.FINISHED_ROUND)
+            self._round_started = time.monotonic()
+            self._round_has_records = False
+
+    def close(self) -> None:
+        if not isinstance(self.output, output.FileOutput):
+            return
+        tally = self.tally
+        if build_ids := tally.build_ids(self._kernels):
+            self._features[Feature.BUILD_ID] = features.build_id_table(build_ids)
+        if tally.samples:
+            times = features.sample_time(tally.first_time, tally.last_time)
+            self._features[Feature.SAMPLE_TIME] = times
+        if self.compressor:
+            self._features[Feature.COMPRESSED] = self.compressor.feature()
+        self.output.finish(self._features)
+
+    def _write(self, data: bytes, stored: bytes) -> None:
+        if data:
+            self.output.write(stored)
+            self.tally.add(data)
+            self._round_has_records = True
