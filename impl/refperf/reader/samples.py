@@ -1,6 +1,7 @@
 """The layouts that depend on an event's attribute: samples, counter values and sample ids."""
 
 from itertools import groupby
+from typing import cast
 
 from refperf.reader.attr import Attr
 from refperf.reader.damage import Malformed
@@ -76,7 +77,7 @@ def sample_layout(attr: Attr) -> Layout:
     layout: list[Step] = []
     for is_fixed, entries in groupby(present, lambda entry: isinstance(entry, str)):
         run = list(entries)
-        layout += [fixed(" ".join(map(str, run)))] if is_fixed else filter(callable, run)
+        layout += [fixed(" ".join(map(str, run)))] if is_fixed else cast(list[Step], run)
     return tuple(layout)
 
 

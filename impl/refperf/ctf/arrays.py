@@ -1,0 +1,78 @@
+"""Reading and copying many unaligned pieces of a byte buffer at once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+class Pieces(NamedTuple):
+    """One range of `data` for each row."""
+
+    data: Array
+    starts: Array
+    sizes: Array
+
+    @classmethod
+    def packed(cls, data: Array, sizes: Array) -> "Pieces":
+        return cls(data, starts_of(sizes), sizes)
+
+    @classmethod
+    def of(cls, items: Sequence[bytes]) -> "Pieces":
+        sizes = np.fromiter(map(len, items), np.int64, len(items))
+        return cls.packed(np.frombuffer(b"".join(items), np.uint8), sizes)
+
+    @classmethod
+    def empty(cls, rows: int) -> "Pieces":
+        return cls.packed(np.zeros(0, np.uint8), np.zeros(rows, np.int64))
+
+    def select(self, rows: Array) -> "Pieces":
+        return Pieces(self.data, self.starts[rows], self.sizes[rows])
+
+    def copy_to(self, target: Array, starts: Array) -> None:
+        """Pieces of one size are items of one type, so each size takes one indexed copy."""
+        for size, rows in groups(self.sizes):
+            if size:
+                item = f"V{size}"
+                everywhere(target, item)[starts[rows]] = everywhere(self.data, item)[
+                    self.starts[rows]
+                ]
+
+    def joined(self) -> Array:
+        target = np.empty(int(self.sizes.sum()), np.uint8)
+        self.copy_to(target, starts_of(self.sizes))
+        return target
+
+
+def everywhere(data: Array, dtype: DTypeLike) -> Array:
+    """A view whose item `i` is the value of that type at byte `i`."""
+    count = max(len(data) - np.dtype(dtype).itemsize + 1, 0)
+    return np.ndarray((count,), dtype, data, strides=(1,))
+
+
+def starts_of(sizes: Array) -> Array:
+    """Where pieces of these sizes start when they are laid end to end."""
+    starts: Array = np.cumsum(sizes, dtype=np.int64) - sizes
+    return starts
+
+
+def spread(starts: Array, counts: Array, step: int) -> Array:
+    """The offset of every element of arrays with these starts and lengths."""
+    positions = np.arange(counts.sum()) * step
+    offsets: Array = np.repeat(starts - starts_of(counts) * step, counts) + positions
+    return offsets
+
+
+def groups(keys: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct key, with the ascending positions that hold it."""
+    if not len(keys):
+        return
+    # numpy's stable sort is a radix sort for 16-bit keys.
+    small = keys.min() >= 0 and keys.max() <= 0xFFFF
+    order = np.argsort(keys.astype(np.uint16) if small else keys, kind="stable")
+    ordered = keys[order]
+    for rows in np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1):
+        yield int(keys[rows[0]]), rows

@@ -1,0 +1,105 @@
+"""The command line of `refperf data convert`."""
+
+import argparse
+import os
+import select
+import sqlite3
+import stat
+import sys
+
+from refperf.ctf.convert import Options, Summary, convert
+from refperf.ctf.destination import staged_trace
+from refperf.ctf.progress import progress_bar
+from refperf.errors import RefperfError, UsageError, warn
+from refperf.reader import Damage, Recording
+from refperf.reader.source import STANDARD_INPUT
+
+EXAMPLES = """\
+examples:
+  refperf data convert --to-ctf trace && babeltrace2 trace
+  refperf record -o - -- make | refperf data convert -i - --all --to-ctf trace
+"""
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_args(argv)
+    if args.namespaces and not args.all:
+        raise UsageError("--namespaces adds to --all: give both")
+    if not args.to_ctf:
+        raise UsageError("--to-ctf needs the name of a folder")
+    source = _default_input() if args.input is None else args.input
+    if not args.force:
+        _check_owner(source)
+    options = Options(all=args.all, namespaces=args.namespaces, tod=args.tod)
+    try:
+        with staged_trace(args.to_ctf, replace=args.force) as folder:
+            recording = Recording(source)
+            with progress_bar() as progress:
+                summary = convert(recording, folder, options, progress)
+    except Damage as damage:
+        raise RefperfError(f"{source}: {damage}") from None
+    except OSError as error:
+        raise RefperfError(f"cannot write {args.to_ctf}: {error.strerror}") from None
+    except sqlite3.OperationalError as error:
+        raise RefperfError(f"cannot store deferred call chains: {error}") from None
+    for warning in summary.warnings:
+        warn(f"{source}: {warning}")
+    _print_closing_lines(source, args.to_ctf, summary)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    formatter = argparse.RawDescriptionHelpFormatter
+    data = argparse.ArgumentParser("refperf data", epilog=EXAMPLES, formatter_class=formatter)
+    parser = data.add_subparsers(required=True, metavar="convert").add_parser(
+        "convert",
+        help="convert perf.data to CTF",
+        description="Convert perf.data to a CTF 1.8 trace, with perf's event and field names.",
+        epilog=EXAMPLES,
+        formatter_class=formatter,
+    )
+    add = parser.add_argument
+    add("--to-ctf", required=True, metavar="DIR", help="the folder to write the trace in")
+    add(
+        "-i",
+        "--input",
+        metavar="FILE",
+        help="the recording, or - for standard input (default: a pipe there, else perf.data)",
+    )
+    add("--all", action="store_true", help="also convert COMM, FORK, EXIT, MMAP and MMAP2 records")
+    add("--namespaces", action="store_true", help="with --all, also convert NAMESPACES records")
+    add("--tod", action="store_true", help="show times as time of day (record with -k)")
+    add(
+        "-f",
+        "--force",
+        action="store_true",
+        help="replace a trace that is in DIR, and read a file that another user owns",
+    )
+    return data
+
+
+def _default_input() -> str:
+    """As in perf, standard input if it is a pipe. One that is closed and empty does not count."""
+    if sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode):
+        poll = select.poll()
+        poll.register(0, select.POLLIN)
+        if any(events & select.POLLIN for _, events in poll.poll()):
+            return STANDARD_INPUT
+    return "perf.data"
+
+
+def _check_owner(path: str) -> None:
+    is_file = path != STANDARD_INPUT and os.path.isfile(path)
+    if is_file and os.stat(path).st_uid not in (0, os.geteuid()):
+        raise RefperfError(f"{path} is not owned by you or root: use --force to read it")
+
+
+def _print_closing_lines(source: str, trace: str, summary: Summary) -> None:
+    counts = f"{summary.samples} samples"
+    if summary.non_samples:
+        counts += f", {summary.non_samples} non-samples"
+    for line in (
+        f"Converted '{source}' into CTF data '{trace}'",
+        f"Converted and wrote {summary.record_bytes / 2**20:.3f} MB ({counts})",
+    ):
+        print(f"[ perf data convert: {line} ]", file=sys.stderr)

@@ -1,0 +1,45 @@
+"""Call chains whose user part the kernel wrote later, in a CALLCHAIN_DEFERRED record."""
+
+import sqlite3
+import struct
+
+import numpy as np
+
+from refperf.ctf.arrays import Pieces
+from refperf.ctf.bulk import Samples
+from refperf.reader import Fields
+
+CONTEXT_USER_DEFERRED = 2**64 - 640
+
+
+class DeferredChains:
+    """The user parts by cookie, in a temporary database: there may be one for every sample."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._marker = struct.pack(f"{prefix}Q", CONTEXT_USER_DEFERRED)
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE chains (cookie, tid, ips, PRIMARY KEY (cookie, tid))")
+
+    def add(self, record: Fields) -> None:
+        cookie = struct.pack(f"{self._prefix}Q", record["cookie"])
+        ips = struct.pack(f"{self._prefix}{record['nr']}Q", *record["ips"])
+        tid = record.get("sample_id", {}).get("tid", 0)
+        self._database.execute("INSERT OR IGNORE INTO chains VALUES (?, ?, ?)", (cookie, tid, ips))
+
+    def completed(self, samples: Samples) -> Pieces:
+        """The call chains, with the user part in place of the cookie that stands for it."""
+        data, starts, sizes = samples.callchain
+        tids = samples.words.get("tid", np.zeros(len(samples), int))
+        chains = []
+        for start, size, tid in zip(starts.tolist(), sizes.tolist(), tids.tolist(), strict=True):
+            chain = data[start : start + size].tobytes()
+            if chain[-16:-8] == self._marker:
+                query = "SELECT ips FROM chains WHERE cookie = ? AND tid IN (?, 0)"
+                if found := self._database.execute(query, (chain[-8:], tid)).fetchone():
+                    chain = chain[:-8] + found[0]
+            chains.append(chain)
+        return Pieces.of(chains)
+
+    def close(self) -> None:
+        self._database.close()
