@@ -100,7 +100,7 @@ def _cpu_count() -> int:
 
 
 def _topology(cpu_count: int) -> bytes:
-    """The CPUs of each socket and of each core, then each CPU's core and socket."""
+    """Which CPUs share a socket, a core and a die, and the ids of those for each CPU."""
 
     def of_each_cpu(name: str) -> list[str]:
         return [system.read_text(f"{_CPUS}/cpu{cpu}/topology/{name}") for cpu in range(cpu_count)]
@@ -108,11 +108,15 @@ def _topology(cpu_count: int) -> bytes:
     def groups(name: str) -> bytes:
         return _strings([cpus for cpus in dict.fromkeys(of_each_cpu(name)) if cpus])
 
-    places = zip(of_each_cpu("core_id"), of_each_cpu("physical_package_id"), strict=True)
+    def ids(*names: str) -> bytes:
+        rows = zip(*map(of_each_cpu, names), strict=True)
+        return b"".join(struct.pack("=i", int(each or -1)) for row in rows for each in row)
+
+    # Dies are optional, but without them perf would take a pipe record's padding for them.
     return (
         groups("core_siblings_list")
         + groups("thread_siblings_list")
-        + b"".join(
-            struct.pack("=ii", int(core or -1), int(socket or -1)) for core, socket in places
-        )
+        + ids("core_id", "physical_package_id")
+        + groups("die_cpus_list")
+        + ids("die_id")
     )
