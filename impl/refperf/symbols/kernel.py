@@ -73,6 +73,16 @@ class Kernel:
         """Code that the kernel made at run time, such as a BPF program."""
         self._others.add(start, start + size, Symbol(name, start))
 
+    def path_at(self, address: int) -> bytes | None:
+        """The object that the recording places at an address."""
+        found = self._others.find(address) or self._main
+        if isinstance(found, Symbol):
+            return found.name
+        # kptr_restrict makes a recorder write zero for the kernel's address.
+        if found.start and not found.start <= address < found.end:
+            return None
+        return KERNEL if found is self._main else found.path
+
     def locate(self, address: int) -> Location:
         found = self._others.find(address) or self._main
         if isinstance(found, Symbol):
@@ -84,8 +94,7 @@ class Kernel:
             self._tables[found] = self._kallsyms.table(dso) if usable else Table(), shift or 0
         table, shift = self._tables[found]
         symbol = table.find(address + shift)
-        inside = found.start <= address < found.end or found.start == 0
-        return Location(dso if symbol or inside else UNKNOWN, symbol, address)
+        return Location(dso if symbol or self.path_at(address) else UNKNOWN, symbol, address)
 
     @cached_property
     def vdso(self) -> Image | None:

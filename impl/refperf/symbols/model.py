@@ -38,7 +38,7 @@ class Mapping:
         return os.path.basename(self.path)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Process:
     """One program in one process: an exec, or a reuse of the pid, makes a new one."""
 

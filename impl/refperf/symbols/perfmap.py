@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
+from weakref import WeakKeyDictionary
 
 from refperf.symbols.binaries import Binaries
 from refperf.symbols.live import find_live
@@ -27,30 +29,40 @@ def parse_perf_map(text: bytes) -> Table:
     return table
 
 
+class _Map:
+    def __init__(self) -> None:
+        self.table = Table()
+        self.checked_at = -1
+        self._version: object = None
+
+    def update(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        if (version := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._version:
+            self.table = parse_perf_map(file.read(min(status.st_size, _MAX_SIZE)) or b"")
+            self._version = version
+
+
 class PerfMaps:
     def __init__(self, binaries: Binaries, force: bool, warn: Callable[[bytes], None]) -> None:
         self._binaries = binaries
         self._force = force
         self._warn = warn
-        self._tables: dict[tuple[Process, int | None], tuple[object, Table]] = {}
-        self._fresh: set[tuple[Process, int | None]] = set()
+        self._maps: WeakKeyDictionary[Process, dict[int | None, _Map]] = WeakKeyDictionary()
+        self._refreshes = 0
 
     def table(self, task: Task) -> Table:
-        key = task.process, task.mount_namespace
-        if key not in self._fresh:
-            self._fresh.add(key)
-            known, _ = self._tables.setdefault(key, (None, Table()))
+        by_namespace = self._maps.setdefault(task.process, defaultdict(_Map))
+        known = by_namespace[task.mount_namespace]
+        if known.checked_at != self._refreshes:
+            known.checked_at = self._refreshes
             if file := self._open(task):
                 with file, suppress(OSError):
-                    status = os.fstat(file.fileno())
-                    if (version := (status.st_ino, status.st_size, status.st_mtime_ns)) != known:
-                        text = file.read(min(status.st_size, _MAX_SIZE)) or b""
-                        self._tables[key] = version, parse_perf_map(text)
-        return self._tables[key][1]
+                    known.update(file)
+        return known.table
 
     def refresh(self) -> None:
         """Look at each map again when it is next needed. One that has gone keeps its names."""
-        self._fresh.clear()
+        self._refreshes += 1
 
     def _open(self, task: Task) -> BinaryIO | None:
         if live := find_live(task):

@@ -1,0 +1,1 @@
+"""`refperf report` and `refperf top`: what a recording, or a running system, holds."""

@@ -1,0 +1,94 @@
+"""A profile of what is running now, fed by the recorder's stream."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from refperf.abi import Flag
+from refperf.reader import Decoder, Event, RecordType, parse_attr, split_records
+from refperf.record.session import Session
+from refperf.report.misc import CpuMode, cpu_mode
+from refperf.report.order import Decoded, Rounds
+from refperf.report.profile import Profile
+from refperf.report.table import Layout, Table
+from refperf.symbols.model import Origin, Task
+from refperf.symbols.symbolizer import Symbolizer
+
+
+def this_machine() -> Origin:
+    system = os.uname()
+    return Origin(system.nodename, system.release, finished=float("inf"))
+
+
+class LiveProfile:
+    def __init__(self, session: Session, symbolizer: Symbolizer, layout: Layout) -> None:
+        self._session = session
+        self._layout = layout
+        self._events = {
+            Event(parse_attr(event.attr, sys.byteorder), tuple(event.ids)): event
+            for event in session.events
+        }
+        decoder = Decoder(self._events, sys.byteorder)
+        self._rounds = Rounds(decoder)
+        self._profile = Profile(decoder, symbolizer, layout.columns, children=False)
+        self._exited: list[Task] = []
+        self._long_gone: list[Task] = []
+        self._samples = self._kernel_samples = 0
+        with closing(session.synthesize()) as synthesized:
+            for records in synthesized:
+                self._take(self._rounds.add(split_records(records, sys.byteorder)))
+        session.start()
+        self._since = time.monotonic()
+
+    def collect(self) -> None:
+        self._take(self._rounds.add(split_records(self._session.drain(), sys.byteorder)))
+        self._take(self._rounds.finish_round())
+
+    def finish(self) -> None:
+        self._session.stop()
+        self.collect()
+        self._take(self._rounds.flush())
+
+    @property
+    def has_news(self) -> bool:
+        return self._samples > 0
+
+    def lines(self, target: str, rows: int | None, titles: bool) -> Iterator[str]:
+        rate = self._samples / max(time.monotonic() - self._since, 1e-3)
+        kernel = 100 * self._kernel_samples / (self._samples or 1)
+        shown = {ours: event for ours, event in self._events.items() if not event.is_dummy}
+        for ours, event in shown.items():
+            pace = f"{event.period}Hz" if event.flags & Flag.FREQ else event.period
+            yield (
+                f"   PerfTop:{rate:8.0f} irqs/sec  kernel:{kernel:4.1f}%  "
+                f"lost: {self._profile.lost_records} [{pace} {event.name}],  ({target})"
+            )
+            yield "-" * 79
+            table = Table(self._profile.histograms[ours], self._layout, rows)
+            yield f"  {table.titles()}" if titles else ""
+            yield from table.rows()
+
+    def next_interval(self, zero: bool) -> None:
+        if zero:
+            self._profile.histograms.clear()
+        for histogram in self._profile.histograms.values():
+            histogram.decay()
+        # A task is still sampled for a moment after its EXIT.
+        for task in self._long_gone:
+            self._profile.machine.forget(task)
+        self._long_gone, self._exited = self._exited, []
+        self._profile.refresh()
+        self._samples = self._kernel_samples = 0
+        self._since = time.monotonic()
+
+    def _take(self, ready: Iterable[Decoded]) -> None:
+        for decoded in ready:
+            record, fields, _ = decoded
+            self._profile.add(decoded)
+            if record.type == RecordType.SAMPLE:
+                self._samples += 1
+                self._kernel_samples += cpu_mode(record.misc) == CpuMode.KERNEL
+            elif record.type == RecordType.EXIT:
+                self._exited.append(self._profile.machine.task(fields["pid"], fields["tid"]))

@@ -1,0 +1,118 @@
+"""The recorded machine at one moment: its tasks, with their names, maps and namespaces."""
+
+import os
+from collections import defaultdict
+from contextlib import suppress
+
+from refperf.reader import Feature, Fields, Record, Recording, RecordType
+from refperf.report.misc import COMM_EXEC, FORK_EXEC, CpuMode, cpu_mode
+from refperf.report.text import signed
+from refperf.symbols.kernel import Kernel
+from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
+
+NO_PID = 0xFFFF_FFFF
+_MOUNT_SLOT = 5
+_KSYMBOL_UNREGISTER = 1
+_GUEST_MODES = CpuMode.GUEST_KERNEL, CpuMode.GUEST_USER
+
+
+def origin_of(recording: Recording) -> Origin:
+    build_ids = defaultdict(set)
+    for entry in recording.features.get(Feature.BUILD_ID) or ():
+        if cpu_mode(entry["misc"]) not in _GUEST_MODES and any(entry["build_id"]):
+            build_ids[entry["filename"]].add(entry["build_id"])
+    hostname, release = map(recording.features.get, (Feature.HOSTNAME, Feature.OSRELEASE))
+    finished = float("inf")
+    with suppress(OSError):
+        finished = os.stat(recording.path).st_mtime
+    return Origin(
+        os.fsdecode(hostname) if hostname else None,
+        os.fsdecode(release) if release else None,
+        finished,
+        dict(build_ids),
+    )
+
+
+class Machine:
+    """Takes records in time order. A task outlives its EXIT, since samples follow that record."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._tasks: dict[int, Task] = {}
+
+    def task(self, pid: int, tid: int) -> Task:
+        task = self._tasks.get(tid)
+        if task is None or task.process.pid != pid:
+            leader = None if tid == pid else self.task(pid, pid)
+            task = self._tasks[tid] = Task(
+                tid,
+                leader.process if leader else Process(pid),
+                _unnamed(tid) if tid else b"swapper",
+                leader.mount_namespace if leader else None,
+            )
+        return task
+
+    def forget(self, task: Task) -> None:
+        if self._tasks.get(task.tid) is task:
+            del self._tasks[task.tid]
+
+    def apply(self, record: Record, fields: Fields) -> bool:
+        """Whether the record changed anything."""
+        if cpu_mode(record.misc) in _GUEST_MODES:
+            return False
+        match record.type:
+            case RecordType.FORK:
+                self._fork(record.misc, fields)
+            case RecordType.COMM:
+                task = self.task(fields["pid"], fields["tid"])
+                task.comm = fields["comm"]
+                if record.misc & COMM_EXEC:
+                    task.process = Process(fields["pid"])
+            case RecordType.NAMESPACES if len(fields["link_info"]) > _MOUNT_SLOT:
+                inode = fields["link_info"][_MOUNT_SLOT]["ino"]
+                self.task(fields["pid"], fields["tid"]).mount_namespace = inode or None
+            case RecordType.MMAP | RecordType.MMAP2:
+                mapping = _mapping(fields)
+                if cpu_mode(record.misc) == CpuMode.KERNEL or fields["pid"] == NO_PID:
+                    self._kernel.add_mapping(mapping)
+                else:
+                    process = self.task(fields["pid"], fields["tid"]).process
+                    process.mappings.add(mapping.start, mapping.end, mapping)
+            case RecordType.KSYMBOL if not fields["flags"] & _KSYMBOL_UNREGISTER:
+                self._kernel.add_symbol(fields["name"], fields["addr"], fields["len"])
+            case _:
+                return False
+        return True
+
+    def _fork(self, misc: int, fields: Fields) -> None:
+        pid, tid = fields["pid"], fields["tid"]
+        if not tid:  # Every task outside the recorder's pid namespace has this id.
+            return
+        parent = self.task(fields["ppid"], fields["ptid"])
+        # A synthesized FORK names the parent of a task that has long gone its own way.
+        if not misc & FORK_EXEC:
+            process = parent.process
+            if process.pid != pid:
+                process = Process(pid, process.mappings.copy())
+            self._tasks[tid] = Task(tid, process, _unnamed(tid), parent.mount_namespace)
+        child = self.task(pid, tid)
+        if child.comm == _unnamed(tid) and parent.comm != _unnamed(parent.tid):
+            child.comm = parent.comm
+
+
+def _unnamed(tid: int) -> bytes:
+    return b":%d" % signed(tid)
+
+
+def _mapping(fields: Fields) -> Mapping:
+    inode = None
+    if fields.get("ino"):
+        # The kernel's device numbers have 12 and 20 bits.
+        device = os.makedev(fields["maj"] & 0xFFF, fields["min"] & 0xFFFFF)
+        generation = fields["ino_generation"]
+        # Old versions of perf left the generation of a synthesized record uninitialized.
+        inode = Inode(device, fields["ino"], 0 if generation >> 32 else generation)
+    start, build_id = fields["addr"], fields.get("build_id") or None
+    return Mapping(
+        start, start + fields["len"], fields["pgoff"], fields["filename"], inode, build_id
+    )
