@@ -92,10 +92,6 @@ class Attribute:
         spans = [span for span in self._spans() if span.end <= len(self.raw)]
         return annotate(self.raw, self.offset, spans, self.offset_of(name) - self.offset)
 
-    @cached_property
-    def _shape(self) -> sample.Shape:
-        return sample.shape_of(self.fields)
-
     def _cursor(self, spans: list[Span] | None = None) -> Cursor:
         padded = self.raw.ljust(KNOWN_SIZE, b"\0")
         return Cursor(
@@ -127,22 +123,21 @@ class EventTable:
         for id in attribute.ids:
             self.index_of_id.setdefault(id, len(self.attributes))
         self.attributes.append(attribute)
-        self.shapes.append(attribute._shape)
+        self.shapes.append(sample.shape_of(attribute.fields))
 
     def add_id(self, index: int, id: int) -> None:
         if index < len(self.attributes) and id not in self.index_of_id:
             self.index_of_id[id] = index
             self.attributes[index].ids.append(id)
 
-    def index_for(self, id: int | None) -> int:
-        """Which attribute decodes a record with this id, or -1. Synthesized records have id 0."""
-        if not self.attributes:
-            return -1
-        if id is None or len(self.attributes) == 1:
-            return 0
-        return self.index_of_id.get(id, -1 if id else 0)
+    def name(self, id: int | None, position: int | None, name: bytes) -> None:
+        """Name the attribute that has this id or, failing that, this position."""
+        index = position if id is None else self.index_of_id.get(id, position)
+        if index is not None and index < len(self.attributes):
+            self.attributes[index].name = name
 
-    def resolve(self, type: int, raw: bytes, order: ByteOrder) -> Attribute | None:
+    def resolve(self, type: int, raw: bytes, order: ByteOrder) -> int | None:
+        """The index of the attribute that a record belongs to."""
         if not self.attributes or not 0 < type <= LAST_KERNEL_TYPE:
             return None
         # Every attribute must keep the id at the same place, so the first one speaks for all.
@@ -151,6 +146,8 @@ class EventTable:
             at = first.id_from_start
         else:
             at = first.id_from_end and len(raw) - first.id_from_end
-        fits = RECORD_HEADER_SIZE <= at <= len(raw) - 8
-        index = self.index_for(int.from_bytes(raw[at : at + 8], order) if fits else None)
-        return self.attributes[index] if index >= 0 else None
+        if len(self.attributes) == 1 or not RECORD_HEADER_SIZE <= at <= len(raw) - 8:
+            return 0
+        id = int.from_bytes(raw[at : at + 8], order)
+        # Synthesized records have id 0, and the layout of the first attribute.
+        return self.index_of_id.get(id, None if id else 0)

@@ -21,6 +21,7 @@ from perfconform.perfdata.constants import (
 )
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.framing import Indexes
+from perfconform.perfdata.layouts import TEXT_STARTS
 from perfconform.perfdata.sample import Shape, counter_parts
 from perfconform.perfdata.walk import Batch
 
@@ -29,6 +30,8 @@ Words = NDArray[np.uint64]
 
 TOO_LONG = 1 << 17
 """Counts are clipped to this: it overruns any record, and cannot overflow a sum."""
+
+_TEXT_STARTS = np.array([TEXT_STARTS.get(type, 0) for type in range(LAST_KERNEL_TYPE + 1)])
 
 
 class Columns:
@@ -103,6 +106,60 @@ class Columns:
             for shape, mask in members.items()
         ]
 
+    @cached_property
+    def others(self) -> Indexes:
+        """The kernel's records that are not samples."""
+        return np.flatnonzero(self.kernel & ~self.samples)
+
+    @cached_property
+    def body_sizes(self) -> Indexes:
+        """What is left of each of `others` without its header and trailer. It may be negative."""
+        shapes = self.batch.events.shapes
+        trailers = np.full(len(self.starts), shapes[0].trailer_size if shapes else 0)
+        for shape, _, others in self.groups:
+            trailers[others] = shape.trailer_size
+        return (self.sizes - trailers)[self.others] - RECORD_HEADER_SIZE
+
+    @cached_property
+    def times(self) -> tuple[Words, Mask]:
+        return self.column("time")
+
+    @cached_property
+    def texts(self) -> tuple[Indexes, list[bytes]]:
+        """The records that end with a string and have room for the rest, and that string, padded."""
+        skips = _TEXT_STARTS[self.types[self.others]]
+        which = (skips > 0) & (self.body_sizes >= skips) & bool(self.batch.events.shapes)
+        rows = self.others[which]
+        bodies = self.starts[rows] + RECORD_HEADER_SIZE
+        spans = (bodies + skips[which]).tolist(), (bodies + self.body_sizes[which]).tolist()
+        return rows, [bytes(self.batch.data[start:end]) for start, end in zip(*spans, strict=True)]
+
+    def column(self, name: str) -> tuple[Words, Mask]:
+        """A field of each record's sample or trailer, or 0, and whether the record has it."""
+        column, present = np.zeros(len(self.starts), np.uint64), np.zeros(len(self.starts), bool)
+        for rows, values in self.field(name):
+            column[rows], present[rows] = values, True
+        return column, present
+
+    def counter_ids(self, shape: Shape, samples: Indexes) -> tuple[Indexes, Words]:
+        """The id beside each counter value in the sound ones of these samples, and its sample."""
+        times, each = counter_parts(shape.read_format)
+        if "values" not in shape.sample or "id" not in each:
+            return samples[:0], np.empty(0, np.uint64)
+        samples = samples[self.spare(shape, samples) >= 0]
+        at = self.starts[samples] + shape.from_start["values"]
+        if not shape.read_format & ReadFormat.GROUP:
+            return samples, self.words(at + 8 * (1 + len(times)))
+        counts = self.counts_at(at)
+        index = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        firsts = np.repeat(at + 8 * (2 + len(times)), counts)
+        return np.repeat(samples, counts), self.words(firsts + 8 * (1 + len(each)) * index)
+
+    def rows(self, *types: int) -> Indexes:
+        """The records of these types."""
+        found = [np.flatnonzero(self.types == int(type)) for type in types if type in self.counts]
+        return np.sort(np.concatenate(found)) if found else np.empty(0, np.intp)
+
     def field(self, name: str, bits: int = 64) -> Iterator[tuple[Indexes, Words]]:
         """A field of both samples and trailers: the records that have it, and its values."""
         for shape, samples, others in self.groups:
@@ -113,8 +170,8 @@ class Columns:
                 rows = others[self.sizes[others] >= RECORD_HEADER_SIZE + shape.trailer_size]
                 yield rows, self.words(self.starts[rows] + self.sizes[rows] - back, bits)
 
-    def misfits(self, shape: Shape, samples: Indexes) -> Mask:
-        """Which of these samples do not end exactly where their fields do."""
+    def spare(self, shape: Shape, samples: Indexes) -> Indexes:
+        """How many bytes each sample has after its fields. Negative if they do not fit."""
         at = self.starts[samples]
         end = at + self.sizes[samples]
         fixed = RECORD_HEADER_SIZE
@@ -124,14 +181,13 @@ class Columns:
             else:
                 at = at + fixed
                 at, fixed = at + self._length(name, shape, at), 0
-        return at + fixed > end if shape.open_ended else at + fixed != end
+        return end - fixed - at
 
     def _length(self, name: str, shape: Shape, at: Indexes) -> Indexes:
         """How many bytes a variable field takes in each sample."""
-        first = self._count(at, 32 if name == "raw" else 64)
+        first = self.counts_at(at, 32 if name == "raw" else 64)
         match name:
             case "values":
-                assert shape.read_format & ReadFormat.GROUP
                 times, each = counter_parts(shape.read_format)
                 return 8 * (1 + len(times)) + 8 * (1 + len(each)) * first
             case "callchain":
@@ -143,7 +199,7 @@ class Columns:
                 entry = 32 if shape.branch_sample_type & BRANCH_COUNTERS else 24
                 return 8 + index + entry * first
             case "stack_user":
-                overfull = self._count(at + 8 + first) > first
+                overfull = self.counts_at(at + 8 + first) > first
                 return np.where(first == 0, 8, 16 + first + TOO_LONG * overfull)
             case "aux":
                 return 8 + first
@@ -151,12 +207,12 @@ class Columns:
         simd = (self.words(at) & np.uint64(REGS_ABI_SIMD)) != 0
         if simd.any():
             vectors, each_vector, predicates, each_predicate = (
-                self._count(at + length + 8 * word) for word in range(4)
+                self.counts_at(at + length + 8 * word) for word in range(4)
             )
             length += simd * (32 + 8 * (vectors * each_vector + predicates * each_predicate))
         return length
 
-    def _count(self, at: Indexes, bits: int = 64) -> Indexes:
+    def counts_at(self, at: Indexes, bits: int = 64) -> Indexes:
         return np.minimum(self.words(at, bits), np.uint64(TOO_LONG)).astype(np.intp)
 
     def _numbers(self, dtype: str, at: Indexes) -> NDArray[Any]:

@@ -60,7 +60,7 @@ def _event_desc(cursor: Cursor, siblings: Values) -> list[Attribute]:
         values = cursor.struct(dict(attr=attr, nr_ids=U32, name=STRING, ids=array("nr_ids", U64)))
         return Attribute(offset, values["attr"], cursor.order, values["ids"], values["name"])
 
-    return cursor.read("events", array(counts["nr"], Kind(event, size + 8)))  # type: ignore[no-any-return]
+    return cursor.array(counts["nr"], Kind(event, size + 8))
 
 
 def _cpu_topology(cursor: Cursor, siblings: Values) -> Values:
@@ -153,6 +153,7 @@ FEATURES: Mapping[int, tuple[str, Kind]] = {
     193: ("hiperf_workload_cmd", REST),
     194: ("hiperf_record_time", REST),
     195: ("hiperf_cpu_off", REST),
+    197: ("hiperf_stack_table", REST),
 }
 BITS = {name: bit for bit, (name, _) in FEATURES.items()}
 
@@ -208,6 +209,11 @@ class Feature:
             actual=problem.actual,
             excerpt=self._excerpt_at(problem.at),
         )
+
+    @property
+    def dialect(self) -> str | None:
+        """`hiperf` or `simpleperf`, if only that recorder's own layout fits the contents."""
+        return self._decoded[2]
 
     def excerpt(self) -> tuple[str, ...]:
         """Annotated bytes of the first fields."""

@@ -25,9 +25,9 @@ Indexes = NDArray[np.intp]
 SIGNIFICANT = frozenset(
     {
         RecordType.HEADER_ATTR,
-        RecordType.HEADER_EVENT_TYPE,
         RecordType.HEADER_TRACING_DATA,
         RecordType.AUXTRACE,
+        RecordType.EVENT_UPDATE,
         RecordType.HEADER_FEATURE,
         RecordType.COMPRESSED,
         RecordType.COMPRESSED2,

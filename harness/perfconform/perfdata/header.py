@@ -12,6 +12,7 @@ MAGICS: dict[bytes, ByteOrder] = {b"PERFILE2": "little", b"2ELIFREP": "big"}
 PIPE_SIZE = 16
 SIZE_WITHOUT_FEATURES = 72
 FILE_SIZE = 104
+ATTR_SIZE_AT, ATTRS_AT, DATA_AT, EVENT_TYPES_AT, FEATURES_AT = 16, 24, 40, 56, 72
 HEAD_SIZE = 512
 """How much it takes to read a header, or to recognize another kind of file."""
 

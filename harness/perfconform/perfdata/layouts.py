@@ -230,3 +230,10 @@ FIXED_SIZES = {
     if all(kind.fixed for kind in layout.values())
 }
 """The size of each body that has only one."""
+
+TEXT_STARTS = {
+    int(type): sum(kind.least for kind in layout.values() if kind is not TEXT)
+    for type, layout in LAYOUTS.items()
+    if TEXT in layout.values()
+}
+"""Where the string starts in each body that ends with one."""

@@ -9,6 +9,7 @@ from perfconform.perfdata.constants import (
     LAST_KERNEL_TYPE,
     MISC_MMAP_BUILD_ID,
     RECORD_HEADER_SIZE,
+    USER_TYPE_START,
     ByteOrder,
     RecordType,
     type_name,
@@ -75,12 +76,13 @@ class Record:
         self.type, self.misc, self.size = HEADER[order].unpack_from(raw)
         self.raw = raw
         self.place = place
-        self.attribute: Attribute | None = events.resolve(self.type, raw, order)
+        index = events.resolve(self.type, raw, order)
+        self.attribute: Attribute | None = None if index is None else events.attributes[index]
         self._order = order
         self._cache: Decoded | None = None
         self._shape: Shape | None = None
-        if self.attribute:
-            self._shape = self.attribute._shape
+        if index is not None:
+            self._shape = events.shapes[index]
         elif events.shapes and self.type != RecordType.SAMPLE and 0 < self.type <= LAST_KERNEL_TYPE:
             self._shape = events.shapes[0]
 
@@ -112,6 +114,16 @@ class Record:
         return (decoded.fields if self.type == RecordType.SAMPLE else decoded.sample_id).get("time")
 
     @property
+    def spare(self) -> int:
+        """How many bytes no field accounts for, after the last one and before any trailer."""
+        return self._decoded.spare
+
+    @property
+    def damaged(self) -> bool:
+        """Whether there is `damage`, without the cost of explaining it."""
+        return self._decoded.problem is not None
+
+    @property
     def damage(self) -> FormatError | None:
         """Why the fields cannot be decoded, if they cannot."""
         problem = self._decoded.problem
@@ -121,8 +133,10 @@ class Record:
             rule = "string.terminated"
         elif self.type == RecordType.SAMPLE:
             rule = "sample.layout" if self._shape else "id.resolves"
+        elif self.type == RecordType.NAMESPACES:
+            rule = "namespaces.shape"
         else:
-            rule = "record.layout"
+            rule = "record.trailer" if self.type < USER_TYPE_START else "record.layout"
         trailer = self._trailer_size
         reserved = f", before a sample-id trailer of {trailer}" if trailer else ""
         return FormatError(
@@ -131,7 +145,7 @@ class Record:
             f"{self} of {self.size} bytes: {problem}{reserved}",
             expected=problem.expected,
             actual=problem.actual,
-            excerpt=self._excerpt_at(problem.at),
+            excerpt=self.excerpt(problem.at),
         )
 
     def __getitem__(self, name: str) -> Any:
@@ -155,11 +169,9 @@ class Record:
         """The file offset of a field. For a compressed record, that of its container."""
         return self.place.advanced(self.span(field).start).offset
 
-    def excerpt(self, field: str = "header") -> tuple[str, ...]:
-        """Annotated bytes around a field."""
-        return self._excerpt_at(self.span(field).start)
-
-    def _excerpt_at(self, at: int) -> tuple[str, ...]:
+    def excerpt(self, field: str | int = "header") -> tuple[str, ...]:
+        """Annotated bytes around a field, or around an index into `raw`."""
+        at = self.span(field).start if isinstance(field, str) else field
         spans, covered = [], 0
         for span in [*sorted(self._spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
             if span.start > covered:

@@ -63,6 +63,10 @@ class Shape:
         return self.from_start.get("identifier") or self.from_start.get("id", 0)
 
     @property
+    def id_places(self) -> tuple[int, int]:
+        return self.id_from_start, self.id_from_end
+
+    @property
     def id_from_end(self) -> int:
         return self.from_end.get("identifier") or self.from_end.get("id", 0)
 

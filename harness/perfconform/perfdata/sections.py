@@ -8,11 +8,16 @@ from perfconform.perfdata.damage import CUT_SHORT, FormatError, OnDamage
 from perfconform.perfdata.excerpt import annotate
 from perfconform.perfdata.features import FEATURES, Feature
 from perfconform.perfdata.fields import U64, Cursor, Span
-from perfconform.perfdata.header import SECTION, Header, Section
+from perfconform.perfdata.header import (
+    ATTR_SIZE_AT,
+    ATTRS_AT,
+    DATA_AT,
+    EVENT_TYPES_AT,
+    SECTION,
+    Header,
+    Section,
+)
 from perfconform.perfdata.source import Source
-
-ATTR_SIZE_AT, ATTRS_AT, DATA_AT, EVENT_TYPES_AT = 16, 24, 40, 56
-"""Offsets in the header."""
 
 
 @dataclass(frozen=True)

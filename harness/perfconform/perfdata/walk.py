@@ -18,6 +18,7 @@ from perfconform.perfdata.source import WINDOW
 _CONTAINERS = RecordType.COMPRESSED, RecordType.COMPRESSED2
 _DEFINE_EVENTS = RecordType.HEADER_ATTR, RecordType.SIMPLEPERF_EVENT_ID
 _MOST_RUNS = 4096
+_UPDATE_NAME = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,18 @@ class Batch:
     def __getitem__(self, index: int) -> Record:
         return self._record_at(int(self.starts[index]))
 
-    def _record_at(self, start: int) -> Record:
+    def select(self, rows: Indexes) -> Iterator[Record]:
+        return map(self._record_at, self.starts[rows].tolist())
+
+    def place(self, start: int) -> Place:
+        """Where `data[start]` is stored."""
         run = bisect_right(self.run_starts, start) - 1
-        place = self.run_places[run].advanced(start - self.run_starts[run])
+        return self.run_places[run].advanced(start - self.run_starts[run])
+
+    def _record_at(self, start: int) -> Record:
         size = HEADER[self.order].unpack_from(self.data, start)[2]
-        return Record(bytes(self.data[start : start + size]), place, self.order, self.events)
+        raw = bytes(self.data[start : start + size])
+        return Record(raw, self.place(start), self.order, self.events)
 
 
 class Walk:
@@ -62,7 +70,8 @@ class Walk:
         self.events = events
         self.features = features
         self._on_damage = on_damage
-        self._allowance = Allowance(max_decompressed)
+        self.allowance = Allowance(max_decompressed)
+        self._name_events()
 
     def batches(self, chunks: Iterable[bytes], start: Place) -> Iterator[Batch]:
         """The records of one file, whose first chunk is at `start`."""
@@ -108,12 +117,14 @@ class Walk:
         yield Batch(data, starts, self.order, self.events, run_starts, places)
 
     def _learn(self, record: Record) -> None:
-        if record.damage:
+        if record.damaged:
             return
         match record.type:
             case RecordType.HEADER_ATTR:
                 offset = record.place.advanced(8).offset
                 self.events.add(Attribute(offset, record["attr"], self.order, record["id"]))
+            case RecordType.EVENT_UPDATE if record["type"] == _UPDATE_NAME:
+                self.events.name(record["id"], None, record["value"])
             case RecordType.SIMPLEPERF_EVENT_ID:
                 for entry in record["entries"]:
                     self.events.add_id(entry["attr_id"], entry["event_id"])
@@ -130,6 +141,14 @@ class Walk:
     def _learn_feature(self, bit: int, data: bytes, place: Place) -> None:
         feature = Feature(bit, data, range(len(data)), place.offset, self.order, self.features)
         self.features[feature.name] = feature
+        if feature.name == "event_desc":
+            self._name_events()
+
+    def _name_events(self) -> None:
+        described = self.features.get("event_desc")
+        if described and not described.damage:
+            for position, event in enumerate(described.value or ()):
+                self.events.name(event.ids[0] if event.ids else None, position, event.name)
 
 
 class _Stream:
@@ -159,7 +178,7 @@ class _Stream:
 
     def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
         self._container = container.place
-        self._decompressor = self._decompressor or Decompressor(self._walk._allowance)
+        self._decompressor = self._decompressor or Decompressor(self._walk.allowance)
         try:
             for chunk in self._decompressor.expand(container):
                 for run in self._inner.feed(chunk):
@@ -169,7 +188,7 @@ class _Stream:
         except FormatError as damage:
             self._inner_broken = True
             # A container too short for its own data is reported as any damaged record is.
-            if not container.damage:
+            if not container.damaged:
                 yield damage
 
     def _outer_place(self, position: int) -> Place:

@@ -1,0 +1,85 @@
+"""The file or files of one recording, and passes over the records in them."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from perfconform.perfdata.attribute import EventTable
+from perfconform.perfdata.damage import OnDamage
+from perfconform.perfdata.header import HEAD_SIZE, read_header
+from perfconform.perfdata.record import Place
+from perfconform.perfdata.sections import Sections
+from perfconform.perfdata.source import Source
+from perfconform.perfdata.walk import Batch, Walk
+
+File = str | os.PathLike[str] | BinaryIO
+Mode = Literal["file", "pipe", "directory"]
+
+_THREAD_FILE = re.compile(r"data\.([0-9]+)")
+
+
+class Store:
+    def __init__(self, file: File, on_damage: OnDamage, *, single_pass: bool) -> None:
+        """With `single_pass`, a stream in pipe mode is read as it comes, not copied aside first."""
+        self._directory: Path | None = None
+        if not isinstance(file, str | os.PathLike):
+            self._source = Source(file, owned=False)
+        elif os.path.isdir(file):
+            self._directory = Path(file)
+            self._source = _open(self._directory / "data")
+        else:
+            self._source = _open(file)
+        try:
+            self.header = read_header(self._source.head(HEAD_SIZE))
+            self.sections: Sections | None = None
+            if self.header.mode == "file" or not single_pass:
+                self._source.spool()
+            if self.header.mode == "file":
+                self.sections = Sections(self._source, self.header, on_damage)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def mode(self) -> Mode:
+        return "directory" if self._directory else self.header.mode
+
+    @property
+    def thread_files(self) -> dict[int, Path]:
+        """The `data.N` files of a directory, in order."""
+        if self._directory is None:
+            return {}
+        matches = filter(None, map(_THREAD_FILE.fullmatch, os.listdir(self._directory)))
+        return dict(sorted((int(match[1]), self._directory / match[0]) for match in matches))
+
+    def walk(self, on_damage: OnDamage, max_decompressed: int | None) -> Walk:
+        """A new pass, which knows what the header and its sections say."""
+        events = EventTable(self.sections.attributes if self.sections else ())
+        features = dict(self.sections.features if self.sections else {})
+        return Walk(self.header.byte_order, events, features, on_damage, max_decompressed)
+
+    def batches(self, walk: Walk) -> Iterator[Batch]:
+        start, end = self.header.size, None
+        if self.sections:
+            start = self.header.data.offset
+            end = self.header.data.end if self.sections.finished else None
+        yield from walk.batches(self._source.chunks(start, end), Place(start))
+        for path in self.thread_files.values():
+            with closing(_open(path)) as source:
+                yield from walk.batches(source.chunks(0, None), Place(0, file=path.name))
+
+    def read(self, place: Place, size: int) -> bytes:
+        if self._directory and place.file:
+            with closing(_open(self._directory / place.file)) as source:
+                return source.read(place.offset, size)
+        return self._source.read(place.offset, size)
+
+    def close(self) -> None:
+        self._source.close()
+
+
+def _open(path: str | os.PathLike[str]) -> Source:
+    return Source(open(path, "rb"), owned=True)  # noqa: SIM115

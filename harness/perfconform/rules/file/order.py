@@ -1,0 +1,62 @@
+"""Time order across FINISHED_ROUND records."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.columns import Columns
+from perfconform.rule import Finding, Level
+from perfconform.rules.file.registry import RULES, Check, Scan, Sweep, Watcher, in_record
+
+NO_TIME = np.uint64(2**64 - 1)
+
+
+@RULES.watcher(
+    "order.rounds",
+    Level.REQUIRED,
+    source="tools/perf/util/session.c, perf_event__process_finished_round",
+)
+class Rounds(Watcher):
+    """No record is older than one that came before the last FINISHED_ROUND but one.
+
+    At each FINISHED_ROUND a reader delivers, in order, all that is no newer than the newest record
+    before the previous one. A record may so be a round late, and no more.
+    """
+
+    def __init__(self) -> None:
+        self._start(None)
+
+    def _start(self, file: str | None) -> None:
+        self._file = file
+        self._newest = np.uint64(0)
+        self._marks = np.zeros(2, np.uint64)
+        """The newest time before each of the last two FINISHED_ROUND records."""
+
+    def batch(self, columns: Columns, scan: Scan) -> Iterator[Check]:
+        if (file := columns.batch.place(0).file) != self._file:
+            self._start(file)
+        times = np.where(columns.times[0] == NO_TIME, np.uint64(0), columns.times[0])
+        rounds = columns.rows(RecordType.FINISHED_ROUND)
+        newest = np.maximum(np.maximum.accumulate(times), self._newest)
+        marks = np.concatenate((self._marks, newest[rounds]))
+        delivered = np.repeat(marks[:-1], np.diff(rounds, prepend=0, append=len(times)))
+        self._newest, self._marks = newest[-1], marks[-2:]
+        late = np.flatnonzero((times < delivered) & (times != 0))
+        # An overwritten ring buffer is copied out whole at each snapshot, old records included.
+        if len(late) and any(attribute["write_backward"] for attribute in scan.attributes):
+            return
+
+        def explain(record: Record) -> Finding:
+            row = next(row for row in late if columns.types[row] == record.type)
+            time, limit = int(times[row]), int(delivered[row])
+            return in_record(
+                record,
+                "time" if record.type == RecordType.SAMPLE else "sample_id.time",
+                f"is {limit - time} ns older than a record two or more rounds before it",
+                expected=f"a time of {limit} or later",
+                actual=time,
+                cause="FINISHED_ROUND was written before every ring buffer had been read",
+            )
+
+        yield Sweep(int(np.count_nonzero(times)), columns, late, explain)

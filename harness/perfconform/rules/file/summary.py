@@ -1,0 +1,47 @@
+"""What a file is, to say before what is wrong with it."""
+
+from dataclasses import dataclass
+
+from perfconform.perfdata.attribute import KNOWN_SIZE
+from perfconform.perfdata.constants import TYPE_NAMES
+from perfconform.perfdata.features import FEATURES, dialects
+from perfconform.rules.file.registry import Scan
+from perfconform.text import printable
+
+
+@dataclass(frozen=True)
+class Summary:
+    mode: str
+    byte_order: str
+    producer: str | None
+    arch: str | None
+    events: int
+    not_judged: tuple[str, ...]
+    """Extensions that this reader does not know, and passed over."""
+
+
+def summarize(scan: Scan) -> Summary:
+    def text(name: str) -> str | None:
+        feature = scan.features.get(name)
+        return (
+            printable(feature.value) if feature and not feature.damage and feature.value else None
+        )
+
+    version = text("version")
+    unknown = {
+        "record types": [type for type in sorted(scan.counts) if type and type not in TYPE_NAMES],
+        "feature bits": [f.bit for f in scan.features.values() if f.bit not in FEATURES],
+        "attribute sizes": sorted({len(a.raw) for a in scan.attributes if len(a.raw) > KNOWN_SIZE}),
+    }
+    return Summary(
+        scan.store.mode,
+        scan.store.header.byte_order,
+        next(dialects(scan.features), None) or (version and f"version {version}"),
+        text("arch"),
+        len(scan.attributes),
+        tuple(
+            f"{what} {', '.join(map(str, numbers[:8]))}" + ", ..." * (len(numbers) > 8)
+            for what, numbers in unknown.items()
+            if numbers
+        ),
+    )
