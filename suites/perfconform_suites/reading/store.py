@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from perfconform_suites.reading import FIXTURES
@@ -12,15 +13,22 @@ FORMAT = 1
 ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
-def store(name: str, files: Mapping[str, bytes], expected: Mapping[str, Any]) -> None:
+@dataclass(frozen=True)
+class Built:
+    name: str
+    files: dict[str, bytes]
     """One file is stored as itself, and several as a directory."""
-    remove(name)
-    path = FIXTURES / f"{name}.data"
-    if len(files) > 1:
+    expected: dict[str, Any]
+
+
+def store(fixture: Built) -> None:
+    path = FIXTURES / f"{fixture.name}.data"
+    is_directory = len(fixture.files) > 1
+    if is_directory:
         path.mkdir()
-    for part, data in files.items():
-        (path / part if len(files) > 1 else path).write_bytes(data)
-    path.with_suffix(".json").write_text(expected_text(expected), encoding="utf-8")
+    for part, data in fixture.files.items():
+        (path / part if is_directory else path).write_bytes(data)
+    path.with_suffix(".json").write_text(expected_text(fixture.expected), encoding="utf-8")
 
 
 def remove(name: str) -> None:

@@ -10,6 +10,7 @@ ByteOrder = Literal["little", "big"]
 
 STRUCTS = {
     "bpf_entry": "key:text64 value:text256",
+    "capability": "name:string value:string",
     "group": "name:string leader:u32 members:u32",
     "id_entry": "id:u64 idx:u64 cpu:u64 tid:u64",
     "namespace": "dev:u64 inode:u64",

@@ -109,7 +109,7 @@ class Recording:
             blob.write(f"features:u{bits}[]", {"features": words})
 
     def _write_records(self, blob: Blob, described: list[Values]) -> None:
-        """perf compresses what it drains from the kernel, and leaves its own records as they are."""
+        """perf compresses what it drains from the kernel, but not its own records."""
         records = [(name, fields or {}) for entry in described for name, fields in entry.items()]
         compression = self._description.get("compression")
         stream = zstandard.ZstdCompressor(level=1).compressobj()

@@ -1,23 +1,16 @@
 """Descriptions, and the fixtures they describe. descriptions/README.md gives their language."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import yaml
 
 from perfconform_suites.reading import DESCRIPTIONS
 from perfconform_suites.reading.builder.blob import Blob, Values
 from perfconform_suites.reading.builder.container import Recording
+from perfconform_suites.reading.store import Built
 
 BASE = "base"
 MERGED = ("attr", "features")
-
-
-@dataclass(frozen=True)
-class Built:
-    name: str
-    files: dict[str, bytes]
-    expected: Values
 
 
 def build_all() -> Iterator[Built]:

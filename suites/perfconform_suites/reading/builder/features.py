@@ -25,6 +25,7 @@ FEATURES = {
     "stat": (19, ""),
     "dir_format": (24, "dir_format:u64"),
     "compressed": (27, "version:u32 type:u32 level:u32 ratio:u32 mmap_len:u32"),
+    "cpu_pmu_caps": (28, "#cpu_pmu_caps:u32 cpu_pmu_caps:capability[]"),
 }
 REPORTED_BITS = range(3, 12)
 

@@ -65,7 +65,9 @@ RECORDS = {
     "SCHEDSTAT_CPU": (85, f"{_SCHEDSTAT} _:u16 counts:u32[] times:u64[]"),
     "SCHEDSTAT_DOMAIN": (86, f"{_SCHEDSTAT} domain:u16 counts:u32[]"),
 }
-MMAP2_WITH_BUILD_ID = f"{_MAP} #build_id:u8 _:u8 _:u16 build_id:hex20 prot:u32 flags:u32 filename:text"
+MMAP2_WITH_BUILD_ID = (
+    f"{_MAP} #build_id:u8 _:u8 _:u16 build_id:hex20 prot:u32 flags:u32 filename:text"
+)
 FIRST_USER_TYPE = 64
 MISC_USER, MISC_MMAP_BUILD_ID, MISC_BUILD_ID_SIZE = 2, 1 << 14, 1 << 15
 

@@ -140,7 +140,7 @@ damage-short-record:
   damage: [{set: FINISHED_ROUND.1.type, to: 10}]
 
 damage-unknown-id:
-  about: One of two events has a sample, and its id belongs to neither.
+  about: A sample's id belongs to neither of the two events.
   like: samples-two-events
   damage: [{set: SAMPLE.2.body.id, to: 999}]
 

@@ -98,7 +98,7 @@ framing-big-endian-pipe:
   mode: pipe
 
 framing-big-endian-records:
-  about: The other byte order, in every type of record that has a sample-id trailer.
+  about: The other byte order, in the kernel's records up to TEXT_POKE and in their trailers.
   like: records-full-trailer
   byte_order: big
   features: *s390

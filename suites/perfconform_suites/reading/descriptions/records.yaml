@@ -10,14 +10,15 @@ records-without-trailer:
   about: Without sample_id_all, no record has a sample-id trailer.
   attr: {flags: [disabled, inherit, mmap, comm, task, mmap2, comm_exec, namespaces]}
 
+# The kernel leaves misc 0 in most of these. Here it is set, so that a reader cannot assume so.
 records-full-trailer:
-  about: A sample-id trailer with all six of its parts, after every type of record that has one.
+  about: A sample-id trailer with all six of its parts, after the kernel's records up to TEXT_POKE.
   attr: {sample_type: [IDENTIFIER, IP, TID, TIME, ID, STREAM_ID, CPU], read_format: [ID]}
   records:
     - MMAP: {pid: 4100, tid: 4101, addr: 0x7f0000001000, len: 0x2000, pgoff: 0x3000,
              filename: /opt/demo/libold.so, time: 5000001000}
     - COMM: {misc: 0x2000, pid: 4100, tid: 4101, comm: worker, time: 5000002000}
-    - FORK: {pid: 4200, ppid: 4100, tid: 4201, ptid: 4101, time: 5000003000}
+    - FORK: {misc: 0x2000, pid: 4200, ppid: 4100, tid: 4201, ptid: 4101, time: 5000003000}
     - MMAP2: {pid: 4100, tid: 4101, addr: 0x401000, len: 0x23000, pgoff: 0x1000, maj: 254, min: 3,
               ino: 0x1000e0301, ino_generation: 56, prot: 5, flags: 2, filename: /opt/demo/server,
               time: 5000004000}
@@ -25,6 +26,7 @@ records-full-trailer:
               flags: 2, build_id: "0123456789abcdef0123456789abcdef01234567",
               filename: /opt/demo/libnew.so, time: 5000005000}
     - NAMESPACES:
+        misc: 2
         pid: 4200
         tid: 4201
         time: 5000006000
@@ -32,31 +34,35 @@ records-full-trailer:
                      {dev: 4, inode: 0xf0000103}, {dev: 4, inode: 0xf0000104},
                      {dev: 4, inode: 0xf0000105}, {dev: 4, inode: 0xf0000106},
                      {dev: 4, inode: 0xf0000107}]
-    - LOST: {id: 72, lost: 19, sample_id: {pid: 4100, tid: 4101, time: 5000007000, cpu: 1, id: 72}}
-    - THROTTLE: {time: 5000008000, id: 71, stream_id: 171, pid: 4100, tid: 4101}
-    - UNTHROTTLE: {time: 5000009000, id: 71, stream_id: 171, pid: 4100, tid: 4101}
-    - READ: {pid: 4200, tid: 4201, read: {values: [{value: 123456, id: 71}]}, time: 5000010000}
-    - ITRACE_START: {pid: 4100, tid: 4101, time: 5000011000}
-    - AUX: {aux_offset: 0x4000, aux_size: 0x180, flags: 2, pid: 4100, tid: 4101, time: 5000012000}
-    - LOST_SAMPLES: {lost: 23, pid: 4100, tid: 4101, time: 5000013000}
+    - LOST: {misc: 1, id: 72, lost: 19,
+             sample_id: {pid: 4100, tid: 4101, time: 5000007000, cpu: 1, id: 72}}
+    - THROTTLE: {misc: 1, time: 5000008000, id: 71, stream_id: 171, pid: 4100, tid: 4101}
+    - UNTHROTTLE: {misc: 1, time: 5000009000, id: 71, stream_id: 171, pid: 4100, tid: 4101}
+    - READ: {misc: 2, pid: 4200, tid: 4201, read: {values: [{value: 123456, id: 71}]},
+             time: 5000010000}
+    - ITRACE_START: {misc: 2, pid: 4100, tid: 4101, time: 5000011000}
+    - AUX: {misc: 2, aux_offset: 0x4000, aux_size: 0x180, flags: 2, pid: 4100, tid: 4101,
+            time: 5000012000}
+    - LOST_SAMPLES: {misc: 2, lost: 23, pid: 4100, tid: 4101, time: 5000013000}
     - SWITCH: {misc: 0x6000, pid: 4100, tid: 4101, time: 5000014000}
-    - SWITCH_CPU_WIDE: {next_prev_pid: 4100, next_prev_tid: 4101, pid: 4200, tid: 4201,
+    - SWITCH_CPU_WIDE: {misc: 0x2000, next_prev_pid: 4100, next_prev_tid: 4101, pid: 4200, tid: 4201,
                         time: 5000015000}
-    - KSYMBOL: {addr: 0xffffffffc0001000, len: 312, ksym_type: 1, flags: 0,
+    - KSYMBOL: {misc: 1, addr: 0xffffffffc0001000, len: 312, ksym_type: 1, flags: 1,
                 name: bpf_prog_a1b2c3d4e5f60718_demo, pid: 4100, tid: 4101, time: 5000016000}
-    - BPF_EVENT: {type: 2, flags: 0, id: 42, tag: "a1b2c3d4e5f60718", pid: 4100, tid: 4101,
+    - BPF_EVENT: {misc: 1, type: 2, flags: 1, id: 42, tag: "a1b2c3d4e5f60718", pid: 4100, tid: 4101,
                   time: 5000017000}
-    - CGROUP: {id: 3517, path: /system.slice/demo.service, pid: 4100, tid: 4101, time: 5000018000}
+    - CGROUP: {misc: 2, id: 3517, path: /system.slice/demo.service, pid: 4100, tid: 4101,
+               time: 5000018000}
     - TEXT_POKE: {misc: 1, addr: 0xffffffff81001000, old_bytes: "0f1f440000", new_bytes: "e9a0b0",
                   pid: 4100, tid: 4101, time: 5000019000}
     - SAMPLE: {ip: 0x401234, pid: 4100, tid: 4101, time: 5000250000, stream_id: 71, cpu: 0}
-    - EXIT: {pid: 4200, ppid: 4100, tid: 4201, ptid: 4101, time: 5000900000}
+    - EXIT: {misc: 2, pid: 4200, ppid: 4100, tid: 4201, ptid: 4101, time: 5000900000}
     - FINISHED_ROUND:
 
 records-aux-output-hw-id:
   about: AUX_OUTPUT_HW_ID, of Linux 5.16.
   records:
-    - AUX_OUTPUT_HW_ID: {hw_id: 0x2a, pid: 4100, tid: 4101, time: 5000001000}
+    - AUX_OUTPUT_HW_ID: {misc: 2, hw_id: 0x2a, pid: 4100, tid: 4101, time: 5000001000}
     - &sample {SAMPLE: {ip: 0x401234, pid: 4100, tid: 4101, time: 5000250000, cpu: 0, period: 1,
                         callchain: [0xfffffffffffffe00, 0x401234]}}
     - FINISHED_ROUND:

@@ -145,6 +145,8 @@ samples-branch-counters:
   about: A branch stack with a word of counters for each entry, and a weight after it.
   like: samples-branch-hw-index
   attr: {branch_sample_type: [USER, ANY, TYPE_SAVE, HW_INDEX, PRIV_SAVE, COUNTERS]}
+  features:
+    cpu_pmu_caps: [{name: branch_counter_nr, value: "4"}, {name: branch_counter_width, value: "2"}]
 
 samples-registers-and-stack:
   about: What DWARF unwinding needs. The second stack fills only half of its room.

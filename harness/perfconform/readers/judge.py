@@ -1,0 +1,104 @@
+"""Giving a reader each fixture, and turning what it does into results."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from perfconform.readers.fixtures import Fixture
+from perfconform.readers.process import Ending
+from perfconform.readers.protocol import FIELDS, Declaration, ProtocolError, count_fields
+from perfconform.readers.reader import Reader, Reading
+from perfconform.results import Case, Outcome, Result
+from perfconform.rule import Finding, Verdict
+from perfconform.rules.reader import DECLARES, TRIAL_RULES, Trial
+from perfconform.text import printable
+
+DESCRIBE_SCENARIO = "describe"
+HANGS_BEFORE_GIVING_UP = 4
+"""A reader that hangs on its first fixtures is spared the rest, which would take many minutes."""
+
+
+def judge_reader(
+    spec: str, reader: Reader, fixtures: Sequence[Fixture], timeout: float
+) -> Iterator[Result]:
+    rerun = f"perfconform readers --reader {shlex.quote(spec)}"
+    case = Case(
+        target="local",
+        kernel="",
+        implementation=printable(spec),
+        scenario=DESCRIBE_SCENARIO,
+        rerun=rerun,
+    )
+    try:
+        declaration = reader.describe(timeout)
+    except ProtocolError as error:
+        finding = Finding(f"no valid answer to --describe: {error}")
+        yield case.judged(Verdict(DECLARES, 1, (finding,)))
+        return
+    case = replace(case, implementation=declaration.name, version=declaration.version)
+    declared = Verdict(DECLARES, count_fields(declaration.fields))
+    yield replace(case.judged(declared), notes=tuple(_coverage(declaration)))
+    for fixture, reading in zip(fixtures, _readings(reader, fixtures, timeout), strict=True):
+        own = replace(case, scenario=fixture.name, rerun=f"{rerun} -k {fixture.name}")
+        if reading:
+            yield from judge_trial(own, Trial(fixture, declaration, reading))
+        else:
+            reason = f"not tried, since the reader hung on the first {HANGS_BEFORE_GIVING_UP}"
+            yield own.unjudged(TRIAL_RULES["reader.no-hang"], Outcome.SKIP, reason)
+
+
+def judge_trial(case: Case, trial: Trial) -> Iterator[Result]:
+    """A fault breaks one rule: one that presupposes it is not applied."""
+    for rule in _applicable(trial):
+        verdict = TRIAL_RULES.apply(rule, trial)
+        if verdict.examined:
+            yield case.judged(verdict)
+        elif rule == "reader.content":
+            reason = "the fixture holds nothing that the reader declares"
+            yield case.unjudged(verdict.rule, Outcome.SKIP, reason)
+
+
+def _applicable(trial: Trial) -> Iterator[str]:
+    ending, fixture = trial.reading.ending, trial.fixture
+    yield "reader.no-hang"
+    if ending is not Ending.HUNG:
+        yield "reader.no-crash"
+    if ending in (Ending.HUNG, Ending.CRASHED):
+        return
+    if not fixture.valid:
+        yield "reader.notices-damage" if fixture.records_intact else "reader.rejects"
+        return
+    yield "reader.accepts"
+    if ending is Ending.ACCEPTED:
+        yield "reader.content"
+        if trial.declaration.time_order:
+            yield "reader.time-order"
+
+
+def _readings(
+    reader: Reader, fixtures: Sequence[Fixture], timeout: float
+) -> Iterator[Reading | None]:
+    def read(fixture: Fixture) -> Reading:
+        # A copy, under a name that does not tell whether it is valid.
+        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
+            fixture.copy_to(Path(folder, "perf.data"))
+            return reader.read(Path(folder, "perf.data"), timeout)
+
+    first, rest = fixtures[:HANGS_BEFORE_GIVING_UP], fixtures[HANGS_BEFORE_GIVING_UP:]
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        readings = list(pool.map(read, first))
+        yield from readings
+        hopeless = all(reading.ending is Ending.HUNG for reading in readings)
+        yield from [None] * len(rest) if hopeless else pool.map(read, rest)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _coverage(declaration: Declaration) -> Iterator[str]:
+    yield f"declares {count_fields(declaration.fields)} of {count_fields(FIELDS)} fields"
+    yield from (f"left out: {part}" for part in declaration.left_out())

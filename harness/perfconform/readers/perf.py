@@ -1,0 +1,45 @@
+"""The adapter for every build of perf. It takes the values from `perf report -D`."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from perfconform.readers import perf_dump, process
+from perfconform.readers.process import Ending
+from perfconform.readers.protocol import Declaration, ProtocolError
+from perfconform.readers.reader import Reading
+
+# perf exits with 0 after some of these, but it has told its user that the file is damaged.
+COMPLAINT = re.compile(
+    rb"^.*(failed to process|incompatible file format|Couldn't decompress|data size field is 0"
+    rb"|unexpected end of event stream|Invalid HEADER_|(exceeds|too small) .*, skipping).*",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class PerfReader:
+    executable: str
+
+    def describe(self, timeout: float) -> Declaration:
+        finished = process.run([self.executable, "--version"], timeout)
+        version = re.match(rb"perf version ([\w.+~-]+)", finished.stdout)
+        if not version:
+            raise ProtocolError(f"perf --version gave no version ({finished.detail})")
+        return Declaration("perf", version[1].decode(), perf_dump.FIELDS, time_order=True)
+
+    def read(self, path: Path, timeout: float) -> Reading:
+        command = [self.executable, "report", "-D", "--header", "--stdio", "-i", str(path)]
+        finished = process.run(command, timeout, _environment(path.parent))
+        complaint = COMPLAINT.search(finished.stderr)
+        if complaint and finished.ending in (Ending.ACCEPTED, Ending.REJECTED):
+            detail = f"perf reported an error{process.last_words(complaint[0])}"
+            finished = replace(finished, ending=Ending.REJECTED, detail=detail)
+        return Reading.of(finished, perf_dump.parse)
+
+
+def _environment(home: Path) -> dict[str, str]:
+    """No configuration, build-id cache or debuginfod server of the user's takes part."""
+    own = {"HOME": str(home), "PERF_CONFIG": os.devnull, "DEBUGINFOD_URLS": "", "LC_ALL": "C"}
+    return os.environ | own

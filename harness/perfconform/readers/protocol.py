@@ -1,0 +1,153 @@
+"""The adapter protocol: what a reader declares and prints. See docs/reader-author.md."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from perfconform.text import printable, quoted
+
+FORMAT = 1
+Line = dict[str, Any]
+
+_KERNEL_TYPES = """
+    MMAP LOST COMM EXIT THROTTLE UNTHROTTLE FORK READ SAMPLE MMAP2 AUX ITRACE_START LOST_SAMPLES
+    SWITCH SWITCH_CPU_WIDE NAMESPACES KSYMBOL BPF_EVENT CGROUP TEXT_POKE AUX_OUTPUT_HW_ID
+    CALLCHAIN_DEFERRED
+"""
+_TOOL_TYPES = """
+    HEADER_ATTR HEADER_EVENT_TYPE HEADER_TRACING_DATA HEADER_BUILD_ID FINISHED_ROUND ID_INDEX
+    AUXTRACE_INFO AUXTRACE AUXTRACE_ERROR THREAD_MAP CPU_MAP STAT_CONFIG STAT STAT_ROUND
+    EVENT_UPDATE TIME_CONV HEADER_FEATURE COMPRESSED FINISHED_INIT COMPRESSED2 BPF_METADATA
+    SCHEDSTAT_CPU SCHEDSTAT_DOMAIN
+"""
+RECORD_NAMES = dict([*enumerate(_KERNEL_TYPES.split(), 1), *enumerate(_TOOL_TYPES.split(), 64)])
+"""The types that the protocol knows. For it, any later one stays `unknown`."""
+
+_TASK = "pid ppid tid ptid time"
+_MAP = "pid tid addr len pgoff filename"
+_RECORDS_WITH_TRAILER = {
+    "MMAP": _MAP,
+    "LOST": "id lost",
+    "COMM": "pid tid comm",
+    "EXIT": _TASK,
+    "THROTTLE": "time id stream_id",
+    "UNTHROTTLE": "time id stream_id",
+    "FORK": _TASK,
+    "READ": "pid tid read",
+    "MMAP2": f"{_MAP} maj min ino ino_generation build_id prot flags",
+    "AUX": "aux_offset aux_size flags",
+    "ITRACE_START": "pid tid",
+    "LOST_SAMPLES": "lost",
+    "SWITCH": "",
+    "SWITCH_CPU_WIDE": "next_prev_pid next_prev_tid",
+    "NAMESPACES": "pid tid namespaces",
+    "KSYMBOL": "addr len ksym_type flags name",
+    "BPF_EVENT": "type flags id tag",
+    "CGROUP": "id path",
+    "TEXT_POKE": "addr old_bytes new_bytes",
+    "AUX_OUTPUT_HW_ID": "hw_id",
+    "CALLCHAIN_DEFERRED": "cookie ips",
+}
+_FIELDS = {
+    "SAMPLE": """
+        misc event ip pid tid time addr id stream_id cpu period read callchain raw
+        branches branch_kinds branch_hw_idx branch_counters abi_user regs_user simd_user
+        stack stack_size weight weight2 weight3 data_src transaction abi_intr regs_intr simd_intr
+        phys_addr cgroup data_page_size code_page_size aux
+    """,
+    **{kind: f"misc {fields} sample_id" for kind, fields in _RECORDS_WITH_TRAILER.items()},
+    "event": "index name type size config sample_period sample_type read_format flags ids",
+    "build_id": "pid build_id filename",
+    "features": """
+        hostname osrelease version arch cpus_available cpus_online cpudesc cpuid total_mem cmdline
+    """,
+    "counts": " ".join([*RECORD_NAMES.values(), "unknown"]),
+}
+FIELDS = {kind: tuple(names.split()) for kind, names in _FIELDS.items()}
+"""Every kind of line, and the fields that an adapter can declare for it."""
+
+SUMMARIES = ("features", "counts")
+"""The kinds that describe the whole file. Several lines of one of them are read as one."""
+
+
+class ProtocolError(Exception):
+    """An adapter printed something that the protocol does not allow."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    version: str
+    fields: Mapping[str, tuple[str, ...]]
+    time_order: bool = False
+
+    def left_out(self) -> list[str]:
+        """What the reader is not judged on: whole kinds first, then the rest of the others."""
+        kinds = [kind for kind in FIELDS if kind not in self.fields]
+        parts = [f"every {', '.join(kinds)} line"] if kinds else []
+        kinds_lacking: dict[str, list[str]] = {}
+        for kind in filter(self.fields.__contains__, FIELDS):
+            if missing := [name for name in FIELDS[kind] if name not in self.fields[kind]]:
+                kinds_lacking.setdefault(", ".join(missing), []).append(kind)
+        parts += [f"{', '.join(kinds)}: {missing}" for missing, kinds in kinds_lacking.items()]
+        return parts if self.time_order else [*parts, "time order"]
+
+
+def count_fields(fields: Mapping[str, tuple[str, ...]]) -> int:
+    return sum(map(len, fields.values()))
+
+
+def parse_declaration(output: bytes) -> Declaration:
+    if not output.strip():
+        raise ProtocolError("it printed nothing")
+    declared = _object(output, "what it printed")
+    if declared.get("format") != FORMAT:
+        raise ProtocolError(
+            f'"format" is {json.dumps(declared.get("format"))}, '
+            f"and this perfconform speaks format {FORMAT}"
+        )
+    name, version = declared.get("name"), declared.get("version", "")
+    fields, time_order = declared.get("fields"), declared.get("time_order", False)
+    if not (name and isinstance(name, str) and isinstance(version, str)):
+        raise ProtocolError('"name" and "version" must be strings, and "name" not empty')
+    if not isinstance(time_order, bool):
+        raise ProtocolError('"time_order" must be true or false')
+    if not (isinstance(fields, dict) and all(isinstance(v, list) for v in fields.values())):
+        raise ProtocolError('"fields" must give a list of fields for each kind of line')
+    for kind, names in fields.items():
+        _require_known(kind, FIELDS, "kind of line")
+        for field in names:
+            _require_known(str(field), FIELDS[kind], f"field of {kind}")
+    if not any(fields.values()):
+        raise ProtocolError("it declares no field, so nothing could be judged")
+    unique = {kind: tuple(dict.fromkeys(names)) for kind, names in fields.items()}
+    return Declaration(printable(name), printable(version), unique, time_order)
+
+
+def parse_lines(output: bytes) -> list[Line]:
+    lines = []
+    for number, text in enumerate(output.splitlines(), 1):
+        if text.strip():
+            lines.append(_object(text, f"line {number}"))
+            if not isinstance(lines[-1].get("kind"), str):
+                raise ProtocolError(f'line {number} has no "kind": {quoted(text[:80])}')
+    return lines
+
+
+def _object(text: bytes, what: str) -> Line:
+    try:
+        value = json.loads(text.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise ProtocolError(f"{what} is not a JSON object: {quoted(text[:80])}")
+    return value
+
+
+def _require_known(name: str, known: Iterable[str], what: str) -> None:
+    if name not in known:
+        close = get_close_matches(name, list(known), n=1)
+        hint = f'; did you mean "{close[0]}"?' if close else ""
+        raise ProtocolError(f"{quoted(name)} is not a {what}{hint}")

@@ -1,0 +1,150 @@
+"""`perfconform readers`, on adapters that misbehave."""
+
+import json
+import shlex
+import sys
+
+import pytest
+
+from perfconform.cli import main
+from perfconform.readers import process
+from perfconform.readers.fixtures import load_fixtures
+from perfconform.readers.process import Ending
+
+DECLARATION = {"format": 1, "name": "mine", "version": "2", "fields": {"counts": ["SAMPLE"]}}
+THREE_SAMPLES = """echo '{"kind": "counts", "SAMPLE": 3}'"""
+TWO_FIXTURES = ("-k", "records-basic", "-k", "damage-magic")
+
+
+@pytest.fixture
+def readers(tmp_path):
+    """Runs the command, and gives its status and the (scenario, rule) of each result by outcome."""
+
+    def run(reader, *arguments):
+        status = main(["readers", "--reader", reader, "--out", str(tmp_path / "out"), *arguments])
+        outcomes = {}
+        for result in json.loads((tmp_path / "out/results.json").read_text())["results"]:
+            outcomes.setdefault(result["outcome"], []).append((result["scenario"], result["rule"]))
+        return status, outcomes
+
+    return run
+
+
+@pytest.fixture
+def adapter(tmp_path):
+    def write(body):
+        path = tmp_path / "my adapter"
+        describe = f"""[ "$1" = --describe ] && echo '{json.dumps(DECLARATION)}' && exit"""
+        path.write_text(f"#!/bin/sh\n{describe}\n{body}\n")
+        path.chmod(0o755)
+        return str(path)
+
+    return write
+
+
+def test_a_reader_is_judged_on_what_it_declares(readers, adapter, capsys):
+    right = adapter(f'[ "$(head -c 8 "$1")" = PERFILE2 ] && {THREE_SAMPLES}')
+    status, outcomes = readers(right, *TWO_FIXTURES)
+    assert (status, list(outcomes)) == (0, ["pass"])
+    shown = capsys.readouterr().out
+    assert "left out: every SAMPLE, MMAP, " in shown
+    assert "left out: time order" in shown
+
+
+@pytest.mark.parametrize("command", ["true", "false", "echo", "sh -c 'kill -SEGV $$'"])
+def test_a_command_that_does_not_describe_itself_fails(readers, command):
+    assert readers(command) == (1, {"fail": [("describe", "reader.declares")]})
+
+
+@pytest.mark.parametrize(
+    ("body", "failures"),
+    [
+        ("exit 0", [("records-basic", "reader.content"), ("damage-magic", "reader.rejects")]),
+        ("echo hello", [("records-basic", "reader.content"), ("damage-magic", "reader.rejects")]),
+        (THREE_SAMPLES, [("damage-magic", "reader.rejects")]),
+        ("exit 1", [("records-basic", "reader.accepts")]),
+        (
+            "kill -SEGV $$",
+            [("records-basic", "reader.no-crash"), ("damage-magic", "reader.no-crash")],
+        ),
+    ],
+)
+def test_each_fault_fails_under_its_own_rule(readers, adapter, body, failures):
+    status, outcomes = readers(adapter(body), *TWO_FIXTURES)
+    assert (status, outcomes["fail"]) == (1, failures)
+
+
+def test_a_reader_that_always_hangs_is_soon_given_up(readers, adapter):
+    status, outcomes = readers(adapter("sleep 600"), "--timeout", "2")
+    assert status == 1
+    assert [rule for _, rule in outcomes["fail"]] == ["reader.no-hang"] * 4
+    assert len(outcomes["skip"]) == len(load_fixtures()) - 4
+
+
+def test_a_reader_cannot_harm_the_shipped_fixtures(readers, adapter):
+    fixture = next(fixture for fixture in load_fixtures() if fixture.name == "records-basic")
+    before = fixture.path.read_bytes()
+    readers(adapter('echo >"$1"'), "-k", fixture.name)
+    assert fixture.path.read_bytes() == before
+
+
+def test_known_failures_are_strict(readers, adapter, tmp_path):
+    known = tmp_path / "known.yaml"
+    known.write_text(
+        "format: 1\nknown_failures:\n"
+        "- {implementation: mine, scenario: damage-*, rule: reader.rejects, reason: It trusts.}\n"
+    )
+    arguments = *TWO_FIXTURES, "--known-failures", str(known)
+    status, outcomes = readers(adapter(THREE_SAMPLES), *arguments)
+    assert (status, outcomes["known-failure"]) == (0, [("damage-magic", "reader.rejects")])
+    status, outcomes = readers(adapter(f'grep -q PERFILE2 "$1" && {THREE_SAMPLES}'), *arguments)
+    assert (status, outcomes["unexpected-pass"]) == (1, [("damage-magic", "reader.rejects")])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--reader", "no-such-reader"],
+        ["--reader", "'unclosed"],
+        ["--reader", ""],
+        ["--reader", "perf-2.6"],
+        ["--reader", "refperf", "-k", "no-such-fixture"],
+        ["--export", "/dev/null/fixtures"],
+    ],
+)
+def test_wrong_usage_is_one_line_and_status_2(arguments, capsys, tmp_path):
+    assert main(["readers", "--out", str(tmp_path), *arguments]) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_export_writes_every_fixture_with_its_expected_json(tmp_path):
+    for _ in range(2):
+        assert main(["readers", "--export", str(tmp_path / "vendored")]) == 0
+    for fixture in load_fixtures():
+        expected = json.loads((tmp_path / "vendored" / f"{fixture.name}.json").read_bytes())
+        assert (expected["format"], expected["valid"]) == (1, fixture.valid)
+        assert (tmp_path / "vendored" / f"{fixture.name}.data").exists()
+    assert (tmp_path / "vendored/records-basic.data").read_bytes().startswith(b"PERFILE2")
+    assert (tmp_path / "vendored/framing-directory.data/data.1").is_file()
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        ("echo bad magic >&2; exit 1", Ending.REJECTED),
+        ("exit 255", Ending.REJECTED),
+        ("kill -ABRT $$", Ending.CRASHED),
+        ("sh -c 'kill -SEGV $$'; exit $?", Ending.CRASHED),
+        (f"{shlex.quote(sys.executable)} -c '1 / 0'", Ending.CRASHED),
+        ("""echo "thread 'main' panicked at src/main.rs:2:5:" >&2; exit 101""", Ending.CRASHED),
+        (r"printf 'panic: index\n\ngoroutine 1 [running]:\n' >&2; exit 2", Ending.CRASHED),
+        ("yes", Ending.HUNG),
+        ("sleep 600 & exit 0", Ending.ACCEPTED),
+    ],
+)
+def test_how_a_reader_ended(script, ending):
+    assert process.run(["sh", "-c", script], 60).ending is ending
+
+
+def test_a_reader_that_closes_its_output_can_still_hang():
+    assert process.run(["sh", "-c", "exec >&- 2>&-; sleep 600"], 0.3).ending is Ending.HUNG

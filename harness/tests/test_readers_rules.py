@@ -1,0 +1,172 @@
+"""The reader rules, on readers that are right but for one thing."""
+
+import copy
+import json
+
+import pytest
+
+from perfconform.readers.compare import time_of
+from perfconform.readers.fixtures import load_fixtures
+from perfconform.readers.judge import judge_trial
+from perfconform.readers.process import Ending
+from perfconform.readers.protocol import FIELDS, Declaration, ProtocolError, parse_declaration
+from perfconform.readers.reader import Reading
+from perfconform.results import Case, Outcome
+from perfconform.rules.reader import Trial
+
+FIXTURES = {fixture.name: fixture for fixture in load_fixtures()}
+VALID = [fixture for fixture in FIXTURES.values() if fixture.valid]
+BASIC = FIXTURES["records-basic"]
+CASE = Case(target="local", kernel="", implementation="mutant", scenario="any")
+EVERY_FIELD = [(kind, name) for kind, names in FIELDS.items() for name in names]
+
+
+def judge(fixture, lines, fields=FIELDS, ending=Ending.ACCEPTED, time_order=False):
+    declaration = Declaration("mutant", "1", fields, time_order)
+    return list(judge_trial(CASE, Trial(fixture, declaration, Reading(ending, "", lines))))
+
+
+def broken(*args, **kwargs):
+    return [result.rule for result in judge(*args, **kwargs) if result.outcome is Outcome.FAIL]
+
+
+def holding(kind, name):
+    """The fixture and the line in which a field is at its longest."""
+    held = [(f, line) for f in VALID for line in f.lines if line["kind"] == kind and name in line]
+    built = [pair for pair in held if pair[0].group != "real"]
+    return max(built, key=lambda pair: len(json.dumps(pair[1][name])))
+
+
+def wrong_values(value):
+    """Each way to get one part of a value wrong, or to lose it."""
+    yield None
+    if isinstance(value, dict):
+        for key in value:
+            yield from (value | {key: wrong} for wrong in wrong_values(value[key]))
+    elif isinstance(value, list):
+        yield from (value[:-1], [*value, value[-1]])
+        yield from ([*value[:-1], wrong] for wrong in wrong_values(value[-1]))
+    elif isinstance(value, str):
+        yield from (value + "0", value[:-1])
+    else:
+        yield from (value + 1, value ^ 1 << 32, [value])
+
+
+def replaced(fixture, line, changes):
+    return [line | changes if other is line else other for other in fixture.lines]
+
+
+def test_a_right_reader_passes_in_any_order():
+    for fixture in VALID:
+        assert broken(fixture, fixture.lines[::-1]) == [], fixture.name
+        assert broken(fixture, sorted(fixture.lines, key=time_of), time_order=True) == []
+
+
+@pytest.mark.parametrize(("kind", "name"), EVERY_FIELD)
+def test_one_wrong_field_fails_if_and_only_if_it_is_declared(kind, name):
+    fixture, line = holding(kind, name)
+    others = FIELDS | {kind: tuple(other for other in FIELDS[kind] if other != name)}
+    for wrong in wrong_values(line[name]):
+        lines = replaced(fixture, line, {name: wrong})
+        assert broken(fixture, lines) == ["reader.content"], wrong
+        assert broken(fixture, lines, {kind: (name,)}) == ["reader.content"], wrong
+        assert broken(fixture, lines, others) == [], wrong
+
+
+def fails_somewhere(kind, fields, mutate):
+    def mutated(fixture):
+        return [mutate(line) if line["kind"] == kind else line for line in fixture.lines]
+
+    return any(broken(fixture, mutated(fixture), {kind: fields}) for fixture in VALID)
+
+
+@pytest.mark.parametrize(("kind", "name"), EVERY_FIELD)
+def test_no_field_can_be_left_at_zero(kind, name):
+    assert fails_somewhere(kind, (name,), lambda line: line | {name: 0})
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FIELDS if {"pid", "tid"} <= set(FIELDS[kind])])
+def test_pid_and_tid_cannot_be_confused(kind):
+    assert fails_somewhere(kind, ("tid",), lambda line: line | {"tid": line.get("pid")})
+
+
+@pytest.mark.parametrize("kind", sorted(set(FIELDS) - {"features", "counts"}))
+def test_a_lost_or_doubled_line_fails(kind):
+    fixture, line = holding(kind, FIELDS[kind][0])
+    assert broken(fixture, [other for other in fixture.lines if other is not line]) != []
+    assert broken(fixture, [*fixture.lines, copy.copy(line)]) != []
+
+
+def test_a_count_of_records_that_are_not_there_fails():
+    assert broken(BASIC, [*BASIC.lines, {"kind": "counts", "LOST": 0}]) == []
+    assert broken(BASIC, [*BASIC.lines, {"kind": "counts", "LOST": 1}]) == ["reader.content"]
+
+
+def test_a_misread_names_the_record_and_both_values():
+    second = [line for line in BASIC.lines if line["kind"] == "SAMPLE"][1]
+    (finding,) = judge(BASIC, replaced(BASIC, second, {"tid": 7}))[-1].findings
+    assert finding.message == 'silent misread: SAMPLE 2 has {"tid": 7}, expected {"tid": 4101}'
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "changes"),
+    [
+        ("records-maps", "MMAP", {"addr": "0xffffffff81000000", "len": "16777216", "pid": -1}),
+        ("samples-only-ip", "SAMPLE", {"period": 1, "callchain": [], "colour": "blue"}),
+    ],
+)
+def test_other_spellings_and_fields_that_a_record_lacks_pass(name, kind, changes):
+    fixture = FIXTURES[name]
+    line = next(line for line in fixture.lines if line["kind"] == kind)
+    assert broken(fixture, replaced(fixture, line, changes)) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["order-within-round", "order-across-rounds", "order-no-rounds", "framing-directory"]
+)
+def test_file_order_fails_only_a_reader_that_declares_time_order(name):
+    fixture = FIXTURES[name]
+    assert broken(fixture, fixture.lines, time_order=True) == ["reader.time-order"]
+    assert broken(fixture, fixture.lines) == []
+
+
+def test_a_fixture_with_nothing_declared_in_it_is_no_pass():
+    assert judge(BASIC, [], {"LOST": ("lost",)})[-1].outcome is Outcome.SKIP
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "rules"),
+    [
+        ("records-basic", Ending.REJECTED, ["reader.accepts"]),
+        ("records-basic", Ending.CRASHED, ["reader.no-crash"]),
+        ("records-basic", Ending.HUNG, ["reader.no-hang"]),
+        ("records-basic", Ending.ACCEPTED, ["reader.content"]),
+        ("damage-record-size-0", Ending.REJECTED, []),
+        ("damage-record-size-0", Ending.CRASHED, ["reader.no-crash"]),
+        ("damage-record-size-0", Ending.HUNG, ["reader.no-hang"]),
+        ("damage-record-size-0", Ending.ACCEPTED, ["reader.rejects"]),
+        ("damage-build-id-size-0", Ending.ACCEPTED, ["reader.notices-damage"]),
+    ],
+)
+def test_each_ending_breaks_its_own_rule(name, ending, rules):
+    assert broken(FIXTURES[name], [], ending=ending) == rules
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"format": 2}, "speaks format 1"),
+        ({"name": ""}, '"name"'),
+        ({"version": 1}, '"version"'),
+        ({"time_order": "yes"}, "true or false"),
+        ({"fields": ["SAMPLE"]}, "a list of fields for each kind"),
+        ({"fields": {"SAMPLE": []}}, "declares no field"),
+        ({"fields": {"SAMPLES": ["ip"]}}, 'did you mean "SAMPLE"'),
+        ({"fields": {"SAMPLE": ["call_chain"]}}, 'did you mean "callchain"'),
+        ({"fields": {"SAMPLE": [{}]}}, "is not a field of SAMPLE"),
+    ],
+)
+def test_a_wrong_declaration_is_explained(changes, complaint):
+    declaration = {"format": 1, "name": "mine", "fields": {"SAMPLE": ["ip"]}} | changes
+    with pytest.raises(ProtocolError, match=complaint):
+        parse_declaration(json.dumps(declaration).encode())
