@@ -104,7 +104,9 @@ class Intake:
                 self.non_sample_count += 1
                 self.non_sample_bytes += len(record.data)
         entries["time"][entries["time"] == np.uint64(NO_TIME)] = 0
-        data = np.concatenate([records.data, np.frombuffer(encoded, np.uint8)])
+        data = (
+            np.append(records.data, np.frombuffer(encoded, np.uint8)) if encoded else records.data
+        )
         return Batch(entries.compress(kept), data)
 
     def _gather(self, blocks: list[Block]) -> Batch:

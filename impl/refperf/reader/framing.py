@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Generator, Iterator
+from array import array
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ HEADERS = {order: struct.Struct(prefix + "IHH") for order, prefix in PREFIX.item
 BLOCK_BYTES = 4 << 20
 # zstd can make 128 KiB of 4 bytes, so it is fed in sips to bound what one call returns.
 _SIP_BYTES = 512
+_STEPPED_BYTES = 16 << 10
+_BULK_BYTES = 256 << 10
+"""Data of this size is framed with numpy, between stretches of `_STEPPED_BYTES`."""
 
 _FINISHED_ROUND = int(RecordType.FINISHED_ROUND)
 _COMPRESSED = RecordType.COMPRESSED, RecordType.COMPRESSED2
@@ -53,7 +57,7 @@ class Block:
 
     data: Buffer
     order: ByteOrder
-    starts: list[int]
+    starts: Sequence[int]
     end: int
     file: str = ""
     container: int | None = None
@@ -154,18 +158,13 @@ def _next_block(
     data: Buffer, order: ByteOrder, at: int, end: int, file: str, container: int | None
 ) -> Block | None:
     """None if no whole record starts at `at`."""
-    header = HEADERS[order].unpack_from
-    starts: list[int] = []
-    stop = min(at + BLOCK_BYTES, end - HEADER_SIZE + 1)
-    while at < stop:
-        type, _, size = header(data, at)
-        if size < 8 or at + size > end or (type >= FIRST_USER_TYPE and type != _FINISHED_ROUND):
-            break
-        starts.append(at)
-        at += size
+    starts, after = _plain_records(data, order, at, end)
     if starts:
-        return Block(data, order, starts, at, file, container)
-    if at >= stop or (container is None and type > 0xFFFF and is_text(data, at, end)):
+        return Block(data, order, starts, after, file, container)
+    if end - at < HEADER_SIZE:
+        return None
+    type, _, size = HEADERS[order].unpack_from(data, at)
+    if container is None and type > 0xFFFF and is_text(data, at, end):
         return None
     if size < HEADER_SIZE:
         cause = f"a {type_name(type)} record has size {size}, less than its own header"
@@ -176,6 +175,32 @@ def _next_block(
         record = Block(data, order, [at], at + size, file, container).record(at)
         size += _payload_size(record, order)
     return Block(data, order, [at], at + size, file, container) if at + size <= end else None
+
+
+def _plain_records(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[Sequence[int], int]:
+    """The offsets of up to a block of kernel and FINISHED_ROUND records, and where they end."""
+    header = HEADERS[order].unpack_from
+    starts = array("q")
+    first = at
+    limit = min(first + BLOCK_BYTES, end - HEADER_SIZE + 1)
+    in_bulk = len(data) >= _BULK_BYTES
+    while at < limit:
+        stop = min(at + _STEPPED_BYTES, limit)
+        while at < stop:
+            type, _, size = header(data, at)
+            if size < 8 or at + size > end or (type >= FIRST_USER_TYPE and type != _FINISHED_ROUND):
+                return starts, at
+            starts.append(at)
+            at += size
+        # The window grows with the run, so little is wasted on one that ends soon.
+        window = min(16 * (at - first), limit - at)
+        if in_bulk and window >= _STEPPED_BYTES:
+            from refperf.reader.runs import follow_run
+
+            offsets, after = follow_run(data, order, at, at + window)
+            starts.frombytes(offsets)
+            in_bulk, at = after - at > window // 2, after
+    return starts, at
 
 
 def _payload_size(record: Record, order: ByteOrder) -> int:
