@@ -88,7 +88,7 @@ class Columns:
 
     @cached_property
     def groups(self) -> list[tuple[Shape, Indexes, Indexes]]:
-        """For each shape, its samples and its other kernel records, as `EventTable` assigns them."""
+        """Each shape, its samples and its other kernel records, as `EventTable` assigns them."""
         shapes = self.batch.events.shapes
         if not shapes:
             return []
@@ -118,7 +118,8 @@ class Columns:
         trailers = np.full(len(self.starts), shapes[0].trailer_size if shapes else 0)
         for shape, _, others in self.groups:
             trailers[others] = shape.trailer_size
-        return (self.sizes - trailers)[self.others] - RECORD_HEADER_SIZE
+        sizes: Indexes = (self.sizes - trailers)[self.others] - RECORD_HEADER_SIZE
+        return sizes
 
     @cached_property
     def times(self) -> tuple[Words, Mask]:
@@ -126,7 +127,7 @@ class Columns:
 
     @cached_property
     def texts(self) -> tuple[Indexes, list[bytes]]:
-        """The records that end with a string and have room for the rest, and that string, padded."""
+        """The records that end with a string and have room for it, and that padded string."""
         skips = _TEXT_STARTS[self.types[self.others]]
         which = (skips > 0) & (self.body_sizes >= skips) & bool(self.batch.events.shapes)
         rows = self.others[which]
@@ -203,7 +204,7 @@ class Columns:
                 return np.where(first == 0, 8, 16 + first + TOO_LONG * overfull)
             case "aux":
                 return 8 + first
-        length = 8 + 8 * shape.registers[name] * (first != 0)
+        length: Indexes = 8 + 8 * shape.registers[name] * (first != 0)
         simd = (self.words(at) & np.uint64(REGS_ABI_SIMD)) != 0
         if simd.any():
             vectors, each_vector, predicates, each_predicate = (

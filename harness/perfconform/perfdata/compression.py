@@ -27,7 +27,7 @@ class Allowance:
         limit = max(FREE_BYTES, MAX_RATIO * self._read) if self._limit is None else self._limit
         if self._written > limit:
             raise DecompressionLimitError(
-                f"{self._read} compressed bytes expand past the decompression limit of {limit} bytes"
+                f"{self._read} compressed bytes expand past the decompression limit, {limit} bytes"
             )
 
 

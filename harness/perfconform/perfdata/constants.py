@@ -20,6 +20,17 @@ REGS_ABI_SIMD = 1 << 2
 
 TYPE_TRACEPOINT = 2
 NAMESPACE_SLOTS = ("net", "uts", "ipc", "pid", "user", "mnt", "cgroup")
+INITIAL_NAMESPACES = {
+    0xEFFFFFFF: "ipc",
+    0xEFFFFFFE: "uts",
+    0xEFFFFFFD: "user",
+    0xEFFFFFFC: "pid",
+    0xEFFFFFFB: "cgroup",
+    0xEFFFFFFA: "time",
+    0xEFFFFFF9: "net",
+    0xEFFFFFF8: "mnt",
+}
+"""The inode numbers that every kernel which fixes them gives to the initial namespaces."""
 
 
 class RecordType(IntEnum):

@@ -49,7 +49,7 @@ def _build_id_event(cursor: Cursor, _: Values) -> Values:
 
 
 def _event_desc(cursor: Cursor, siblings: Values) -> list[Attribute]:
-    counts = cursor.struct(dict(nr=U32, attr_size=U32))
+    counts = cursor.struct({"nr": U32, "attr_size": U32})
     size = counts["attr_size"]
     if counts["nr"] and size < FIRST_SIZE:
         raise Malformed("attr_size", cursor.at - 4, f"is {size}", f"at least {FIRST_SIZE}", size)
@@ -57,19 +57,21 @@ def _event_desc(cursor: Cursor, siblings: Values) -> list[Attribute]:
 
     def event(cursor: Cursor, _: Values) -> Attribute:
         offset = siblings["base"] + cursor.at
-        values = cursor.struct(dict(attr=attr, nr_ids=U32, name=STRING, ids=array("nr_ids", U64)))
+        values = cursor.struct(
+            {"attr": attr, "nr_ids": U32, "name": STRING, "ids": array("nr_ids", U64)}
+        )
         return Attribute(offset, values["attr"], cursor.order, values["ids"], values["name"])
 
     return cursor.array(counts["nr"], Kind(event, size + 8))
 
 
 def _cpu_topology(cursor: Cursor, siblings: Values) -> Values:
-    values = cursor.struct(dict(cores=_STRINGS, threads=_STRINGS))
+    values = cursor.struct({"cores": _STRINGS, "threads": _STRINGS})
     if (cpus := siblings["nr_cpus"]()) and cursor.left >= 8:
-        cursor.struct(dict(cpus=array(cpus, group(core_id=I32, socket_id=I32))), values)
+        cursor.struct({"cpus": array(cpus, group(core_id=I32, socket_id=I32))}, values)
         if cursor.left >= 8:
-            cursor.struct(dict(dies=_STRINGS), values)
-            cursor.struct(dict(die_id=array(cpus if values["dies"] else 0, I32)), values)
+            cursor.struct({"dies": _STRINGS}, values)
+            cursor.struct({"die_id": array(cpus if values["dies"] else 0, I32)}, values)
     return values
 
 
@@ -78,22 +80,22 @@ def _bitmap(cursor: Cursor, _: Values) -> list[int]:
 
 
 def _bpf_prog(cursor: Cursor, _: Values) -> Values:
-    sizes = dict(info_len=U32, data_len=U32, arrays=U64)
+    sizes = {"info_len": U32, "data_len": U32, "arrays": U64}
     return cursor.struct(dict(sizes, info=sized("info_len"), data=sized("data_len")))
 
 
 def _cpu_domains(cursor: Cursor, _: Values) -> Values:
-    values = cursor.struct(dict(schedstat_version=U32, max_sched_domains=U32))
-    name = dict(dname=STRING) if values["schedstat_version"] >= 17 else {}
+    values = cursor.struct({"schedstat_version": U32, "max_sched_domains": U32})
+    name = {"dname": STRING} if values["schedstat_version"] >= 17 else {}
     domain = group(domain=U32, **name, cpumask=STRING, cpulist=STRING)
-    return cursor.struct(dict(cpus=repeated(group(cpu=U32, domains=array(U32, domain)))), values)
+    return cursor.struct({"cpus": repeated(group(cpu=U32, domains=array(U32, domain)))}, values)
 
 
 def _versioned(version: Kind, **layout: Kind) -> Kind:
     """A section whose layout is known for version 1 alone."""
 
     def read(cursor: Cursor, _: Values) -> Values:
-        values = cursor.struct(dict(version=version))
+        values = cursor.struct({"version": version})
         return cursor.struct(layout, values) if values["version"] == 1 else values
 
     return Kind(read, version.least)
@@ -155,6 +157,7 @@ FEATURES: Mapping[int, tuple[str, Kind]] = {
     195: ("hiperf_cpu_off", REST),
     197: ("hiperf_stack_table", REST),
 }
+LAST_PERF_BIT = max(bit for bit in FEATURES if bit < 128)
 BITS = {name: bit for bit, (name, _) in FEATURES.items()}
 
 _DIALECTS = {

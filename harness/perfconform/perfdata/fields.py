@@ -156,7 +156,7 @@ def sized(size: str | Kind) -> Kind:
     """Bytes whose number is in an earlier field, or in a number of this kind just before them."""
     if isinstance(size, str):
         return Kind(lambda c, values: c.take(values[size]))
-    layout = dict(size=size, data=sized("size"))
+    layout = {"size": size, "data": sized("size")}
     return Kind(lambda c, _: c.struct(layout)["data"], size.least)
 
 

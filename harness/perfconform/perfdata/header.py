@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from perfconform.perfdata.constants import ByteOrder
 from perfconform.perfdata.damage import CUT_SHORT, FormatError
 from perfconform.perfdata.excerpt import annotate, is_text, show
+from perfconform.perfdata.features import LAST_PERF_BIT
 from perfconform.perfdata.fields import U64, Cursor, Layout, Span, blob, group
 
 MAGICS: dict[bytes, ByteOrder] = {b"PERFILE2": "little", b"2ELIFREP": "big"}
@@ -17,15 +18,15 @@ HEAD_SIZE = 512
 """How much it takes to read a header, or to recognize another kind of file."""
 
 SECTION = group(offset=U64, size=U64)
-LAYOUT: Layout = dict(
-    magic=blob(8),
-    size=U64,
-    attr_size=U64,
-    attrs=SECTION,
-    data=SECTION,
-    event_types=SECTION,
-    adds_features=blob(32),
-)
+LAYOUT: Layout = {
+    "magic": blob(8),
+    "size": U64,
+    "attr_size": U64,
+    "attrs": SECTION,
+    "data": SECTION,
+    "event_types": SECTION,
+    "adds_features": blob(32),
+}
 
 OTHER_FILES = [
     (0, b"\x1f\x8b", "compressed with gzip", "unpack it with gunzip, or pipe it in from zcat"),
@@ -105,8 +106,8 @@ def read_header(head: bytes) -> Header:
 def _feature_bits(bitmap: bytes, order: ByteOrder) -> tuple[int, ...]:
     """The bitmap is an array of the recorder's longs, whose width the file does not state.
 
-    That matters only when it is big-endian. Most features are below 32, so the width that puts
-    more of them there is the right one.
+    That matters only when it is big-endian. perf's features have the lowest bits, so the right
+    width is the one that sets more of those.
     """
 
     def bits(width: int) -> tuple[int, ...]:
@@ -114,7 +115,9 @@ def _feature_bits(bitmap: bytes, order: ByteOrder) -> tuple[int, ...]:
         whole = sum(long << 8 * width * index for index, long in enumerate(longs))
         return tuple(bit for bit in range(256) if whole >> bit & 1)
 
-    return max(bits(8), bits(4), key=lambda set: (0 not in set, sum(bit < 35 for bit in set)))
+    return max(
+        bits(8), bits(4), key=lambda set: (0 not in set, sum(bit <= LAST_PERF_BIT for bit in set))
+    )
 
 
 def _cut(head: bytes, order: ByteOrder, size: int) -> FormatError:

@@ -48,7 +48,7 @@ def build_id_event(misc: int) -> Layout:
         cursor.skip(4)
         return value
 
-    return dict(pid=I32, build_id=Kind(build_id, 24), filename=TEXT)
+    return {"pid": I32, "build_id": Kind(build_id, 24), "filename": TEXT}
 
 
 def _attribute(cursor: Cursor, _: Values) -> bytes:
@@ -60,15 +60,15 @@ def _attribute(cursor: Cursor, _: Values) -> bytes:
 
 
 def _cpu_map(cursor: Cursor, _: Values) -> Values:
-    values = cursor.struct(dict(type=U16))
+    values = cursor.struct({"type": U16})
     match values["type"]:
         case 0:
-            cursor.struct(dict(nr=U16, cpu=array("nr", U16)), values)
+            cursor.struct({"nr": U16, "cpu": array("nr", U16)}, values)
         case 1:
-            cursor.struct(dict(nr=U16, long_size=U16), values)
+            cursor.struct({"nr": U16, "long_size": U16}, values)
             words = {
-                4: dict(mask=array("nr", U32)),
-                8: dict(pad=blob(4), mask=array("nr", U64)),
+                4: {"mask": array("nr", U32)},
+                8: {"pad": blob(4), "mask": array("nr", U64)},
             }
             if (size := values["long_size"]) not in words:
                 raise Malformed(
@@ -76,7 +76,7 @@ def _cpu_map(cursor: Cursor, _: Values) -> Values:
                 )
             cursor.struct(words[size], values)
         case 2:
-            cursor.struct(dict(any_cpu=U8, pad=U8, start_cpu=U16, end_cpu=U16), values)
+            cursor.struct({"any_cpu": U8, "pad": U8, "start_cpu": U16, "end_cpu": U16}, values)
     return values
 
 
@@ -116,10 +116,10 @@ _SCHEDSTAT_CPU = group(
     pcount=U64,
 )
 
-_MAPPING: Layout = dict(pid=I32, tid=I32, addr=U64, len=U64, pgoff=U64)
-_MAPPED_FILE: Layout = dict(prot=U32, flags=U32, filename=TEXT)
-_TASK: Layout = dict(pid=I32, ppid=I32, tid=I32, ptid=I32, time=U64)
-_THROTTLE: Layout = dict(time=U64, id=U64, stream_id=U64)
+_MAPPING: Layout = {"pid": I32, "tid": I32, "addr": U64, "len": U64, "pgoff": U64}
+_MAPPED_FILE: Layout = {"prot": U32, "flags": U32, "filename": TEXT}
+_TASK: Layout = {"pid": I32, "ppid": I32, "tid": I32, "ptid": I32, "time": U64}
+_THROTTLE: Layout = {"time": U64, "id": U64, "stream_id": U64}
 
 MMAP2_WITH_BUILD_ID: Layout = dict(
     _MAPPING,
@@ -132,95 +132,112 @@ MMAP2_WITH_BUILD_ID: Layout = dict(
 
 LAYOUTS: Mapping[int, Layout] = {
     RecordType.MMAP: dict(_MAPPING, filename=TEXT),
-    RecordType.LOST: dict(id=U64, lost=U64),
-    RecordType.COMM: dict(pid=I32, tid=I32, comm=TEXT),
+    RecordType.LOST: {"id": U64, "lost": U64},
+    RecordType.COMM: {"pid": I32, "tid": I32, "comm": TEXT},
     RecordType.EXIT: _TASK,
     RecordType.THROTTLE: _THROTTLE,
     RecordType.UNTHROTTLE: _THROTTLE,
     RecordType.FORK: _TASK,
     RecordType.MMAP2: dict(_MAPPING, maj=U32, min=U32, ino=U64, ino_generation=U64, **_MAPPED_FILE),
-    RecordType.AUX: dict(aux_offset=U64, aux_size=U64, flags=U64),
-    RecordType.ITRACE_START: dict(pid=I32, tid=I32),
-    RecordType.LOST_SAMPLES: dict(lost=U64),
+    RecordType.AUX: {"aux_offset": U64, "aux_size": U64, "flags": U64},
+    RecordType.ITRACE_START: {"pid": I32, "tid": I32},
+    RecordType.LOST_SAMPLES: {"lost": U64},
     RecordType.SWITCH: {},
-    RecordType.SWITCH_CPU_WIDE: dict(next_prev_pid=I32, next_prev_tid=I32),
-    RecordType.NAMESPACES: dict(
-        pid=I32,
-        tid=I32,
-        nr_namespaces=U64,
-        link_info=array("nr_namespaces", group(dev=U64, ino=U64)),
-    ),
-    RecordType.KSYMBOL: dict(addr=U64, len=U32, ksym_type=U16, flags=U16, name=TEXT),
-    RecordType.BPF_EVENT: dict(type=U16, flags=U16, id=U32, tag=blob(8)),
-    RecordType.CGROUP: dict(id=U64, path=TEXT),
-    RecordType.TEXT_POKE: dict(addr=U64, old_len=U16, new_len=U16, bytes=Kind(_poked_bytes)),
-    RecordType.AUX_OUTPUT_HW_ID: dict(hw_id=U64),
-    RecordType.CALLCHAIN_DEFERRED: dict(cookie=U64, nr=U64, ips=array("nr", U64)),
-    RecordType.HEADER_ATTR: dict(attr=Kind(_attribute, FIRST_SIZE), id=repeated(U64)),
-    RecordType.HEADER_EVENT_TYPE: dict(
-        event_id=U64, name=Kind(lambda c, v: chars(c.left).read(c, v))
-    ),
-    RecordType.HEADER_TRACING_DATA: dict(size=U32),
+    RecordType.SWITCH_CPU_WIDE: {"next_prev_pid": I32, "next_prev_tid": I32},
+    RecordType.NAMESPACES: {
+        "pid": I32,
+        "tid": I32,
+        "nr_namespaces": U64,
+        "link_info": array("nr_namespaces", group(dev=U64, ino=U64)),
+    },
+    RecordType.KSYMBOL: {"addr": U64, "len": U32, "ksym_type": U16, "flags": U16, "name": TEXT},
+    RecordType.BPF_EVENT: {"type": U16, "flags": U16, "id": U32, "tag": blob(8)},
+    RecordType.CGROUP: {"id": U64, "path": TEXT},
+    RecordType.TEXT_POKE: {
+        "addr": U64,
+        "old_len": U16,
+        "new_len": U16,
+        "bytes": Kind(_poked_bytes),
+    },
+    RecordType.AUX_OUTPUT_HW_ID: {"hw_id": U64},
+    RecordType.CALLCHAIN_DEFERRED: {"cookie": U64, "nr": U64, "ips": array("nr", U64)},
+    RecordType.HEADER_ATTR: {"attr": Kind(_attribute, FIRST_SIZE), "id": repeated(U64)},
+    RecordType.HEADER_EVENT_TYPE: {
+        "event_id": U64,
+        "name": Kind(lambda c, v: chars(c.left).read(c, v)),
+    },
+    RecordType.HEADER_TRACING_DATA: {"size": U32},
     RecordType.FINISHED_ROUND: {},
-    RecordType.ID_INDEX: dict(
-        nr=U64,
-        entries=array("nr", group(id=U64, idx=U64, cpu=I64, tid=I64)),
-        guests=Kind(_guests),
-    ),
-    RecordType.AUXTRACE_INFO: dict(type=U32, reserved=U32, priv=repeated(U64)),
-    RecordType.AUXTRACE: dict(
-        size=U64, offset=U64, reference=U64, idx=U32, tid=I32, cpu=I32, reserved=U32
-    ),
-    RecordType.AUXTRACE_ERROR: dict(
-        type=U32,
-        code=U32,
-        cpu=I32,
-        pid=I32,
-        tid=I32,
-        fmt=U32,
-        ip=U64,
-        time=Kind(lambda c, values: U64.read(c, values) if values["fmt"] else None),
-        msg=Kind(lambda c, values: chars(min(c.left, 64)).read(c, values)),
-        machine_pid=later(I32),
-        vcpu=later(I32),
-    ),
-    RecordType.THREAD_MAP: dict(nr=U64, entries=array("nr", group(pid=I64, comm=chars(16)))),
-    RecordType.CPU_MAP: dict(data=Kind(_cpu_map, 2)),
-    RecordType.STAT_CONFIG: dict(nr=U64, data=array("nr", group(tag=U64, val=U64))),
-    RecordType.STAT: dict(id=U64, cpu=U32, thread=U32, val=U64, ena=U64, run=U64),
-    RecordType.STAT_ROUND: dict(type=U64, time=U64),
-    RecordType.EVENT_UPDATE: dict(type=U64, id=U64, value=Kind(_update)),
-    RecordType.TIME_CONV: dict(
-        time_shift=U64,
-        time_mult=U64,
-        time_zero=U64,
-        time_cycles=later(U64),
-        time_mask=later(U64),
-        cap_user_time_zero=later(U8),
-        cap_user_time_short=later(U8),
-    ),
-    RecordType.HEADER_FEATURE: dict(feat_id=U64, data=REST),
-    RecordType.COMPRESSED: dict(data=REST),
+    RecordType.ID_INDEX: {
+        "nr": U64,
+        "entries": array("nr", group(id=U64, idx=U64, cpu=I64, tid=I64)),
+        "guests": Kind(_guests),
+    },
+    RecordType.AUXTRACE_INFO: {"type": U32, "reserved": U32, "priv": repeated(U64)},
+    RecordType.AUXTRACE: {
+        "size": U64,
+        "offset": U64,
+        "reference": U64,
+        "idx": U32,
+        "tid": I32,
+        "cpu": I32,
+        "reserved": U32,
+    },
+    RecordType.AUXTRACE_ERROR: {
+        "type": U32,
+        "code": U32,
+        "cpu": I32,
+        "pid": I32,
+        "tid": I32,
+        "fmt": U32,
+        "ip": U64,
+        "time": Kind(lambda c, values: U64.read(c, values) if values["fmt"] else None),
+        "msg": Kind(lambda c, values: chars(min(c.left, 64)).read(c, values)),
+        "machine_pid": later(I32),
+        "vcpu": later(I32),
+    },
+    RecordType.THREAD_MAP: {"nr": U64, "entries": array("nr", group(pid=I64, comm=chars(16)))},
+    RecordType.CPU_MAP: {"data": Kind(_cpu_map, 2)},
+    RecordType.STAT_CONFIG: {"nr": U64, "data": array("nr", group(tag=U64, val=U64))},
+    RecordType.STAT: {"id": U64, "cpu": U32, "thread": U32, "val": U64, "ena": U64, "run": U64},
+    RecordType.STAT_ROUND: {"type": U64, "time": U64},
+    RecordType.EVENT_UPDATE: {"type": U64, "id": U64, "value": Kind(_update)},
+    RecordType.TIME_CONV: {
+        "time_shift": U64,
+        "time_mult": U64,
+        "time_zero": U64,
+        "time_cycles": later(U64),
+        "time_mask": later(U64),
+        "cap_user_time_zero": later(U8),
+        "cap_user_time_short": later(U8),
+    },
+    RecordType.HEADER_FEATURE: {"feat_id": U64, "data": REST},
+    RecordType.COMPRESSED: {"data": REST},
     RecordType.FINISHED_INIT: {},
-    RecordType.COMPRESSED2: dict(data_size=U64, data=sized("data_size")),
-    RecordType.BPF_METADATA: dict(
-        prog_name=chars(512),
-        nr_entries=U64,
-        entries=array("nr_entries", group(key=chars(64), value=chars(256))),
-    ),
-    RecordType.SCHEDSTAT_CPU: dict(
-        timestamp=U64, cpu=U32, version=U16, pad=U16, counters=_schedstat(lambda _: _SCHEDSTAT_CPU)
-    ),
-    RecordType.SCHEDSTAT_DOMAIN: dict(
-        timestamp=U64,
-        cpu=U32,
-        version=U16,
-        domain=U16,
-        counters=_schedstat(lambda version: array(45 if version == 17 else 36, U32)),
-    ),
-    RecordType.SIMPLEPERF_EVENT_ID: dict(
-        count=U64, entries=array("count", group(attr_id=U64, event_id=U64))
-    ),
+    RecordType.COMPRESSED2: {"data_size": U64, "data": sized("data_size")},
+    RecordType.BPF_METADATA: {
+        "prog_name": chars(512),
+        "nr_entries": U64,
+        "entries": array("nr_entries", group(key=chars(64), value=chars(256))),
+    },
+    RecordType.SCHEDSTAT_CPU: {
+        "timestamp": U64,
+        "cpu": U32,
+        "version": U16,
+        "pad": U16,
+        "counters": _schedstat(lambda _: _SCHEDSTAT_CPU),
+    },
+    RecordType.SCHEDSTAT_DOMAIN: {
+        "timestamp": U64,
+        "cpu": U32,
+        "version": U16,
+        "domain": U16,
+        "counters": _schedstat(lambda version: array(45 if version == 17 else 36, U32)),
+    },
+    RecordType.SIMPLEPERF_EVENT_ID: {
+        "count": U64,
+        "entries": array("count", group(attr_id=U64, event_id=U64)),
+    },
 }
 """SAMPLE and READ depend on the attribute, and HEADER_BUILD_ID on `misc`."""
 

@@ -225,7 +225,7 @@ class Record:
                 raise Malformed("", 0, "no attribute describes it", "an attribute", "none")
             case RecordType.READ:
                 read_format = self._shape.read_format if self._shape else 0
-                return dict(pid=I32, tid=I32, values=counter_values(read_format))
+                return {"pid": I32, "tid": I32, "values": counter_values(read_format)}
             case RecordType.MMAP2 if self.misc & MISC_MMAP_BUILD_ID:
                 return layouts.MMAP2_WITH_BUILD_ID
             case RecordType.HEADER_BUILD_ID:

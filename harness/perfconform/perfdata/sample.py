@@ -27,17 +27,25 @@ from perfconform.perfdata.fields import (
     sized,
 )
 
-BRANCH_FLAGS = dict(
-    mispred=1, predicted=1, in_tx=1, abort=1, cycles=16, type=4, spec=2, new_type=4, priv=3
-)
+BRANCH_FLAGS = {
+    "mispred": 1,
+    "predicted": 1,
+    "in_tx": 1,
+    "abort": 1,
+    "cycles": 16,
+    "type": 4,
+    "spec": 2,
+    "new_type": 4,
+    "priv": 3,
+}
 
 TRAILER: Mapping[SampleType, Layout] = {
-    SampleType.TID: dict(pid=I32, tid=I32),
-    SampleType.TIME: dict(time=U64),
-    SampleType.ID: dict(id=U64),
-    SampleType.STREAM_ID: dict(stream_id=U64),
-    SampleType.CPU: dict(cpu=U32, res=U32),
-    SampleType.IDENTIFIER: dict(identifier=U64),
+    SampleType.TID: {"pid": I32, "tid": I32},
+    SampleType.TIME: {"time": U64},
+    SampleType.ID: {"id": U64},
+    SampleType.STREAM_ID: {"stream_id": U64},
+    SampleType.CPU: {"cpu": U32, "res": U32},
+    SampleType.IDENTIFIER: {"identifier": U64},
 }
 
 
@@ -88,30 +96,30 @@ def _shape(
 ) -> Shape:
     weight = _WEIGHT_STRUCT if sample_type & SampleType.WEIGHT_STRUCT else U64
     in_order: Mapping[SampleType, Layout] = {
-        SampleType.IDENTIFIER: dict(identifier=U64),
-        SampleType.IP: dict(ip=U64),
-        SampleType.TID: dict(pid=I32, tid=I32),
-        SampleType.TIME: dict(time=U64),
-        SampleType.ADDR: dict(addr=U64),
-        SampleType.ID: dict(id=U64),
-        SampleType.STREAM_ID: dict(stream_id=U64),
-        SampleType.CPU: dict(cpu=U32, res=U32),
-        SampleType.PERIOD: dict(period=U64),
-        SampleType.READ: dict(values=counter_values(read_format)),
-        SampleType.CALLCHAIN: dict(callchain=array(U64, U64)),
-        SampleType.RAW: dict(raw=sized(U32)),
-        SampleType.BRANCH_STACK: dict(branch_stack=_branch_stack(branches)),
-        SampleType.REGS_USER: dict(regs_user=_registers(user)),
-        SampleType.STACK_USER: dict(stack_user=Kind(_user_stack, 8)),
-        SampleType.WEIGHT | SampleType.WEIGHT_STRUCT: dict(weight=weight),
-        SampleType.DATA_SRC: dict(data_src=U64),
-        SampleType.TRANSACTION: dict(transaction=U64),
-        SampleType.REGS_INTR: dict(regs_intr=_registers(intr)),
-        SampleType.PHYS_ADDR: dict(phys_addr=U64),
-        SampleType.CGROUP: dict(cgroup=U64),
-        SampleType.DATA_PAGE_SIZE: dict(data_page_size=U64),
-        SampleType.CODE_PAGE_SIZE: dict(code_page_size=U64),
-        SampleType.AUX: dict(aux=sized(U64)),
+        SampleType.IDENTIFIER: {"identifier": U64},
+        SampleType.IP: {"ip": U64},
+        SampleType.TID: {"pid": I32, "tid": I32},
+        SampleType.TIME: {"time": U64},
+        SampleType.ADDR: {"addr": U64},
+        SampleType.ID: {"id": U64},
+        SampleType.STREAM_ID: {"stream_id": U64},
+        SampleType.CPU: {"cpu": U32, "res": U32},
+        SampleType.PERIOD: {"period": U64},
+        SampleType.READ: {"values": counter_values(read_format)},
+        SampleType.CALLCHAIN: {"callchain": array(U64, U64)},
+        SampleType.RAW: {"raw": sized(U32)},
+        SampleType.BRANCH_STACK: {"branch_stack": _branch_stack(branches)},
+        SampleType.REGS_USER: {"regs_user": _registers(user)},
+        SampleType.STACK_USER: {"stack_user": Kind(_user_stack, 8)},
+        SampleType.WEIGHT | SampleType.WEIGHT_STRUCT: {"weight": weight},
+        SampleType.DATA_SRC: {"data_src": U64},
+        SampleType.TRANSACTION: {"transaction": U64},
+        SampleType.REGS_INTR: {"regs_intr": _registers(intr)},
+        SampleType.PHYS_ADDR: {"phys_addr": U64},
+        SampleType.CGROUP: {"cgroup": U64},
+        SampleType.DATA_PAGE_SIZE: {"data_page_size": U64},
+        SampleType.CODE_PAGE_SIZE: {"code_page_size": U64},
+        SampleType.AUX: {"aux": sized(U64)},
     }
     sample = _selected(in_order, sample_type)
     trailer = _selected(TRAILER, sample_type if id_all else 0)
@@ -121,7 +129,7 @@ def _shape(
         trailer=group(**trailer),
         read_format=read_format,
         branch_sample_type=branches,
-        registers=dict(regs_user=user, regs_intr=intr),
+        registers={"regs_user": user, "regs_intr": intr},
         open_ended=sample_type > sum(SampleType)
         or ("values" in sample and read_format > sum(ReadFormat))
         or ("branch_stack" in sample and branches >= 2 * BRANCH_COUNTERS),
@@ -169,29 +177,30 @@ def _branch_stack(branch_sample_type: int) -> Kind:
         values = cursor.struct({"from": U64, "to": U64, "flags": U64})
         return values | bitfields(values["flags"], BRANCH_FLAGS, cursor.order)
 
-    index = dict(hw_idx=U64) if branch_sample_type & BRANCH_HW_INDEX else {}
-    counters = dict(cntr=array("nr", U64)) if branch_sample_type & BRANCH_COUNTERS else {}
+    index = {"hw_idx": U64} if branch_sample_type & BRANCH_HW_INDEX else {}
+    counters = {"cntr": array("nr", U64)} if branch_sample_type & BRANCH_COUNTERS else {}
     return group(nr=U64, **index, lbr=array("nr", Kind(entry, 24)), **counters)
 
 
 def _registers(count: int) -> Kind:
     def read(cursor: Cursor, _: Values) -> Values:
-        values = cursor.struct(dict(abi=U64))
-        cursor.struct(dict(regs=array(count if values["abi"] else 0, U64)), values)
+        values = cursor.struct({"abi": U64})
+        cursor.struct({"regs": array(count if values["abi"] else 0, U64)}, values)
         if values["abi"] & REGS_ABI_SIMD:
             cursor.struct(
-                dict(nr_vectors=U64, vector_qwords=U64, nr_pred=U64, pred_qwords=U64), values
+                {"nr_vectors": U64, "vector_qwords": U64, "nr_pred": U64, "pred_qwords": U64},
+                values,
             )
             words = values["nr_vectors"] * values["vector_qwords"]
             words += values["nr_pred"] * values["pred_qwords"]
-            cursor.struct(dict(data=array(words, U64)), values)
+            cursor.struct({"data": array(words, U64)}, values)
         return values
 
     return Kind(read, 8)
 
 
 def _user_stack(cursor: Cursor, _: Values) -> Values:
-    values = cursor.struct(dict(size=U64, data=sized("size")))
+    values = cursor.struct({"size": U64, "data": sized("size")})
     size = values["size"]
     used = values["dyn_size"] = cursor.read("dyn_size", U64) if size else 0
     if used > size:
@@ -202,7 +211,9 @@ def _user_stack(cursor: Cursor, _: Values) -> Values:
 
 def _weights(cursor: Cursor, values: Values) -> Values:
     # Each byte order declares the three parts so that they are the same bits of the u64.
-    return bitfields(U64.read(cursor, values), dict(var1_dw=32, var2_w=16, var3_w=16), "little")
+    return bitfields(
+        U64.read(cursor, values), {"var1_dw": 32, "var2_w": 16, "var3_w": 16}, "little"
+    )
 
 
 _WEIGHT_STRUCT = Kind(_weights, 8, fixed=True)

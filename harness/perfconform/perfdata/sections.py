@@ -70,7 +70,7 @@ class Sections:
             self._bad_size(
                 ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
             )
-        attributes = []
+        attributes: list[Attribute] = []
         table = self._outside_data(header.attrs)
         # Sections that overlap could otherwise name the same bytes over and over.
         budget = self.file_size

@@ -82,4 +82,4 @@ class Store:
 
 
 def _open(path: str | os.PathLike[str]) -> Source:
-    return Source(open(path, "rb"), owned=True)  # noqa: SIM115
+    return Source(open(path, "rb"), owned=True)

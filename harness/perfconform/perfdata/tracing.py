@@ -82,19 +82,24 @@ def _c_string(cursor: Cursor, _: Values) -> bytes:
 
 
 _FILE = sized(U64)
-_PREAMBLE = dict(magic=_literal(MAGIC), version=Kind(_c_string, 1), big_endian=U8, long_size=U8)
-_BODY = dict(
-    page_size=U32,
-    header_page_tag=_literal(b"header_page\0"),
-    header_page=_FILE,
-    header_event_tag=_literal(b"header_event\0"),
-    header_event=_FILE,
-    ftrace=array(U32, _FILE),
-    systems=array(U32, group(name=Kind(_c_string, 1), events=array(U32, _FILE))),
-    kallsyms=sized(U32),
-    printk=sized(U32),
-    saved_cmdlines=later(_FILE),
-)
+_PREAMBLE = {
+    "magic": _literal(MAGIC),
+    "version": Kind(_c_string, 1),
+    "big_endian": U8,
+    "long_size": U8,
+}
+_BODY = {
+    "page_size": U32,
+    "header_page_tag": _literal(b"header_page\0"),
+    "header_page": _FILE,
+    "header_event_tag": _literal(b"header_event\0"),
+    "header_event": _FILE,
+    "ftrace": array(U32, _FILE),
+    "systems": array(U32, group(name=Kind(_c_string, 1), events=array(U32, _FILE))),
+    "kallsyms": sized(U32),
+    "printk": sized(U32),
+    "saved_cmdlines": later(_FILE),
+}
 
 
 def _read(cursor: Cursor, _: Values) -> Values:

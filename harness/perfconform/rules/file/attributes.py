@@ -81,10 +81,13 @@ def ids_unique(scan: Scan) -> Iterator[Check]:
 
 @RULES.on_end("attr.id-position", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
 def id_position(scan: Scan) -> Iterator[Check]:
-    """Where there are several attributes, all put an id at the same place in samples and in
-    trailers, and agree on sample_id_all."""
+    """Where several attributes have samples or trailers, all put an id at the same place in them,
+    and agree on sample_id_all."""
     shapes = scan.walk.events.shapes
-    if len(shapes) < 2 or not any(type <= LAST_KERNEL_TYPE for type in scan.counts):
+    trailers = any(a["sample_id_all"] for a in scan.attributes) and any(
+        type <= LAST_KERNEL_TYPE for type in scan.counts
+    )
+    if len(shapes) < 2 or not (trailers or RecordType.SAMPLE in scan.counts):
         return
     first = scan.attributes[0]
     for index, (attribute, shape) in enumerate(zip(scan.attributes, shapes, strict=True)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.columns import Columns, Mask
-from perfconform.perfdata.constants import NAMESPACE_SLOTS
+from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
 from perfconform.perfdata.framing import Indexes
 from perfconform.rule import Finding, Level
 from perfconform.rules.file.records import misfit
@@ -16,18 +16,6 @@ from perfconform.rules.file.registry import RULES, UAPI, Check, Flaw, Scan, Swee
 SOURCE = f"{UAPI}, PERF_RECORD_NAMESPACES"
 SLOTS = len(NAMESPACE_SLOTS)
 COUNT_AT, SLOTS_AT = 16, 24
-
-INITIAL_INODES = {
-    0xEFFFFFFF: "ipc",
-    0xEFFFFFFE: "uts",
-    0xEFFFFFFD: "user",
-    0xEFFFFFFC: "pid",
-    0xEFFFFFFB: "cgroup",
-    0xEFFFFFFA: "time",
-    0xEFFFFFF9: "net",
-    0xEFFFFFF8: "mnt",
-}
-"""The inode numbers that every kernel which fixes them gives to the initial namespaces."""
 
 Problem = tuple[str, str, str]
 """A slot's name, what it should hold, and what is wrong with it."""
@@ -50,7 +38,7 @@ def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
         yield Sweep(len(rows), columns, rows[~sound], explain)
 
 
-@RULES.on_batch("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}; include/uapi/linux/nsfs.h")
+@RULES.on_batch("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}")
 def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The filled slots hold one device and different inodes, and an initial namespace is in the
     slot of its own kind."""
@@ -71,8 +59,12 @@ def _contradiction(slots: Slots) -> Problem | None:
     for name, (dev, ino) in filled.items():
         if not dev or not ino:
             return name, "a device and an inode", "is half empty"
-        if INITIAL_INODES.get(ino, name) != name:
-            return name, f"a {name} namespace", f"holds the initial {INITIAL_INODES[ino]} namespace"
+        if INITIAL_NAMESPACES.get(ino, name) != name:
+            return (
+                name,
+                f"a {name} namespace",
+                f"holds the initial {INITIAL_NAMESPACES[ino]} namespace",
+            )
         if ino in seen:
             return name, f"a {name} namespace", f"holds the same namespace as the {seen[ino]} slot"
         if dev != (usual := max(devices, key=devices.count)):
