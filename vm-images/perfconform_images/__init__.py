@@ -1,7 +1,7 @@
 """Kernels and perf builds from Debian's archive: downloaded, verified, unpacked and cached."""
 
 from perfconform_images.cache import cache_folder
-from perfconform_images.catalog import SERIES, canonical, is_series
+from perfconform_images.catalog import SERIES, is_series
 from perfconform_images.errors import ImageError, Progress, SpecError
 from perfconform_images.host import Requirement, find_program, missing_requirements
 from perfconform_images.kernels import Kernel, cached_kernel, kernel
@@ -18,7 +18,6 @@ __all__ = [
     "cache_folder",
     "cached_kernel",
     "cached_perf",
-    "canonical",
     "find_program",
     "is_series",
     "kernel",

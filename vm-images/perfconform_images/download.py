@@ -1,10 +1,12 @@
 """Fetching one file, within a deadline."""
 
+import base64
 import hashlib
 import http.client
 import re
 import time
 import urllib.error
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -46,11 +48,21 @@ def without_password(url: str) -> str:
     return re.sub(r"(?<=://)[^/]*@", "", url)
 
 
+def _request(url: str) -> urllib.request.Request:
+    """Like apt, and unlike urllib, take a user and a password from the URL."""
+    request = urllib.request.Request(without_password(url))
+    if login := urllib.parse.urlsplit(url).netloc.rpartition("@")[0]:
+        token = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    return request
+
+
 def _attempt(url: str, target: Path, size: int | None) -> None:
     started = time.monotonic()
     received = 0
     try:
-        with urllib.request.urlopen(url, timeout=STALL_SECONDS) as reply, target.open("wb") as file:
+        reply = urllib.request.urlopen(_request(url), timeout=STALL_SECONDS)
+        with reply, target.open("wb") as file:
             while chunk := reply.read1(1 << 20):
                 received += file.write(chunk)
                 if received > (LARGEST_UNSIZED if size is None else size):

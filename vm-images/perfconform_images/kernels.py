@@ -71,7 +71,7 @@ def _offers(index: Index) -> Iterator[Package]:
 
 
 def _packages(index: Index, name: str) -> list[Package]:
-    """All that the kernel in the package `name` needs; nothing if it is not one, or lacks a part."""
+    """All that the kernel package `name` needs; nothing if it is not one, or lacks a part."""
     if split := BINARY_PACKAGE.fullmatch(name):
         names = [name, f"linux-modules-{split[1]}"]
     else:

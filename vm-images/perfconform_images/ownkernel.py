@@ -16,6 +16,8 @@ SPLIT_PACKAGE = re.compile(r"linux-(?:image|binary|modules)-(?:unsigned-)?(\d.*?
 def prepare(path: Path, progress: Progress) -> cache.Entry:
     """Entries are named by content, so a kernel that was rebuilt in place is never stale."""
     try:
+        if path.name == "vmlinux" and (path.parent / IMAGE_IN_TREE).is_file():
+            path = path.parent
         if path.is_dir():
             if not (path / IMAGE_IN_TREE).is_file():
                 raise SpecError(f"{path} is not a built kernel tree: it has no {IMAGE_IN_TREE}")

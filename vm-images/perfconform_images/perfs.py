@@ -20,6 +20,7 @@ from perfconform_images.fetch import Order, Recipe, fetch
 from perfconform_images.versions import version_key
 
 LOADER = "ld-linux-x86-64.so.2"
+LIBRARY_PATH = "$ORIGIN/../lib"
 LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu", "usr/lib")
 LIBRARY_SECTIONS = ("libs", "oldlibs")
 SONAME = re.compile(r".+\.so\.\d+(\.\d+)?")
@@ -70,9 +71,9 @@ def _link(build: PerfBuild, progress: Progress) -> None:
         if build.executable.exists():
             return
         linked = shutil.copy(original / "perf", scratch)
-        patchelf = [lib / LOADER, "--library-path", "$ORIGIN/../lib", original / "patchelf"]
+        patchelf = (lib / LOADER, "--library-path", LIBRARY_PATH, original / "patchelf")
         # Unlike RUNPATH, RPATH also serves the libraries' own dependencies.
-        host.run(*patchelf, "--force-rpath", "--set-rpath", "$ORIGIN/../lib", linked)
+        host.run(*patchelf, "--force-rpath", "--set-rpath", LIBRARY_PATH, linked)
         host.run(*patchelf, "--set-interpreter", lib / LOADER, linked)
         build.executable.parent.mkdir(exist_ok=True)
         os.rename(linked, build.executable)

@@ -53,12 +53,13 @@ def run(args: argparse.Namespace) -> Status:
 
 
 def _row(series: str, args: argparse.Namespace) -> Row:
+    cached = series, images.cached_kernel(series), images.cached_perf(series)
     if not args.fetch:
-        return series, images.cached_kernel(series), images.cached_perf(series)
+        return cached
     progress = _show_progress if sys.stderr.isatty() else None
     return (
         series,
-        images.kernel(images.canonical(series), mirror=args.mirror, progress=progress),
+        images.kernel(series, mirror=args.mirror, progress=progress),
         images.perf(series, mirror=args.mirror, progress=progress),
     )
 

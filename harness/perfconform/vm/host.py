@@ -19,6 +19,8 @@ QEMU = "qemu-system-x86_64"
 PACKAGE_OF = {QEMU: "qemu-system-x86", "file": "file", "modprobe": "kmod"}
 BUSYBOX = Requirement("a statically linked busybox", "busybox-static")
 VIRTME = Requirement("virtme-run", "virtme-ng")
+CPUINFO = Path("/proc/cpuinfo")
+KVM_DEVICE = Path("/dev/kvm")
 
 
 def missing_programs() -> list[Requirement]:
@@ -50,10 +52,10 @@ def why_no_kvm() -> str | None:
     """
     if os.environ.get("PERFCONFORM_NO_KVM"):
         return "PERFCONFORM_NO_KVM is set"
-    if not re.search(r"^flags\s*:.*\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+    if not re.search(r"^flags\s*:.*\b(vmx|svm)\b", CPUINFO.read_text(), re.MULTILINE):
         return "the CPU shows neither vmx nor svm"
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        return "this user cannot open /dev/kvm"
+    if not os.access(KVM_DEVICE, os.R_OK | os.W_OK):
+        return f"this user cannot open {KVM_DEVICE}"
     return None
 
 

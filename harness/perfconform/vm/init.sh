@@ -34,11 +34,16 @@ share() {
     mount -t 9p -o "$NINE_P,cache=none" shared "/new$1"
 }
 
+# Runs on the real root, where a link resolves as it does on the host.
+link_if_hidden() {
+    [ -e "$1" ] || { $busybox mkdir -p "${1%/*}" && $busybox ln -s "$2" "$1"; }
+}
+
 set -e
 # This root is not cached, which makes each start of a program from it slow.
 if [ "$1" != moved ]; then
     mount -t tmpfs -o mode=755 tmpfs /new
-    cp -a /bin /init /plan /skeleton /new/
+    cp -dR /bin /init /plan /skeleton /new/
     cd /new
     mkdir old new host layers proc
     pivot_root . old
@@ -49,7 +54,7 @@ umount -l /old
 
 mount -t 9p -o "$NINE_P,ro,cache=loose" host /host
 mount -t tmpfs -o mode=755 tmpfs /new
-cp -a /skeleton/. /new/
+cp -dR /skeleton/. /new/
 mount -t proc proc /new/proc
 mount -t sysfs sysfs /new/sys
 mount -t devtmpfs devtmpfs /new/dev
@@ -72,6 +77,7 @@ pivot_root . run/vm/old
 busybox=/run/vm/busybox
 $busybox umount -l /run/vm/old
 $busybox ip link set lo up || :
+echo perfconform >/proc/sys/kernel/hostname
 ulimit -n 65536
 
 set +e

@@ -26,6 +26,7 @@ POLL_SECONDS = 0.02
 PANIC = re.compile(r"Kernel panic - not syncing: ([^\r\n]*)")
 # QEMU catches SIGTERM, SIGINT and SIGHUP, says so, and exits 0.
 CAUGHT_SIGNAL = re.compile(r"terminating on signal (\d+)")
+CRASH_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGSEGV)
 
 StrPath = str | os.PathLike[str]
 
@@ -134,7 +135,7 @@ class VirtualMachine:
         if self._qemu.returncode is None:
             self._stop()
             raise self._error(VmDidNotBoot, f"did not boot: no sign of life in {timeout:g} s")
-        if name := self._fatal_signal():
+        if name := self._outside_signal():
             raise self._error(VmKilled, f"was killed by {name} while it booted")
         raise self._error(VmDidNotBoot, f"did not boot: {self._why_not_booted()}")
 
@@ -145,7 +146,7 @@ class VirtualMachine:
         self._stop()
         if (status := self._status()) is not None:
             raise self._error(VmExited, f"stopped before {event}: its command exited with {status}")
-        if not hung and (name := self._fatal_signal()):
+        if not hung and (name := self._outside_signal()):
             raise self._error(VmKilled, f"was killed by {name}")
         if panic := PANIC.search(self._console()):
             raise self._error(VmPanicked, f"panicked: {panic[1]}")
@@ -177,10 +178,12 @@ class VirtualMachine:
         text = file.read_text() if file.exists() else ""
         return int(text) if text.endswith("\n") else None
 
-    def _fatal_signal(self) -> str | None:
+    def _outside_signal(self) -> str | None:
         caught = CAUGHT_SIGNAL.search(self._qemu_said())
         number = int(caught[1]) if caught else -self._qemu.returncode
-        return f"signal {number} ({signal.strsignal(number)})" if number > 0 else None
+        if number <= 0 or number in CRASH_SIGNALS:
+            return None
+        return f"signal {number} ({signal.strsignal(number)})"
 
     def _why_not_booted(self) -> str:
         console = self._console()

@@ -23,7 +23,6 @@ KERNEL_ARGUMENTS = (
     "earlyprintk=serial",
     "loglevel=5",
     "init=/init",
-    "hostname=perfconform",
     # With -no-reboot, an oops or a panic ends QEMU at once.
     "oops=panic",
     "panic=-1",
@@ -38,8 +37,8 @@ KERNEL_ARGUMENTS = (
     "nowatchdog",
 )
 
-# Most features of `max` are slower to emulate than to do without.
-EMULATED_CPU = "max"
+# `max` runs programs built for any x86-64 level. The features left out only slow an emulator.
+EMULATED_CPU = "max,erms=off,fsrm=off,la57=off,smap=off"
 
 
 def command_line(kernel: Kernel, scratch: Path, shared: Path, *, kvm: bool) -> list[str]:
@@ -52,16 +51,13 @@ def command_line(kernel: Kernel, scratch: Path, shared: Path, *, kvm: bool) -> l
         *("--busybox", host.busybox(), "--force-initramfs", "--save-initramfs", str(initramfs)),
         *("--cpus", str(CPUS), "--memory", MEMORY, "--force-9p", "--disable-monitor"),
         *("--overlay-rwdir", "/tmp"),  # Puts overlayfs in the initramfs.
-        *(() if kvm else ("--disable-kvm",)),
+        "--disable-kvm",  # Its own choice would fall back to emulation without a word.
     )
     words[words.index("-append") + 1] = " ".join(KERNEL_ARGUMENTS)
-    if kvm:
-        # Without its silent fallback, so that we know which accelerator ran.
-        words = [word.replace("accel=kvm:tcg", "accel=kvm") for word in words]
-    else:
-        words[words.index("-cpu") + 1] = EMULATED_CPU
+    words[words.index("-cpu") + 1] = "host" if kvm else EMULATED_CPU
     return [
         *words,
+        *("-accel", "kvm" if kvm else "tcg"),
         "-no-reboot",
         *_export("host", Path("/"), ",readonly=on"),
         *_export("shared", shared.resolve()),

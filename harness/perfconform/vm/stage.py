@@ -8,7 +8,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from perfconform.vm import host
@@ -16,6 +16,7 @@ from perfconform.vm.errors import VmError
 from perfconform_images import Kernel
 
 HOME = "/run/home"
+BUSYBOX = "/run/vm/busybox"
 GUESTS_OWN = ("/proc", "/sys", "/dev", "/run", "/tmp", "/lib")
 WRITABLE = ("/tmp", "/var/tmp")
 EMPTY_FOLDERS = ("proc", "sys", "dev", "tmp", "run/vm/control", "run/vm/old", HOME.lstrip("/"))
@@ -43,15 +44,24 @@ def write(
     (root / "init").chmod(0o755)
 
     skeleton = root / "skeleton"
-    steps = [
+    seen = _must_be_seen([*visible, shared])
+    mounts = [
         *_lay_out(skeleton, kernel),
         *(("make_writable", folder) for folder in WRITABLE if os.path.isdir(folder)),
-        *(("show_if_hidden", path) for path in _must_be_seen(visible)),
-        *(("share", path) for path in _spellings(shared)),
+        *(("show_if_hidden", path) for path in sorted(set(seen.values()))),
+        ("share", shared.resolve()),
     ]
-    plan = [shlex.join(map(str, step)) for step in steps]
-    plan += _run_command(command, shared, environment)
-    (root / "plan").write_bytes(os.fsencode("\n".join(plan) + "\n"))
+    start: list[Step] = [
+        *(("link_if_hidden", given, real) for given, real in seen.items() if given != real),
+        ("cd", shared.resolve()),
+        _exec(command, environment),
+    ]
+    plan = f"{_shell(mounts)}run_command() {{\n{_shell(start)}}}\n"
+    (root / "plan").write_bytes(os.fsencode(plan))
+
+
+def _shell(steps: Iterable[Step]) -> str:
+    return "".join(shlex.join(map(str, step)) + "\n" for step in steps)
 
 
 def _lay_out(skeleton: Path, kernel: Kernel) -> list[Step]:
@@ -80,25 +90,17 @@ def _lay_out(skeleton: Path, kernel: Kernel) -> list[Step]:
     return steps
 
 
-def _must_be_seen(visible: Iterable[Path]) -> list[Path]:
+def _must_be_seen(visible: Iterable[Path]) -> dict[Path, Path]:
+    """Each path as it was given, with its real path."""
     own = (Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[2])
-    paths = set()
-    for path in (*visible, *own):
-        if not path.exists():
+    paths = sorted(Path(os.path.abspath(path)) for path in (*visible, *own))
+    for path in paths:
+        if not os.path.exists(path):
             raise VmError(f"cannot show {path} to the VM: it does not exist")
-        paths.update(_spellings(path))
-    return sorted(paths)
+    return {path: path.resolve() for path in paths}
 
 
-def _spellings(path: Path) -> Iterator[Path]:
-    """The real path, and the one given too if the link in it may be missing from the guest."""
-    given, real = Path(os.path.abspath(path)), path.resolve()
-    yield real
-    if given != real and given.parent.resolve().is_relative_to("/run"):
-        yield given
-
-
-def _run_command(command: Sequence[str], shared: Path, extra: Mapping[str, str]) -> list[str]:
+def _exec(command: Sequence[str], extra: Mapping[str, str]) -> Step:
     folders = [*os.get_exec_path(), os.path.dirname(sys.executable), *SYSTEM_PATH]
     search = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders)))
     environment = {"PATH": search, "HOME": HOME, "LANG": "C.UTF-8", **extra}
@@ -106,10 +108,7 @@ def _run_command(command: Sequence[str], shared: Path, extra: Mapping[str, str])
     program = shutil.which(command[0], path=environment["PATH"])
     if program is None:
         raise VmError(f"cannot run {command[0]} in the VM: there is no such executable")
-    assignments = [f"{name}={value}" for name, value in environment.items()]
-    words = ["env", "-i", *assignments, os.path.abspath(program), *command[1:]]
-    return [
-        "run_command() {",
-        f"    cd {shlex.quote(str(shared.resolve()))} && exec $busybox setsid {shlex.join(words)}",
-        "}",
-    ]
+    return (
+        *("exec", BUSYBOX, "env", "-i", *(f"{key}={value}" for key, value in environment.items())),
+        *(BUSYBOX, "setsid", os.path.abspath(program), *command[1:]),
+    )
