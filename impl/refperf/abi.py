@@ -137,8 +137,9 @@ FORK = Struct("=iiiiQ")  # pid, ppid, tid, ptid, time
 COMM = Struct("=ii")  # pid, tid; then the name
 NAMESPACES = Struct("=iiQ")  # pid, tid, count; then that many slots
 NAMESPACE_SLOT = Struct("=QQ")  # device, inode
-MMAP = Struct("=iiQQQ")  # pid, tid, start, length, offset; then the path
-MMAP2 = Struct("=iiQQQ24sII")  # the same, one of the next two, protection, flags; then the path
+MAP_RANGE = Struct("=iiQQ")  # pid, tid, start, length: the first part of MMAP and of MMAP2
+MMAP = Struct("=Q")  # offset; then the path
+MMAP2 = Struct("=Q24sII")  # offset, one of the next two, protection, flags; then the path
 MMAP2_INODE = Struct("=IIQQ")  # major, minor, inode, generation
 MMAP2_BUILD_ID = Struct("=B3x20s")  # size, bytes
 LOST = Struct("=QQ")  # id, count

@@ -7,7 +7,7 @@ import struct
 
 from refperf.abi import BUILD_ID_MAX
 from refperf.record import system
-from refperf.record.records import Mapping
+from refperf.record.records import Mapping, Source
 
 _PT_NOTE = 4
 _NT_GNU_BUILD_ID = 3
@@ -25,17 +25,18 @@ class BuildIds:
 
     def of(self, tid: int, mapping: Mapping) -> bytes:
         """Empty if the file has none, or is out of reach."""
-        if not mapping.inode:
+        source = mapping.source
+        if not source.inode:
             return b""
-        key = (mapping.major, mapping.minor, mapping.inode, mapping.path)
+        key = (source.major, source.minor, source.inode, source.path)
         if key not in self._known:
             # The path is the process's own: here it may name another file, or none.
             for path in (
                 b"/proc/%d/map_files/%x-%x" % (tid, mapping.start, mapping.end),
-                b"/proc/%d/root%s" % (tid, mapping.path),
-                mapping.path,
+                b"/proc/%d/root%s" % (tid, source.path),
+                source.path,
             ):
-                if (build_id := _read_if_same(path, mapping)) is not None:
+                if (build_id := _read_if_same(path, source)) is not None:
                     self._known[key] = build_id
                     break
         return self._known.get(key, b"")
@@ -76,26 +77,26 @@ def from_elf(fd: int) -> bytes:
     return b""
 
 
-def _read_if_same(path: bytes, mapping: Mapping) -> bytes | None:
+def _read_if_same(path: bytes, source: Source) -> bytes | None:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a device can set it going.
             return None
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            return from_elf(fd) if _is_same(fd, mapping) else None
+            return from_elf(fd) if _is_same(fd, source) else None
         finally:
             os.close(fd)
     except (OSError, ValueError):
         return None
 
 
-def _is_same(fd: int, mapping: Mapping) -> bool:
+def _is_same(fd: int, source: Source) -> bool:
     status = os.fstat(fd)
-    if (status.st_dev, status.st_ino) == (os.makedev(mapping.major, mapping.minor), mapping.inode):
+    if (status.st_dev, status.st_ino) == (os.makedev(source.major, source.minor), source.inode):
         return True
     # On overlayfs and btrfs, stat and maps give different numbers for one file. So map this
     # one, and see whether that adds a line with the numbers that we look for.
-    numbers = b" %02x:%02x %d " % (mapping.major, mapping.minor, mapping.inode)
+    numbers = b" %02x:%02x %d " % (source.major, source.minor, source.inode)
     before = system.read("/proc/self/maps").count(numbers)
     with mmap.mmap(fd, 1, mmap.MAP_PRIVATE, mmap.PROT_READ):
         return system.read("/proc/self/maps").count(numbers) > before

@@ -66,8 +66,7 @@ class _Recorder:
             session.start()
             self._follow()
         session.stop()
-        writer.write_pass(session.drain())
-        writer.write_synthesized(session.lost_samples())
+        writer.write_pass(session.drain() + session.lost_samples())
         writer.finish_round()
 
     def _follow(self) -> None:

@@ -1,6 +1,8 @@
 """The bytes of each record that a recorder writes itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from struct import Struct
 
 from refperf import abi
 from refperf.abi import HEADER, U32, U64, Misc, RecordType, Sample
@@ -41,8 +43,11 @@ def trailer(sample_type: int, event_id: int = 0) -> bytes:
     return bytes(8 * fields.bit_count()) + identifier
 
 
-class Mapping:
-    """A range of addresses and what lies behind it. `misc` holds its cpumode and flags."""
+class Source:
+    """What lies behind a map. Every process that maps a library has the same, at its own address.
+
+    `misc` holds the cpumode and the flags of the record's header.
+    """
 
     offset = 0
     protection = 0
@@ -50,13 +55,24 @@ class Mapping:
     major = 0
     minor = 0
     inode = 0
+
+    def __init__(self, path: bytes, misc: int) -> None:
+        self.path = path
+        self.misc = misc
+
+    def with_misc(self, flag: int) -> "Source":
+        copy = Source(self.path, self.misc)
+        vars(copy).update(vars(self), misc=self.misc | flag)
+        return copy
+
+
+class Mapping:
     build_id = b""
 
-    def __init__(self, path: bytes, start: int, end: int, misc: int) -> None:
-        self.path = path
+    def __init__(self, start: int, end: int, source: Source) -> None:
         self.start = start
         self.end = end
-        self.misc = misc
+        self.source = source
 
 
 class Encoder:
@@ -64,33 +80,51 @@ class Encoder:
 
     def __init__(self, first_sample_type: int) -> None:
         self._trailer = trailer(first_sample_type)
+        slots_size = len(abi.NAMESPACE_SLOTS) * abi.NAMESPACE_SLOT.size
+        # FORK_EXEC: the child's maps are described in full, so do not copy the parent's.
+        self._fork = self._packer(RecordType.FORK, abi.FORK, misc=Misc.FORK_EXEC)
+        self._namespaces = self._packer(RecordType.NAMESPACES, abi.NAMESPACES, slots_size)
+        self._short_comm = self._packer(RecordType.COMM, abi.COMM, 8)
+        self._long_comm = self._packer(RecordType.COMM, abi.COMM, 16)
 
     def fork(self, pid: int, tid: int, parent: int) -> bytes:
-        # FORK_EXEC: the child's maps are described in full, so do not copy the parent's.
-        body = abi.FORK.pack(pid, parent, tid, parent, 0)
-        return record(RecordType.FORK, body + self._trailer, Misc.FORK_EXEC)
+        return self._fork(pid, parent, tid, parent, 0, b"")
 
     def comm(self, pid: int, tid: int, name: bytes) -> bytes:
-        return record(RecordType.COMM, abi.COMM.pack(pid, tid) + string(name) + self._trailer)
+        return (self._short_comm if len(name) < 8 else self._long_comm)(pid, tid, name)
 
     def namespaces(self, pid: int, tid: int, slots: bytes) -> bytes:
-        body = abi.NAMESPACES.pack(pid, tid, len(abi.NAMESPACE_SLOTS)) + slots
-        return record(RecordType.NAMESPACES, body + self._trailer)
+        return self._namespaces(pid, tid, len(abi.NAMESPACE_SLOTS), slots)
 
     def mmap(self, pid: int, tid: int, m: Mapping) -> bytes:
-        body = abi.MMAP.pack(pid, tid, m.start, m.end - m.start, m.offset)
-        return record(RecordType.MMAP, body + string(m.path) + self._trailer, m.misc)
+        body = abi.MAP_RANGE.pack(pid, tid, m.start, m.end - m.start)
+        body += abi.MMAP.pack(m.source.offset) + string(m.source.path)
+        return record(RecordType.MMAP, body + self._trailer, m.source.misc)
 
     def mmap2(self, pid: int, tid: int, m: Mapping) -> bytes:
-        if m.build_id:
-            misc = m.misc | Misc.MMAP_BUILD_ID
-            file = abi.MMAP2_BUILD_ID.pack(len(m.build_id), m.build_id)
-        else:
-            misc = m.misc
-            file = abi.MMAP2_INODE.pack(m.major, m.minor, m.inode, 0)
-        length = m.end - m.start
-        body = abi.MMAP2.pack(pid, tid, m.start, length, m.offset, file, m.protection, m.flags)
-        return record(RecordType.MMAP2, body + string(m.path) + self._trailer, misc)
+        header, rest = _mmap2_parts(m.source, m.build_id, self._trailer)
+        return header + abi.MAP_RANGE.pack(pid, tid, m.start, m.end - m.start) + rest
+
+    def _packer(
+        self, kind: int, body: Struct, rest: int = 0, misc: int = 0
+    ) -> Callable[..., bytes]:
+        """One call that packs a whole record from the fields of `body` and `rest` more bytes."""
+        layout = Struct(f"{HEADER.format}{body.format[1:]}{rest}s{len(self._trailer)}x")
+        return partial(layout.pack, kind, misc, layout.size)
+
+
+@cache
+def _mmap2_parts(source: Source, build_id: bytes, sample_id: bytes) -> tuple[bytes, bytes]:
+    """What comes before the range, and what comes after it."""
+    misc = source.misc
+    if build_id:
+        misc |= Misc.MMAP_BUILD_ID
+        file = abi.MMAP2_BUILD_ID.pack(len(build_id), build_id)
+    else:
+        file = abi.MMAP2_INODE.pack(source.major, source.minor, source.inode, 0)
+    rest = abi.MMAP2.pack(source.offset, file, source.protection, source.flags)
+    rest += string(source.path) + sample_id
+    return HEADER.pack(RecordType.MMAP2, misc, HEADER.size + abi.MAP_RANGE.size + len(rest)), rest
 
 
 def lost_samples(count: int, sample_type: int, event_id: int) -> bytes:

@@ -4,8 +4,9 @@ from refperf import abi
 from refperf.abi import HEADER, HOST_PID, U64, Misc, RecordType, Sample
 from refperf.record.build_ids import BuildIds
 from refperf.record.features import BuildIdEntry
-from refperf.record.records import Mapping
-from refperf.record.synthesis.kernel import Kernel
+from refperf.record.records import Mapping, Source
+
+_PATH = abi.MAP_RANGE.size + abi.MMAP2.size
 
 
 class Tally:
@@ -45,33 +46,21 @@ class Tally:
             self.first_time = min(self.first_time, min(times))
             self.last_time = max(self.last_time, max(times))
 
-    def build_ids(self, kernels: list[Kernel]) -> list[BuildIdEntry]:
-        if not self._build_ids:
-            return []
-        entries = [
-            (
-                kernel.pid,
-                each.misc,
-                kernel.name if each is kernel.text else each.path,
-                each.build_id,
-            )
-            for kernel in kernels
-            for each in kernel.maps()
-            if each.build_id
-        ]
-        # Where mount namespaces put two binaries at one path, perf gives the last entry's id
-        # to the one that was mapped first.
+    def build_ids(self) -> list[BuildIdEntry]:
+        """Newest first: if mount namespaces put two binaries at one path, perf gives the last
+        entry's id to the one that was mapped first."""
         binaries = dict.fromkeys((path, found) for (path, _), found in self._binaries.items())
-        return entries + [(HOST_PID, Misc.USER, *binary) for binary in reversed(binaries)]
+        return [(HOST_PID, Misc.USER, *binary) for binary in reversed(binaries)]
 
     def _add_binary(self, misc: int, body: bytes) -> None:
         """The id is read now, while the process is likely to be there to lead to its file."""
         if not self._build_ids or misc & ~Misc.PROC_MAP_PARSE_TIMEOUT != Misc.USER:
             return
-        _pid, tid, start, length, _offset, file, *_ = abi.MMAP2.unpack_from(body)
-        path = body[abi.MMAP2.size : body.index(0, abi.MMAP2.size)]
+        file = abi.MMAP2.unpack_from(body, abi.MAP_RANGE.size)[1]
+        path = body[_PATH : body.index(0, _PATH)]
         if (path, file) not in self._binaries:
-            mapping = Mapping(path, start, start + length, misc)
-            mapping.major, mapping.minor, mapping.inode, _ = abi.MMAP2_INODE.unpack(file)
-            if build_id := self._build_ids.of(tid, mapping):
+            source = Source(path, misc)
+            source.major, source.minor, source.inode, _ = abi.MMAP2_INODE.unpack(file)
+            _pid, tid, start, length = abi.MAP_RANGE.unpack_from(body)
+            if build_id := self._build_ids.of(tid, Mapping(start, start + length, source)):
                 self._binaries[path, file] = build_id

@@ -23,8 +23,8 @@ class Writer:
             self.compressor = Compressor(options.compression_level)
             self._features[Feature.COMPRESSED] = self.compressor.feature()
         is_pipe = output.is_pipe(options.output)
-        with_build_ids = not (is_pipe or options.skip_build_ids or options.build_id_mmap)
-        self.tally = Tally(session.events[0].sample_type, with_build_ids)
+        self._with_build_ids = not (is_pipe or options.skip_build_ids or options.build_id_mmap)
+        self.tally = Tally(session.events[0].sample_type, self._with_build_ids)
         self.output = (
             output.PipeOutput(options.output, session.events, self._features)
             if is_pipe
@@ -34,11 +34,14 @@ class Writer:
         self._round_has_records = False
 
     def write_synthesized(self, data: bytes) -> None:
-        self._write(data, data)
+        self._write(data)
+        if self._with_build_ids:
+            self.tally.add(data)
 
     def write_pass(self, data: bytes) -> None:
         """The records of one pass over all the rings. Only there may a round end."""
-        self._write(data, self.compressor.compress(data) if self.compressor else data)
+        self._write(self.compressor.compress(data) if self.compressor else data)
+        self.tally.add(data)
         if time.monotonic() - self._round_started >= _ROUND_SECONDS:
             self.finish_round()
 
@@ -52,7 +55,9 @@ class Writer:
         if not isinstance(self.output, output.FileOutput):
             return
         tally = self.tally
-        if build_ids := tally.build_ids(self._kernels):
+        build_ids = [entry for kernel in self._kernels for entry in kernel.build_ids()]
+        build_ids += tally.build_ids()
+        if self._with_build_ids and build_ids:
             self._features[Feature.BUILD_ID] = features.build_id_table(build_ids)
         if tally.samples:
             times = features.sample_time(tally.first_time, tally.last_time)
@@ -61,8 +66,7 @@ class Writer:
             self._features[Feature.COMPRESSED] = self.compressor.feature()
         self.output.finish(self._features)
 
-    def _write(self, data: bytes, stored: bytes) -> None:
+    def _write(self, data: bytes) -> None:
         if data:
-            self.output.write(stored)
-            self.tally.add(data)
+            self.output.write(data)
             self._round_has_records = True

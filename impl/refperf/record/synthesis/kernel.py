@@ -6,7 +6,8 @@ from itertools import pairwise
 from refperf.abi import HOST_PID, Misc
 from refperf.errors import warn
 from refperf.record import build_ids, system
-from refperf.record.records import Mapping
+from refperf.record.features import BuildIdEntry
+from refperf.record.records import Mapping, Source
 
 _TEXT_SYMBOLS = (b"_text", b"_stext", b"_etext")
 _ADDRESS_MAX = (1 << 64) - 1
@@ -29,6 +30,13 @@ class Kernel:
         # perf loads a guest's symbols when it meets the kernel's map, and wants the modules then.
         return text + self.modules if self.pid == HOST_PID else self.modules + text
 
+    def build_ids(self) -> list[BuildIdEntry]:
+        return [
+            (self.pid, self._cpumode, self.name if m is self.text else m.source.path, m.build_id)
+            for m in self.maps()
+            if m.build_id
+        ]
+
     def _read_text(self) -> Mapping | None:
         kallsyms = f"{self.root}/proc/kallsyms"
         symbols = _text_symbols(kallsyms)
@@ -43,8 +51,8 @@ class Kernel:
         above = (module.start for module in self.modules if module.start > start)
         end = max(start, symbols.get(b"_etext") or min(above, default=_ADDRESS_MAX))
         # The name ends with a symbol and the offset is its address: a reader's key to KASLR.
-        text = Mapping(self.name + anchor, start, end, self._cpumode)
-        text.offset = start
+        text = Mapping(start, end, Source(self.name + anchor, self._cpumode))
+        text.source.offset = start
         text.build_id = build_ids.from_notes(system.read(f"{self.root}/sys/kernel/notes"))
         return text
 
@@ -60,7 +68,7 @@ class Kernel:
             except ValueError:
                 continue
             if 0 < start <= end:  # kptr_restrict shows zeros.
-                module = Mapping(paths.get(name, b"[%s]" % name), start, end, self._cpumode)
+                module = Mapping(start, end, Source(paths.get(name, b"[%s]" % name), self._cpumode))
                 notes = f"{self.root}/sys/module/{os.fsdecode(name)}/notes/.note.gnu.build-id"
                 module.build_id = build_ids.from_notes(system.read(notes))
                 modules.append(module)

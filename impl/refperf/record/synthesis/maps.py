@@ -9,76 +9,83 @@ from collections.abc import Iterator
 from refperf.abi import PATH_LIMIT, Misc
 from refperf.errors import warn
 from refperf.record import system
-from refperf.record.records import Mapping
+from refperf.record.options import Options
+from refperf.record.records import Mapping, Source
 
 MAP_HUGETLB = 0x40000
 
 # start-end permissions offset major:minor inode path
-_LINE = rb"\n([0-9a-f]+)-([0-9a-f]+) (%s[ps]) ([0-9a-f]+) ([0-9a-f]+):([0-9a-f]+) (\d+) *(.*)"
+_LINE = rb"\n([0-9a-f]{1,16}+)-([0-9a-f]{1,16}+) (%s.*)"
 _CODE = rb"..x"
-_CODE_OR_DATA = rb"(?:..x|r..)"
+_CODE_OR_DATA = rb"(?:..x|r)"
+_SOURCE = rb"(...)([ps]) ([0-9a-f]{1,16}) ([0-9a-f]{1,8}):([0-9a-f]{1,8}) (\d{1,20}) *(.*)"
 _PROTECTIONS = {ord("r"): mmap.PROT_READ, ord("w"): mmap.PROT_WRITE, ord("x"): mmap.PROT_EXEC}
 
 
 class MapReader:
-    def __init__(self, data: bool, timeout_ms: int) -> None:
-        self._wanted = re.compile(_LINE % (_CODE_OR_DATA if data else _CODE))
-        self._timeout = timeout_ms / 1000
+    """Reads the host's processes (Misc.USER), or a guest's through its files (GUEST_USER)."""
+
+    def __init__(self, options: Options, cpumode: int) -> None:
+        self._wanted = re.compile(_LINE % (_CODE_OR_DATA if options.data else _CODE))
+        self._timeout = options.proc_map_timeout_ms / 1000
+        self._cpumode = cpumode
+        self._sources: dict[bytes, Source] = {}
         self._is_huge: dict[tuple[int, int], bool] = {}
 
-    def of_thread(self, pid: int, tid: int) -> list[Mapping]:
-        """Empty for a kernel thread or one that has exited. Raises OSError if it cannot tell."""
-        mappings = self._read(f"/proc/{pid}/task/{tid}/maps", Misc.USER)
-        for mapping in mappings:
-            if b"\\012" in mapping.path:
-                mapping.path = _true_path(tid, mapping)
-            if mapping.inode and not mapping.major and self._has_huge_pages(tid, mapping):
-                mapping.flags |= MAP_HUGETLB
-        return _named(mappings)
-
-    def of_guest(self, path: str) -> list[Mapping]:
-        mappings = self._read(path, Misc.GUEST_USER)
-        for mapping in mappings:
-            mapping.path = mapping.path.replace(b"\\012", b"\n")
-        return _named(mappings)
-
-    def _read(self, path: str, cpumode: int) -> list[Mapping]:
-        """When time runs out, the last map that was read carries the flag that says so."""
-        lines: list[tuple[bytes, ...]] = []
-        deadline = time.monotonic() + self._timeout
-        timed_out = False
-        for line in self._lines(path):
-            if timed_out := bool(lines) and time.monotonic() >= deadline:
-                break
-            if line:
-                lines.append(line)
-        mappings = [_parse(line, cpumode) for line in lines]
-        if timed_out:
-            mappings[-1].misc |= Misc.PROC_MAP_PARSE_TIMEOUT
+    def read(self, path: str, tid: int) -> list[Mapping]:
+        """Empty for a kernel thread, and for one that has exited or that we may not look at."""
+        try:
+            lines, timed_out = self._read_in_time(path)
+        except OSError:
+            return []
+        mappings = []
+        for line in lines:
+            start, end, text = int(line[0], 16), int(line[1], 16), line[2]
+            source = self._sources.get(text) or self._source(text, tid, start, end)
+            if source and start < end:
+                self._sources[text] = source
+                mappings.append(Mapping(start, end, source))
+        if timed_out and mappings:
+            last = mappings[-1]
+            last.source = last.source.with_misc(Misc.PROC_MAP_PARSE_TIMEOUT)
             warn(
-                f"Reading {path} timed out, so some maps are missing. "
-                "You may want to increase the time limit by --proc-map-timeout"
+                f"Reading {path} hit the time out, so maps are missing; "
+                "allow it longer with --proc-map-timeout"
             )
         return mappings
 
-    def _lines(self, path: str) -> Iterator[tuple[bytes, ...]]:
-        """The fields of each wanted line, and () at each read, to give the clock its turn."""
-        fd = os.open(path, os.O_RDONLY)
-        try:
-            rest = b"\n"
-            while block := os.read(fd, 1 << 16):
-                yield ()
-                text = rest + block
-                end = text.rindex(b"\n")
-                yield from self._wanted.findall(text, 0, end)
-                rest = text[end:]
-            yield from self._wanted.findall(rest)
-        finally:
-            os.close(fd)
+    def _read_in_time(self, path: str) -> tuple[list[tuple[bytes, ...]], bool]:
+        """At least one line is read in any case, for its record to carry the timeout's flag."""
+        lines: list[tuple[bytes, ...]] = []
+        deadline = time.monotonic() + self._timeout
+        for block in _blocks(path):
+            found = self._wanted.findall(block)
+            if (lines or found) and time.monotonic() >= deadline:
+                return lines + found[:1], True
+            lines += found
+        return lines, False
 
-    def _has_huge_pages(self, tid: int, mapping: Mapping) -> bool:
+    def _source(self, text: bytes, tid: int, start: int, end: int) -> Source | None:
+        if not (match := re.fullmatch(_SOURCE, text)):
+            return None
+        permissions, sharing, offset, major, minor, inode, path = match.groups()
+        is_host = self._cpumode == Misc.USER
+        if b"\\012" in path:
+            path = (is_host and _true_path(tid, start, end)) or path.replace(b"\\012", b"\n")
+        source = Source(_kernel_name(path), self._cpumode)
+        source.offset = int(offset, 16)
+        source.major, source.minor, source.inode = int(major, 16), int(minor, 16), int(inode)
+        source.protection = sum(_PROTECTIONS.get(letter, 0) for letter in permissions)
+        source.flags = mmap.MAP_SHARED if sharing == b"s" else mmap.MAP_PRIVATE
+        if not source.protection & mmap.PROT_EXEC:
+            source.misc |= Misc.MMAP_DATA
+        if is_host and source.minor and not source.major and self._has_huge_pages(tid, source):
+            source.flags |= MAP_HUGETLB
+        return source
+
+    def _has_huge_pages(self, tid: int, source: Source) -> bool:
         """Only the device tells: it is a hugetlbfs, mounted by someone or inside the kernel."""
-        device = (mapping.major, mapping.minor)
+        device = (source.major, source.minor)
         if device not in self._is_huge:
             self._is_huge |= dict.fromkeys(_internal_hugetlb_devices(), True)
             for line in system.read(f"/proc/{tid}/mountinfo").splitlines():
@@ -87,34 +94,32 @@ class MapReader:
         return self._is_huge.setdefault(device, False)
 
 
-def _parse(fields: tuple[bytes, ...], cpumode: int) -> Mapping:
-    start, end, permissions, offset, major, minor, inode, path = fields
-    mapping = Mapping(path, int(start, 16), int(end, 16), cpumode)
-    mapping.offset = int(offset, 16)
-    mapping.major, mapping.minor, mapping.inode = int(major, 16), int(minor, 16), int(inode)
-    mapping.protection = sum([_PROTECTIONS.get(letter, 0) for letter in permissions])
-    mapping.flags = mmap.MAP_SHARED if permissions.endswith(b"s") else mmap.MAP_PRIVATE
-    if not mapping.protection & mmap.PROT_EXEC:
-        mapping.misc |= Misc.MMAP_DATA
-    return mapping
+def _blocks(path: str) -> Iterator[bytes]:
+    """Whole lines, as many as one read gives, each with a newline before it."""
+    with open(path, "rb", buffering=0) as file:
+        rest = b"\n"
+        while block := file.read(1 << 16):
+            text = rest + block
+            end = text.rindex(b"\n")
+            yield text[:end]
+            rest = text[end:]
+        if rest != b"\n":
+            yield rest
 
 
-def _named(mappings: list[Mapping]) -> list[Mapping]:
-    for mapping in mappings:
-        # A label from PR_SET_VMA would keep readers from looking up JIT symbols for the range.
-        if not mapping.path or mapping.path.startswith(b"[anon:"):
-            mapping.path = b"//anon"
-        elif len(mapping.path) >= PATH_LIMIT:
-            mapping.path = b"//toolong"
-    return mappings
+def _kernel_name(path: bytes) -> bytes:
+    # A label from PR_SET_VMA would keep readers from looking up JIT symbols for the range.
+    if not path or path.startswith(b"[anon:"):
+        return b"//anon"
+    return path if len(path) < PATH_LIMIT else b"//toolong"
 
 
-def _true_path(tid: int, mapping: Mapping) -> bytes:
+def _true_path(tid: int, start: int, end: int) -> bytes | None:
     r"""maps shows both a newline and the four characters \012 as \012. map_files does not."""
     try:
-        return os.readlink(b"/proc/%d/map_files/%x-%x" % (tid, mapping.start, mapping.end))
+        return os.readlink(b"/proc/%d/map_files/%x-%x" % (tid, start, end))
     except OSError:
-        return mapping.path.replace(b"\\012", b"\n")
+        return None
 
 
 def _internal_hugetlb_devices() -> Iterator[tuple[int, int]]:

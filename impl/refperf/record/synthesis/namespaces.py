@@ -1,12 +1,14 @@
 """The seven slots of a NAMESPACES record, from the links in /proc/PID/task/TID/ns."""
 
 import os
+from collections.abc import Callable
 
 from refperf.abi import NAMESPACE_SLOT, NAMESPACE_SLOTS
 
 _EMPTY = NAMESPACE_SLOT.pack(0, 0)
-# The kernel lets no thread differ from its process in these. In the other five it may.
-_PROCESS_WIDE = ("pid", "user")
+# The kernel lets no thread differ from its process in the first two.
+_PROCESS_WIDE = [b"pid", b"user"]
+_PER_THREAD = [b"net", b"uts", b"ipc", b"mnt", b"cgroup"]
 
 
 class NamespaceReader:
@@ -15,32 +17,39 @@ class NamespaceReader:
     def __init__(self) -> None:
         # All namespaces share one device, so a link's text is enough. stat would cost more.
         self._device = os.stat("/proc/self/ns/mnt").st_dev
-        self._slots: dict[bytes, bytes] = {}
-        self._links = [
-            (index, f"ns/{name}".encode(), name in _PROCESS_WIDE)
-            for index, name in enumerate(NAMESPACE_SLOTS)
-            if os.path.lexists(f"/proc/self/ns/{name}")
-        ]
+        self._packed: dict[tuple[bytes, ...], bytes] = {}
 
-    def read(self, thread_fd: int, sibling: list[bytes] | None) -> list[bytes]:
-        """`sibling` is the result for another thread of the process, if there is one yet.
+    def for_process(self, tasks: int) -> Callable[[int], bytes]:
+        """A function from a tid to its slots, given the process's open task folder."""
+        shared: list[bytes] = []
 
-        A slot stays zero if the kernel lacks that kind, or if the thread has let go of it: a
-        zombie keeps only its pid and user namespaces.
-        """
-        slots = [_EMPTY] * len(NAMESPACE_SLOTS)
-        for index, link, process_wide in self._links:
-            if process_wide and sibling and sibling[index] is not _EMPTY:
-                slots[index] = sibling[index]
-                continue
+        def read_slots(tid: int) -> bytes:
+            folder = os.open(b"%d/ns" % tid, os.O_PATH, dir_fd=tasks)
             try:
-                text = os.readlink(link, dir_fd=thread_fd)
-            except OSError:
-                continue
-            slots[index] = self._slots.get(text) or self._learn(text)
-        return slots
+                if not shared:
+                    shared.extend(_read_each(_PROCESS_WIDE, folder))
+                texts = (*shared, *_read_each(_PER_THREAD, folder))
+            finally:
+                os.close(folder)
+            return self._packed.get(texts) or self._pack(texts)
 
-    def _learn(self, text: bytes) -> bytes:
-        inode = int(text.partition(b"[")[2].rstrip(b"]"))  # net:[4026531840]
-        self._slots[text] = NAMESPACE_SLOT.pack(self._device, inode)
-        return self._slots[text]
+        return read_slots
+
+    def _pack(self, texts: tuple[bytes, ...]) -> bytes:
+        inodes = dict(text.decode().rstrip("]").split(":[") for text in texts)  # net:[4026531840]
+        self._packed[texts] = b"".join(
+            NAMESPACE_SLOT.pack(self._device, int(inodes[name])) if name in inodes else _EMPTY
+            for name in NAMESPACE_SLOTS
+        )
+        return self._packed[texts]
+
+
+def _read_each(links: list[bytes], folder: int) -> list[bytes]:
+    """A missing link leaves its slot zero. A zombie, for one, has only pid and user."""
+    texts = []
+    for link in links:
+        try:
+            texts.append(os.readlink(link, dir_fd=folder))
+        except OSError:
+            continue
+    return texts

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterator
 
-from refperf.abi import Flag
+from refperf.abi import Flag, Misc
 from refperf.errors import RefperfError, warn
 from refperf.record import system
 from refperf.record.events import Event
@@ -93,16 +93,13 @@ class Scan:
 
     def _guest_processes(self, guest: Kernel) -> Iterator[bytes]:
         """A reader finds the guest by a record's pid, so the guest's own pid goes in the tid."""
-        reader = MapReader(self._options.data, self._options.proc_map_timeout_ms)
+        reader = MapReader(self._options, Misc.GUEST_USER)
         for pid in system.numbered_entries(f"{guest.root}/proc"):
             folder = f"{guest.root}/proc/{pid}"
-            for path in (f"{folder}/task/{pid}/maps", f"{folder}/maps"):
-                try:
-                    mappings = reader.of_guest(path)
-                except OSError:
-                    continue
-                yield b"".join(self._encoder.mmap2(guest.pid, pid, each) for each in mappings)
-                break
+            mappings = reader.read(f"{folder}/task/{pid}/maps", pid) or reader.read(
+                f"{folder}/maps", pid
+            )
+            yield b"".join(self._encoder.mmap2(guest.pid, pid, each) for each in mappings)
 
 
 def _split(pid: int, tids: list[int]) -> Iterator[tuple[_Job, int]]:

@@ -1,5 +1,6 @@
 """Parallel synthesis. The workers are processes, because Python's threads would take turns."""
 
+import fcntl
 import os
 import signal
 import sys
@@ -44,6 +45,8 @@ class _Worker:
         if self._pid == 0:
             os.close(reader)
             _serve(work, jobs, writer)
+        with suppress(OSError):  # Room for a few batches keeps workers from waiting on each other.
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, 1 << 18)
         os.close(writer)
         self._results = os.fdopen(reader, "rb")
 
