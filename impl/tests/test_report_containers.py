@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,10 +11,14 @@ import pytest
 from report_tools import PERF, RECORDERS, REFPERF, record, rows, run, shares
 from symbol_programs import JIT, build, spinner
 
+from refperf.cli import main
+
 pytestmark = pytest.mark.root
 
 ENTER = {
     "pivot_root": 'mount --bind "$0" "$0" && cd "$0" && pivot_root . old && exec "$@"',
+    "overlay": 'mount -t overlay none -o "lowerdir=$0:$0.empty" "$0" && cd "$0"'
+    ' && pivot_root . old && exec "$@"',
     "chroot": 'exec chroot "$0" "$@"',
 }
 NOBODY = 65534
@@ -26,6 +31,7 @@ class Container:
         self.inside = spinner(self.root / self.app.relative_to("/"), "inside", "-static")
         for name in ("tmp", "old"):
             (self.root / name).mkdir(exist_ok=True)
+        (folder / "root.empty").mkdir()
         build(self.root / "jit", JIT, "-static")
 
     def command(self, *program, enter="pivot_root"):
@@ -87,7 +93,7 @@ def test_the_binary_inside_is_used(container, recorder, enter):
         path = sample(pid, recorder=RECORDERS[recorder])
         ours = symbols(path)
         assert ours["inside_hot"] > ours["inside_cool"]
-        if enter == "pivot_root":
+        if enter != "chroot":
             assert ours["inside_hot"] == pytest.approx(
                 symbols(path, tool=PERF)["inside_hot"], abs=1
             )
@@ -161,6 +167,19 @@ def test_a_map_that_leads_out_or_would_block_is_not_read(container, tmp_path):
             perf_map.unlink()
         os.mkfifo(perf_map)
         assert hottest(path).startswith("0x")
+
+
+@pytest.mark.parametrize("enter", ENTER)
+def test_it_takes_no_capability_to_enter_a_namespace_or_open_map_files(container, enter):
+    weak = ["setpriv", "--bounding-set=-sys_admin,-sys_chroot,-checkpoint_restore", *REFPERF]
+    with container.running(container.app, enter) as pid:
+        assert "inside_hot" in symbols(sample(pid, "-B"), tool=weak)
+
+
+def test_other_threads_of_ours_are_no_obstacle(container, capsys):
+    with container.running(container.app) as pid, ThreadPoolExecutor() as pool:
+        assert pool.submit(main, ["report", "-i", sample(pid)]).result() == 0
+    assert "inside_hot" in capsys.readouterr().out
 
 
 def test_top_uses_the_binary_inside(container):

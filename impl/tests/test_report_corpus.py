@@ -3,13 +3,9 @@
 import re
 import subprocess
 
-import pytest
 from report_tools import record_lines, rows
 
 from refperf.cli import main
-
-# Dumping the larger ones takes seconds each, and shows no other kind of record.
-LARGEST_DUMPED = 600_000
 
 
 def report(capsys, entry, *arguments):
@@ -35,11 +31,10 @@ def test_the_shares_of_each_event_add_up(corpus_entry, corpus_file, capsys):
 
 
 def test_the_dump_has_perfs_lines(corpus_entry, corpus_file, capsys):
-    if corpus_entry["bytes"] > LARGEST_DUMPED:
-        pytest.skip("too large to dump quickly")
     ours = report(capsys, corpus_entry, "-D", "-i", corpus_file)
     assert ours.count("]: event: ") == sum(corpus_entry["counts"].values())
-    if corpus_entry["evidence"] == "perf":
+    # perf is slow to dump the larger files, and they hold no other kind of record.
+    if corpus_entry["evidence"] == "perf" and corpus_entry["bytes"] < 600_000:
         perf = subprocess.run(["perf", "report", "-D", "-i", corpus_file], capture_output=True)
         theirs = perf.stdout.decode(errors="backslashreplace")
         assert without_offsets(ours) == without_offsets(theirs)

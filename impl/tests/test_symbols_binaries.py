@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import platform
 import random
 import re
 import shutil
@@ -10,7 +11,7 @@ import time
 from dataclasses import replace
 
 import pytest
-from symbol_programs import file_offset, inode_of, spinner, task_with, whole_file
+from symbol_programs import build, file_offset, inode_of, spinner, task_with, whole_file
 
 from refperf.symbols.model import Inode, Mapping, Origin
 from refperf.symbols.symbolizer import Symbolizer
@@ -166,3 +167,11 @@ def test_a_damaged_binary_costs_only_its_symbols(binary, hot):
         binary.write_bytes(damaged)
         found.add(name_at(whole_file(binary), hot))
     assert {"right_hot", None} <= found
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="builds for i386")
+def test_a_32_bit_binary_with_hand_written_code(tmp_path):
+    source = 'void compiled(void) {} asm(".text; by_hand: nop; nop; ret");'
+    path = build(tmp_path / "lib.so", source, "-m32", "-shared", "-nostdlib")
+    for name in ("compiled", "by_hand"):
+        assert name_at(whole_file(path), file_offset(path, name)) == name

@@ -82,7 +82,7 @@ class Dump:
         if mode == CpuMode.KERNEL:
             return self._kernel.path_at(address) or b"<not found>"
         if mode == CpuMode.USER and (mapping := task.process.mappings.find(address)):
-            return b"/tmp/perf-%d.map" % task.process.pid if mapping.is_anonymous else mapping.path
+            return b"/tmp/perf-%d.map" % task.process.pid if mapping.is_jit else mapping.path
         return b"[hypervisor]" if mode == CpuMode.HYPERVISOR else b"<not found>"
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from mmap import MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE
 
+from refperf.abi import NAMESPACE_SLOTS
 from refperf.reader import Fields, RecordType
 from refperf.report.misc import COMM_EXEC, MMAP_DATA, SWITCH_OUT, SWITCH_OUT_PREEMPT
 from refperf.report.text import c_hex, printable, signed
 
 _NAMES = {int(type): type.name.removeprefix("HEADER_") for type in RecordType}
-_SLOTS = "net", "uts", "ipc", "pid", "user", "mnt", "cgroup"
 _SLOTS_PER_LINE = 4
 _PROTECTIONS = {PROT_READ: "r", PROT_WRITE: "w", PROT_EXEC: "x"}
 _AUX_FLAGS = {1: "T", 2: "O", 4: "P", 8: "C"}
@@ -70,7 +70,7 @@ def _namespaces(_: int, fields: Fields) -> str:
     for index, link in enumerate(fields["link_info"]):
         if index:
             text += ", " if index % _SLOTS_PER_LINE else ", \n\t\t "
-        name = _SLOTS[index] if index < len(_SLOTS) else "UNKNOWN"
+        name = NAMESPACE_SLOTS[index] if index < len(NAMESPACE_SLOTS) else "UNKNOWN"
         text += f"{index}/{name}: {link['dev']}/{c_hex(link['ino'])}"
     return text + "]"
 

@@ -51,10 +51,6 @@ class LiveProfile:
         self.collect()
         self._take(self._rounds.flush())
 
-    @property
-    def has_news(self) -> bool:
-        return self._samples > 0
-
     def lines(self, target: str, rows: int | None, titles: bool) -> Iterator[str]:
         rate = self._samples / max(time.monotonic() - self._since, 1e-3)
         kernel = 100 * self._kernel_samples / (self._samples or 1)

@@ -3,15 +3,17 @@
 import os
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
+from refperf.abi import NAMESPACE_SLOTS
 from refperf.reader import Feature, Fields, Record, Recording, RecordType
-from refperf.report.misc import COMM_EXEC, FORK_EXEC, CpuMode, cpu_mode
+from refperf.report.misc import COMM_EXEC, FORK_EXEC, MMAP_DATA, CpuMode, cpu_mode
 from refperf.report.text import signed
 from refperf.symbols.kernel import Kernel
 from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
 
 NO_PID = 0xFFFF_FFFF
-_MOUNT_SLOT = 5
+_MOUNT_SLOT = NAMESPACE_SLOTS.index("mnt")
 _KSYMBOL_UNREGISTER = 1
 _GUEST_MODES = CpuMode.GUEST_KERNEL, CpuMode.GUEST_USER
 
@@ -67,12 +69,13 @@ class Machine:
                 task = self.task(fields["pid"], fields["tid"])
                 task.comm = fields["comm"]
                 if record.misc & COMM_EXEC:
+                    task.before_exec = replace(task, before_exec=None)
                     task.process = Process(fields["pid"])
             case RecordType.NAMESPACES if len(fields["link_info"]) > _MOUNT_SLOT:
                 inode = fields["link_info"][_MOUNT_SLOT]["ino"]
                 self.task(fields["pid"], fields["tid"]).mount_namespace = inode or None
             case RecordType.MMAP | RecordType.MMAP2:
-                mapping = _mapping(fields)
+                mapping = _mapping(record.misc, fields)
                 if cpu_mode(record.misc) == CpuMode.KERNEL or fields["pid"] == NO_PID:
                     self._kernel.add_mapping(mapping)
                 else:
@@ -104,7 +107,7 @@ def _unnamed(tid: int) -> bytes:
     return b":%d" % signed(tid)
 
 
-def _mapping(fields: Fields) -> Mapping:
+def _mapping(misc: int, fields: Fields) -> Mapping:
     inode = None
     if fields.get("ino"):
         # The kernel's device numbers have 12 and 20 bits.
@@ -112,7 +115,12 @@ def _mapping(fields: Fields) -> Mapping:
         generation = fields["ino_generation"]
         # Old versions of perf left the generation of a synthesized record uninitialized.
         inode = Inode(device, fields["ino"], 0 if generation >> 32 else generation)
-    start, build_id = fields["addr"], fields.get("build_id") or None
     return Mapping(
-        start, start + fields["len"], fields["pgoff"], fields["filename"], inode, build_id
+        start=fields["addr"],
+        end=fields["addr"] + fields["len"],
+        offset=fields["pgoff"],
+        path=fields["filename"],
+        inode=inode,
+        build_id=fields.get("build_id") or None,
+        executable=not misc & MMAP_DATA,
     )

@@ -82,6 +82,9 @@ class Profile:
     def _add_sample(self, record: Record, sample: Fields) -> None:
         task = self.machine.task(sample.get("pid", NO_PID), sample.get("tid", NO_PID))
         cpu, mode = sample.get("cpu", -1), cpu_mode(record.misc)
+        if task.before_exec and mode == CpuMode.USER:
+            task.before_exec = None
+            self._keys.clear()
         own = self._key(task, cpu, mode, sample.get("ip", 0))
         callers = {own}
         if self._children:

@@ -71,8 +71,8 @@ class _Top:
         with self._screen:
             self._follow(signals)
         self._profile.finish()
-        # What was sampled since the last table is not thrown away, unless the user has seen enough.
-        if self._session.has_ended() if self._screen.full else self._profile.has_news:
+        # A user who leaves the full screen has seen enough. Anyone else gets the last samples.
+        if not self._screen.full or self._session.has_ended():
             print("", *self._lines(), sep="\n")
 
     def _follow(self, signals: Signals) -> None:
@@ -162,7 +162,14 @@ def _parser() -> argparse.ArgumentParser:
         help=f"each CPU's buffer, in pages or with a unit (default: {_RING_PAGES})",
     )
     add("--namespaces", action="store_true", help="follow each task's namespaces")
-    add("-d", "--delay", type=_seconds, default=2, metavar="SECS", help="between tables (2)")
+    add(
+        "-d",
+        "--delay",
+        type=_seconds,
+        default=2,
+        metavar="SECS",
+        help="time between tables (default: 2)",
+    )
     add("-E", "--entries", type=positive, metavar="N", help="show N rows (default: what fits)")
     add("-z", "--zero", action="store_true", help="start afresh after each table")
     add("--force", action="store_true", help="use a /tmp/perf-PID.map whoever owns it")

@@ -10,6 +10,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from refperf.record.build_ids import from_notes
 from refperf.symbols.table import Binding, Definition
 
 _PT_LOAD, _PT_NOTE = 1, 4
@@ -17,7 +18,6 @@ _SHT_SYMTAB, _SHT_RELA, _SHT_NOTE, _SHT_NOBITS, _SHT_DYNSYM = 2, 4, 7, 8, 11
 _SHF_EXECINSTR = 4
 _STT_NOTYPE, _STT_FUNC, _STT_GNU_IFUNC = 0, 2, 10
 _SHN_LORESERVE = 0xFF00
-_NT_GNU_BUILD_ID = 3
 _EM_386, _EM_ARM, _EM_X86_64, _EM_AARCH64, _EM_RISCV = 3, 40, 62, 183, 243
 _BINDINGS = {0: Binding.LOCAL, 2: Binding.WEAK}
 _MAX_READ = 1 << 30
@@ -160,7 +160,7 @@ class Elf:
         notes = [(part.offset, part.size) for part in self._sections if part.type == _SHT_NOTE]
         notes = notes or [(p.offset, p.size) for p in self._segments if p.type == _PT_NOTE]
         for offset, size in notes[:32]:
-            if build_id := build_id_in_notes(self._read(offset, min(size, 1 << 16)), self._order):
+            if build_id := from_notes(self._read(offset, min(size, 1 << 16)), self._order):
                 return build_id
         return None
 
@@ -188,18 +188,6 @@ class Elf:
             if len(data := self.file.read(size) or b"") == size:
                 return data
         raise ElfError(f"the {size} bytes at {offset:#x} cannot be read")
-
-
-def build_id_in_notes(notes: bytes, order: str = "=") -> bytes | None:
-    position = 0
-    while position + 12 <= len(notes):
-        name_size, size, kind = struct.unpack_from(order + "3I", notes, position)
-        name = position + 12
-        value = name + (name_size + 3 & ~3)
-        if kind == _NT_GNU_BUILD_ID and notes[name : name + name_size] == b"GNU\0":
-            return notes[value : value + size]
-        position = value + (size + 3 & ~3)
-    return None
 
 
 def _is_label(name: bytes, info: int, section: _Section) -> bool:

@@ -14,8 +14,8 @@ _FS_IOC_GETVERSION = 0x80007601 | struct.calcsize("l") << 16
 
 
 def same_build_id(recorded: bytes, actual: bytes | None) -> bool:
-    """Old recordings pad every id to 20 bytes, and none holds more than that."""
-    return actual is not None and recorded.ljust(20, b"\0") == actual[:20].ljust(20, b"\0")
+    """Old recordings pad every id to 20 bytes."""
+    return actual is not None and recorded.rstrip(b"\0") == actual.rstrip(b"\0")
 
 
 def same_inode_number(recorded: int, actual: int) -> bool:

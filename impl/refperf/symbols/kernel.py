@@ -4,45 +4,24 @@ import io
 import os
 import re
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from refperf.symbols.elf import Elf, ElfError, build_id_in_notes
+from refperf.record.build_ids import from_notes
+from refperf.symbols.elf import Elf, ElfError
 from refperf.symbols.identity import same_build_id
 from refperf.symbols.image import Image
+from refperf.symbols.kallsyms import Kallsyms
 from refperf.symbols.model import UNKNOWN, Location, Mapping, Origin
 from refperf.symbols.ranges import Ranges
-from refperf.symbols.table import Binding, Definition, Symbol, Table, build_table
+from refperf.symbols.table import Symbol
 
 KERNEL = b"[kernel.kallsyms]"
 VDSO = b"[vdso]"
-_LINE = re.compile(rb"^([0-9a-f]+) ([tTwW]) (\S+)(?:\s(\[\S+\]))?$", re.MULTILINE)
-_BINDINGS = {b"T": Binding.GLOBAL, b"t": Binding.LOCAL, b"W": Binding.WEAK, b"w": Binding.WEAK}
+_NOT_RECORDED = Mapping(0, 0, 0, KERNEL)
 _MODULE_FILE = re.compile(rb"(.+)\.ko(\.\w+)?")
-# kallsyms has no sizes. A symbol ends at the next one, or this far from its start.
-_MAX_FUNCTION = 1 << 20
-
-
-class Kallsyms:
-    def __init__(self, text: bytes) -> None:
-        self._definitions: dict[bytes, list[Definition]] = defaultdict(list)
-        for address, kind, name, module in _LINE.findall(text):
-            if (start := int(address, 16)) and not name.startswith(b"$"):
-                definition = Definition(start, start + _MAX_FUNCTION, False, _BINDINGS[kind], name)
-                self._definitions[module or KERNEL].append(definition)
-
-    def __bool__(self) -> bool:
-        return bool(self._definitions)
-
-    def address_of(self, name: bytes) -> int | None:
-        return next((each.start for each in self._definitions[KERNEL] if each.name == name), None)
-
-    def table(self, dso: bytes) -> Table:
-        # Aliases have no sizes to rank them by. As in perf, the last of them is the name.
-        return build_table({each.start: each for each in self._definitions[dso]}.values())
 
 
 class Kernel:
@@ -59,9 +38,9 @@ class Kernel:
         self._given = kallsyms
         self._warn = warn
         self._system = system
-        self._main = Mapping(0, 0, 0, KERNEL)
+        self._main = _NOT_RECORDED
         self._others: Ranges[Mapping | Symbol] = Ranges()
-        self._tables: dict[Mapping, tuple[Table, int]] = {}
+        self._module_shifts: dict[Mapping, int | None] = {}
 
     def add_mapping(self, mapping: Mapping) -> None:
         if mapping.path.startswith(KERNEL):
@@ -79,7 +58,7 @@ class Kernel:
         if isinstance(found, Symbol):
             return found.name
         # kptr_restrict makes a recorder write zero for the kernel's address.
-        if found.start and not found.start <= address < found.end:
+        if found is _NOT_RECORDED or (found.start and not found.start <= address < found.end):
             return None
         return KERNEL if found is self._main else found.path
 
@@ -87,14 +66,16 @@ class Kernel:
         found = self._others.find(address) or self._main
         if isinstance(found, Symbol):
             return Location(found.name, found, address)
-        dso = KERNEL if found is self._main else _module_name(found) or UNKNOWN
-        if found not in self._tables:
-            shift = self._kernel_shift if found is self._main else self._module_shift(found, dso)
-            usable = shift is not None
-            self._tables[found] = self._kallsyms.table(dso) if usable else Table(), shift or 0
-        table, shift = self._tables[found]
-        symbol = table.find(address + shift)
-        return Location(dso if symbol or self.path_at(address) else UNKNOWN, symbol, address)
+        if found is _NOT_RECORDED:
+            return Location(UNKNOWN, None, address)
+        module = None if found is self._main else _module_name(found)
+        if module and found not in self._module_shifts:
+            self._module_shifts[found] = self._module_shift(found, module)
+        shift = self._module_shifts[found] if module else self._kernel_shift
+        symbol = None if shift is None else self._kallsyms.find(address + shift, module)
+        if not symbol and not self.path_at(address):
+            return Location(UNKNOWN, None, address)
+        return Location(module or KERNEL, symbol, address)
 
     @cached_property
     def vdso(self) -> Image | None:
@@ -113,7 +94,7 @@ class Kernel:
     def _is_running(self) -> bool:
         """Whether the running kernel is the same build as the one that recorded."""
         recorded = self._build_ids(self._main, KERNEL)
-        if recorded and (ours := build_id_in_notes(self._read("sys/kernel/notes"))):
+        if recorded and (ours := from_notes(self._read("sys/kernel/notes"))):
             return _allows(recorded, ours)
         if self._origin.release is None:
             return self._reference_shift == 0
@@ -134,7 +115,7 @@ class Kernel:
         """What to add to a recorded address to look it up in kallsyms, if that can be done."""
         if self._given is None and not self._is_running:
             reason = b"this is not the kernel that recorded (--kallsyms takes a copy of its own)"
-        elif not self._kallsyms:
+        elif not self._kallsyms.has_addresses:
             reason = b"kallsyms shows no addresses (see /proc/sys/kernel/kptr_restrict)"
         elif (shift := self._reference_shift) is not None:
             return shift
@@ -160,7 +141,7 @@ class Kernel:
             fields = line.split()
             if fields[0] == name:
                 notes = self._read(f"sys/module/{name.decode()}/notes/.note.gnu.build-id")
-                if _allows(self._build_ids(mapping, mapping.path), build_id_in_notes(notes)):
+                if _allows(self._build_ids(mapping, mapping.path), from_notes(notes)):
                     return int(fields[5], 16) - mapping.start
         return None
 

@@ -24,14 +24,15 @@ class Mapping:
     path: bytes
     inode: Inode | None = None
     build_id: bytes | None = None
+    executable: bool = True
 
     @property
-    def is_anonymous(self) -> bool:
-        return self.path.startswith(_ANONYMOUS)
+    def is_jit(self) -> bool:
+        return self.executable and self.path.startswith(_ANONYMOUS)
 
     @property
     def is_file(self) -> bool:
-        return self.path.startswith(b"/") and not self.is_anonymous
+        return self.path.startswith(b"/") and not self.path.startswith(_ANONYMOUS)
 
     @property
     def name(self) -> bytes:
@@ -52,6 +53,8 @@ class Task:
     process: Process
     comm: bytes
     mount_namespace: int | None = None  # Its inode, if there are NAMESPACES records.
+    # Until exec returns, the user part of a call chain is still in the program that called it.
+    before_exec: "Task | None" = None
 
 
 @dataclass(frozen=True)

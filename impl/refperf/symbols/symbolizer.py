@@ -33,8 +33,10 @@ class Symbolizer:
         """Where a user-space address is."""
         mapping = task.process.mappings.find(address)
         if mapping is None:
+            if task.before_exec:
+                return self.locate(task.before_exec, address)
             return Location(UNKNOWN, None, address)
-        if mapping.is_anonymous:
+        if mapping.is_jit:
             symbol = self._perf_maps.table(task).find(address)
             return Location(b"[JIT] tid %d" % task.process.pid, symbol, address)
         image = None
