@@ -1,0 +1,26 @@
+"""The guest agent: stages scenarios on a target, runs recorders and gathers evidence.
+
+It reaches no verdict. It imports the standard library alone, since every import costs seconds
+under emulation, and one agent serves a whole boot.
+"""
+
+import sys
+from pathlib import Path
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    """A command that runs `main(*arguments)` of a module here, whatever the environment."""
+    packages = str(Path(__file__).parents[2])
+    code = (
+        "import sys; sys.path.append(sys.argv[1]); "
+        f"from {__name__}.{module} import main; main(*sys.argv[2:])"
+    )
+    return [str(Path(sys.executable).resolve()), "-I", "-S", "-c", code, packages, *arguments]
+
+
+class LackingError(Exception):
+    """The kernel or machine lacks something that the scenario needs."""
+
+
+class StagingError(Exception):
+    """The scenario could not be carried out, through no fault of the recorder."""

@@ -1,0 +1,144 @@
+"""What the running kernel is, allows and supports. All of it is found by asking, not by version."""
+
+import errno
+import os
+import struct
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+
+from perfconform.agent import LackingError, StagingError, linux, procfs
+from perfconform.evidence import KernelImage, Machine, Module
+from perfconform.scenario.model import Scenario
+from perfconform.scenario.options import Options
+
+_LANDMARKS = ("_text", "_stext", "_etext", "_edata", "_end")
+_ATTRIBUTE_BITS = {"namespaces": 28, "buildid-mmap": 34}
+_DISABLED_AND_USER_ONLY = 0b1100001
+_SOFTWARE, _DUMMY = 1, 9
+
+
+def machine() -> Machine:
+    name = os.uname()
+    present = procfs.read("/sys/devices/system/cpu/present").replace("-", ",").split(",")[-1]
+    online = os.sysconf("SC_NPROCESSORS_ONLN")
+    memory = procfs.meminfo("MemTotal")
+    return Machine(name.nodename, name.release, name.machine, online, int(present) + 1, memory)
+
+
+@cache
+def symbols() -> dict[str, int]:
+    """Where the kernel's text begins and ends. Read once: it takes seconds under emulation."""
+    found = {}
+    with suppress(FileNotFoundError):
+        text = procfs.read("/proc/kallsyms")
+        for name in _LANDMARKS:
+            if (end := text.find(f" {name}\n")) >= 0:
+                found[name] = int(text[text.rfind("\n", 0, end) + 1 : end].split()[0], 16)
+    return found
+
+
+def image() -> KernelImage:
+    lines = procfs.read("/proc/modules").splitlines() if os.path.exists("/proc/modules") else []
+    rows = (line.split() for line in lines)
+    return KernelImage(symbols(), tuple(Module(r[0], int(r[5], 16), int(r[1])) for r in rows))
+
+
+def write_guest(folder: str, pid: int) -> KernelImage:
+    """Lay out what `--guestmount` expects: the /proc of a guest that process `pid` runs."""
+    text = 0xFFFFFFFF91000000
+    landmarks = {"_text": text, "_stext": text, "_etext": text + 0xE00000}
+    modules = (Module("guestfs", 0xFFFFFFFFC0A00000, 0x8000),)
+    os.makedirs(f"{folder}/{pid}/proc")
+    files = {
+        "kallsyms": [f"{address:x} T {name}" for name, address in landmarks.items()],
+        "modules": [f"{m.name} {m.size} 0 - Live {m.address:#x}" for m in modules],
+        "version": ["Linux version 6.0.0-guest (builder@guest) #1 SMP"],
+    }
+    for name, lines in files.items():
+        with open(f"{folder}/{pid}/proc/{name}", "w") as file:
+            file.writelines(f"{line}\n" for line in lines)
+    return KernelImage(landmarks, modules, pid)
+
+
+def require_features(options: Options) -> None:
+    for feature in _ATTRIBUTE_BITS:
+        if feature in options and _open_error(1 << _ATTRIBUTE_BITS[feature]) == errno.EINVAL:
+            raise LackingError(f"this kernel's perf_event_open does not support {feature}")
+    for cpu in options.values("cpu"):
+        if int(cpu) not in os.sched_getaffinity(0):
+            raise LackingError(f"this machine has no CPU {cpu} to record")
+
+
+def may_record_everything() -> bool:
+    return not _open_error(1 << _ATTRIBUTE_BITS["namespaces"], cpu_wide=True)
+
+
+def permits_nobody(options: Options) -> bool:
+    """Whether an unprivileged user may open the least that these options need."""
+    bits = 1 << _ATTRIBUTE_BITS["namespaces"] if "namespaces" in options else 0
+    return not options.attaches and in_child(
+        lambda: not _open_error(bits, options.cpu_wide), unprivileged=True
+    )
+
+
+def hides_addresses(unprivileged: bool) -> bool:
+    def hidden() -> bool:
+        with open("/proc/kallsyms") as lines:
+            return not int(next(line for line in lines if line.split()[1] in "Tt").split()[0], 16)
+
+    return not symbols() or in_child(hidden, unprivileged)
+
+
+def _open_error(bits: int, cpu_wide: bool = False) -> int:
+    attribute = struct.pack("=IIQ24xQ16x", _SOFTWARE, 64, _DUMMY, _DISABLED_AND_USER_ONLY | bits)
+    pid, cpu = (-1, min(os.sched_getaffinity(0))) if cpu_wide else (0, -1)
+    try:
+        os.close(linux.perf_event_open(attribute, pid, cpu))
+    except OSError as error:
+        return error.errno or errno.EIO
+    return 0
+
+
+def in_child(question: Callable[[], bool], unprivileged: bool = False) -> bool:
+    """Answer a question in a process of its own, which may change its privileges."""
+    if (child := os.fork()) == 0:
+        status = 2
+        try:
+            if unprivileged:
+                linux.become_nobody()
+            status = int(question())
+        finally:
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status not in (0, 1):
+        raise StagingError("a probe of the kernel failed")
+    return bool(status)
+
+
+@contextmanager
+def configured(scenario: Scenario) -> Iterator[KernelImage]:
+    """Load the scenario's modules and set its sysctls, and undo both afterwards."""
+    with ExitStack() as undo:
+        for module in scenario.modules:
+            if not os.path.exists(f"/sys/module/{module}"):
+                if subprocess.run(["modprobe", "-q", module]).returncode:
+                    raise LackingError(f"this kernel has no module {module}")
+                undo.callback(subprocess.run, ["rmmod", module])
+        addresses = image()  # before kptr_restrict can hide them
+        for name, value in scenario.sysctls.items():
+            path = f"/proc/sys/{name.replace('.', '/')}"
+            if not os.path.isfile(path):
+                raise LackingError(f"this kernel has no sysctl {name}")
+            undo.callback(_write, path, procfs.read(path))
+            _write(path, value)
+        yield addresses
+
+
+def _write(path: str, value: str) -> None:
+    try:
+        with open(path, "wb", buffering=0) as file:
+            file.write(value.encode())
+    except OSError as error:
+        raise StagingError(f"cannot set {path} to {value}: {error.strerror}") from None

@@ -1,0 +1,144 @@
+"""System calls that the `os` module of Python 3.11 lacks."""
+
+import ctypes
+import os
+import signal
+import struct
+from typing import NoReturn
+
+NOBODY = 65534
+
+CLONE_FLAGS = {
+    "fs": 0x00000200,
+    "time": 0x00000080,
+    "mnt": 0x00020000,
+    "cgroup": 0x02000000,
+    "uts": 0x04000000,
+    "ipc": 0x08000000,
+    "user": 0x10000000,
+    "pid": 0x20000000,
+    "net": 0x40000000,
+}
+
+MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
+MAP_FIXED, MAP_NORESERVE, MAP_HUGETLB = 0x10, 0x4000, 0x40000
+
+_SYS_CLONE3 = 435
+_SYS_EXIT, _SYS_PERF_EVENT_OPEN = {
+    "x86_64": (60, 298),
+    "ppc64le": (1, 319),
+    "s390x": (1, 331),
+}.get(os.uname().machine, (93, 241))
+
+_PR_SET_PDEATHSIG, _PR_SET_NAME, _PR_SET_SECUREBITS = 1, 15, 28
+_PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 36, 47, 2
+_SECBIT_NO_SETUID_FIXUP = 4
+_CAP_DAC_READ_SEARCH, _CAPABILITY_VERSION_3 = 2, 0x20080522
+_MNT_DETACH, _AT_EMPTY_PATH = 2, 0x1000
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
+
+
+def _call(name: str, *arguments: object, library: ctypes.CDLL = _libc) -> int:
+    function = library[name]
+    function.restype = ctypes.c_long if name in ("mmap", "syscall") else ctypes.c_int
+    result: int = function(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
+    if result == -1:
+        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def _flags(namespaces: tuple[str, ...]) -> int:
+    return sum(CLONE_FLAGS[kind] for kind in set(namespaces))
+
+
+def unshare(*namespaces: str) -> None:
+    _call("unshare", _flags(namespaces))
+
+
+def setns(path: str) -> None:
+    with open(path) as link:
+        _call("setns", link.fileno(), 0)
+
+
+def clone(namespaces: tuple[str, ...]) -> int:
+    """`os.fork`, with the child born into new namespaces."""
+    if not namespaces:
+        return os.fork()
+    arguments = struct.pack("8Q", _flags(namespaces), 0, 0, 0, signal.SIGCHLD, 0, 0, 0)
+    pid = -1
+    ctypes.pythonapi.PyOS_BeforeFork()
+    try:
+        pid = _call("syscall", _SYS_CLONE3, arguments, len(arguments), library=_libc_keeping_gil)
+    finally:
+        if pid:
+            ctypes.pythonapi.PyOS_AfterFork_Parent()
+        else:
+            ctypes.pythonapi.PyOS_AfterFork_Child()
+    return pid
+
+
+def start_idle_threads(count: int) -> None:
+    """Threads that sleep in pause(2) and never enter Python."""
+    attributes, handle = ctypes.create_string_buffer(128), ctypes.c_void_p()
+    _libc.pthread_attr_init(attributes)
+    _libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(256 * 1024))
+    for _ in range(count):
+        if error := _libc.pthread_create(ctypes.byref(handle), attributes, _libc.pause, None):
+            raise OSError(error, f"pthread_create: {os.strerror(error)}")
+
+
+def exit_thread() -> NoReturn:
+    """End the calling thread alone, even if it is the leader."""
+    _call("syscall", _SYS_EXIT, 0)
+    raise AssertionError("exit(2) returned")
+
+
+def set_name(name: str) -> None:
+    _call("prctl", _PR_SET_NAME, os.fsencode(name), 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    _call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def become_nobody() -> None:
+    """Drop every privilege but reading files: the recorder may be installed in a private home."""
+    _call("prctl", _PR_SET_SECUREBITS, _SECBIT_NO_SETUID_FIXUP, 0, 0, 0)
+    os.setgroups([])
+    os.setresgid(NOBODY, NOBODY, NOBODY)
+    os.setresuid(NOBODY, NOBODY, NOBODY)
+    kept = 1 << _CAP_DAC_READ_SEARCH
+    header = ctypes.create_string_buffer(struct.pack("Ii", _CAPABILITY_VERSION_3, 0))
+    _call("capset", header, struct.pack("6I", kept, kept, kept, 0, 0, 0))
+    _call("prctl", _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE, _CAP_DAC_READ_SEARCH, 0, 0)
+
+
+def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
+    source_, target_, kind_, options_ = map(os.fsencode, (source, target, kind, options))
+    _call("mount", source_, target_, kind_, flags, options_)
+
+
+def unmount(target: str) -> None:
+    _call("umount2", os.fsencode(target), _MNT_DETACH)
+
+
+def mmap(address: int, length: int, protection: int, flags: int, fd: int, offset: int) -> int:
+    return _call("mmap", address, length, protection, flags, fd, offset)
+
+
+def tmpfs_generation(fd: int) -> int:
+    """The generation of an inode on tmpfs, which is the first word of its file handle."""
+    handle = ctypes.create_string_buffer(struct.pack("Ii", 128, 0), 136)
+    _call("name_to_handle_at", fd, b"", handle, ctypes.byref(ctypes.c_int()), _AT_EMPTY_PATH)
+    return int(struct.unpack_from("I", handle, 8)[0])
+
+
+def perf_event_open(attribute: bytes, pid: int, cpu: int) -> int:
+    buffer = ctypes.create_string_buffer(attribute)
+    return _call("syscall", _SYS_PERF_EVENT_OPEN, buffer, pid, cpu, -1, 0)

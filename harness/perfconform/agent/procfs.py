@@ -1,0 +1,138 @@
+"""Reading tasks and their maps from /proc."""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from perfconform.evidence import AddressSpace, Mapping, Namespace, Snapshot, Task
+from perfconform.scenario.model import SLOTS
+
+_PF_KTHREAD = 0x00200000
+_GONE = (FileNotFoundError, ProcessLookupError)
+
+
+def read(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return os.fsdecode(file.read())
+
+
+def ids(folder: str) -> list[int]:
+    with suppress(*_GONE):
+        return sorted(int(name) for name in os.listdir(folder) if name.isdigit())
+    return []
+
+
+def stat(pid: int, tid: int) -> tuple[str, list[str]] | None:
+    """A task's name, and the fields that follow it in its stat file."""
+    with suppress(*_GONE):
+        text = read(f"/proc/{pid}/task/{tid}/stat")
+        name, _, rest = text[text.index("(") + 1 :].rpartition(") ")
+        return name, rest.split()
+    return None
+
+
+def task(pid: int, tid: int) -> Task | None:
+    namespaces = tuple(_namespace(f"/proc/{pid}/task/{tid}/ns/{slot}") for slot in SLOTS)
+    if (found := stat(pid, tid)) is None:
+        return None
+    name, fields = found
+    kernel = bool(int(fields[6]) & _PF_KTHREAD)
+    return Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
+
+
+def _namespace(link: str) -> Namespace:
+    try:
+        status = os.stat(link)
+    except (*_GONE, PermissionError):
+        return 0, 0
+    return status.st_dev, status.st_ino
+
+
+def descendants(root: int) -> list[int]:
+    """A process and those below it, parents first."""
+    parents = {pid: int(found[1][1]) for pid in ids("/proc") if (found := stat(pid, pid))}
+    tree = [root]
+    for ancestor in tree:
+        tree += [pid for pid, parent in parents.items() if parent == ancestor]
+    return tree
+
+
+def holds_perf_event(pid: int) -> bool:
+    for fd in ids(f"/proc/{pid}/fd"):
+        with suppress(OSError):
+            if os.readlink(f"/proc/{pid}/fd/{fd}") == "anon_inode:[perf_event]":
+                return True
+    return False
+
+
+def snapshot(with_data_maps: bool) -> Snapshot:
+    tasks: list[Task] = []
+    spaces = []
+    for pid in ids("/proc"):
+        threads = [found for tid in ids(f"/proc/{pid}/task") if (found := task(pid, tid))]
+        tasks += threads
+        if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:
+            spaces.append(AddressSpace(pid, tuple(maps(running[0].tid, with_data_maps))))
+    return Snapshot(tuple(tasks), tuple(spaces), last_pid())
+
+
+def last_pid() -> int:
+    return int(read("/proc/loadavg").split()[-1])
+
+
+def maps(tid: int, with_data: bool) -> Iterator[Mapping]:
+    try:
+        lines = read(f"/proc/{tid}/maps").split("\n")[:-1]
+    except _GONE:
+        return
+    for line in lines:
+        span, permissions, offset, device, inode, *named = line.split(maxsplit=5)
+        if "x" not in permissions and not with_data:
+            continue
+        start, end = (int(address, 16) for address in span.split("-"))
+        major, minor = (int(number, 16) for number in device.split(":"))
+        path = "".join(named)
+        link = f"/proc/{tid}/map_files/{start:x}-{end:x}"
+        if "\\012" in path:  # either a newline or these four characters: only the link tells
+            with suppress(OSError):
+                path = os.readlink(link)
+        build_id = _BUILD_IDS.get((device, inode, path)) if inode != "0" else ""
+        if build_id is None:
+            build_id = _BUILD_IDS[device, inode, path] = _build_id(link)
+        yield Mapping(
+            start, end, permissions, int(offset, 16), major, minor, int(inode), path, build_id
+        )
+
+
+_BUILD_IDS: dict[tuple[str, str, str], str] = {}
+
+
+def _build_id(path: str) -> str:
+    """The GNU build id of a 64-bit ELF file of this machine's byte order, in hex."""
+    with suppress(OSError, struct.error), open(path, "rb", buffering=0) as file:
+        head = file.read(4096)
+        if not head.startswith(b"\x7fELF\x02"):
+            return ""
+        table, entry_size, entries = struct.unpack_from("=Q14xHH", head, 32)
+        for index in range(entries):
+            kind, offset, size = struct.unpack_from("=I4xQ16xQ", head, table + index * entry_size)
+            notes = os.pread(file.fileno(), min(size, 4096), offset) if kind == 4 else b""
+            while notes:
+                name_size, size, note_type = struct.unpack_from("=3I", notes)
+                start = 12 + (name_size + 3 & ~3)
+                if (notes[12:start], note_type) == (b"GNU\0", 3):
+                    return notes[start : start + size].hex()
+                notes = notes[start + (size + 3 & ~3) :]
+    return ""
+
+
+@cache
+def huge_page_size() -> int:
+    return meminfo("Hugepagesize") * 1024
+
+
+def meminfo(key: str) -> int:
+    lines = (line.split() for line in read("/proc/meminfo").splitlines())
+    return next((int(words[1]) for words in lines if words[0] == f"{key}:"), 0)

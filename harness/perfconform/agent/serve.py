@@ -1,0 +1,123 @@
+"""The agent's main loop: take a job from the mailbox, run it in isolation, clean up after it."""
+
+import gc
+import itertools
+import json
+import os
+import pickle
+import resource
+import shutil
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from perfconform.agent import LackingError, StagingError, kernel, linux, procfs, waiting
+from perfconform.agent.cast import readable
+from perfconform.agent.job import EVIDENCE, READY, Job
+from perfconform.agent.play import Play
+from perfconform.evidence import Evidence
+
+_MAX_LOG = 1 << 20
+
+
+def main(mailbox_path: str, stage: str) -> None:
+    linux.die_with_parent()
+    linux.adopt_orphans()
+    linux.set_name("agent")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)  # an ignored signal would stay so in the recorder
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    os.makedirs(stage, exist_ok=True)
+    kernel.symbols()
+    gc.freeze()
+    mailbox = Path(mailbox_path)
+    (mailbox / "release").write_text(os.uname().release)
+    (mailbox / "release").rename(mailbox / READY)
+    for number_ in itertools.count():
+        request = mailbox / f"{number_}.job"
+        waiting.until(request.exists, float("inf"))
+        answer = mailbox / str(number_)
+        answer.mkdir()
+        _answer(answer, partial(_supervise, pickle.loads(request.read_bytes()), stage, answer))
+        answer.with_suffix(".done").touch()
+
+
+def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
+    """Write the evidence that `work` gives, or why it gave none."""
+    try:
+        evidence = work()
+    except LackingError as error:
+        evidence = Evidence(kernel.machine(), lacking=str(error))
+    except (StagingError, OSError) as error:
+        evidence = Evidence(kernel.machine(), error=str(error))
+    except Exception:
+        evidence = Evidence(kernel.machine(), error=traceback.format_exc())
+    if evidence is not None:
+        (answer / EVIDENCE).write_text(json.dumps(evidence, default=vars, separators=(",", ":")))
+
+
+def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
+    if (child := os.fork()) == 0:
+        try:
+            linux.die_with_parent()
+            _answer(answer, work)
+        finally:
+            os._exit(0)
+    return child
+
+
+def _supervise(job: Job, stage: str, answer: Path) -> None:
+    with kernel.configured(job.scenario) as image:
+        known = Evidence(kernel.machine(), stage=stage, pid_namespace=job.pid_namespace)
+        play = partial(_play, job, replace(known, kernel=image), answer)
+        child = _in_child(answer, partial(_isolate, job, answer, play))
+        ended = os.pidfd_open(child)
+        in_time = readable(ended, job.deadline)
+        os.close(ended)
+        _end_descendants()
+    if not in_time:
+        raise StagingError(f"the scenario did not end within {job.deadline:.0f} s")
+    if not (answer / EVIDENCE).exists():
+        raise StagingError("the process that stages the scenario was killed")
+
+
+def _isolate(job: Job, answer: Path, play: Callable[[], Evidence]) -> None:
+    if job.pid_namespace:
+        linux.unshare("pid")
+    os.waitpid(_in_child(answer, play), 0)
+
+
+def _play(job: Job, known: Evidence, answer: Path) -> Evidence:
+    linux.unshare("mnt")
+    linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
+    if job.pid_namespace:
+        linux.mount("proc", "/proc", "proc")
+    linux.mount("tmpfs", known.stage, "tmpfs", options="mode=777")
+    os.chdir(known.stage)
+    os.umask(0)  # an unprivileged recorder and its workload use these files too
+    os.mkdir("out")
+    try:
+        return Play(job, known).run()
+    finally:
+        for path in Path("out").iterdir():
+            if path.is_file():
+                if path.suffix == ".log" and path.stat().st_size > _MAX_LOG:
+                    os.truncate(path, _MAX_LOG)
+                shutil.copyfile(path, answer / path.name)
+
+
+def _end_descendants() -> None:
+    """Kill all that a job left. Orphans come to the agent, so none is missed."""
+    with suppress(ChildProcessError):
+        while True:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+            for pid in procfs.descendants(os.getpid())[1:]:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            os.waitpid(-1, 0)

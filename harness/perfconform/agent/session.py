@@ -1,0 +1,135 @@
+"""Starting, steering and stopping one recorder."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+
+from perfconform.agent import StagingError, linux, procfs, waiting
+from perfconform.agent.cast import make_pipe, readable
+from perfconform.evidence import Session
+from perfconform.recorder import Recorder
+from perfconform.scenario.options import Options
+
+
+class RecorderGoneError(Exception):
+    """The recorder ended or hung before it did what was awaited. Its `Session` says which."""
+
+
+def recording_name(index: int) -> str:
+    return f"perf-{index + 1}.data" if index else "perf.data"
+
+
+def log_name(index: int) -> str:
+    return f"recorder-{index + 1}.log" if index else "recorder.log"
+
+
+class LiveSession:
+    def __init__(self, index: int, stage: str, options: Options, patience: float) -> None:
+        self._index, self._stage, self._options, self._patience = index, stage, options, patience
+        self._trouble, self._stopped_by = "", 0
+        self._argv: list[str] = []
+        self._process: subprocess.Popen[bytes] | None = None
+        self._drain: subprocess.Popen[bytes] | None = None
+        self.permitted = True
+
+    def add_control(self) -> None:
+        commands, answers = (f"{self._stage}/{name}-{self._index}" for name in ("control", "ack"))
+        self._commands, self._answers = make_pipe(commands), make_pipe(answers)
+        self._options = Options((*self._options.pairs, ("control", f"fifo:{commands},{answers}")))
+
+    def start(
+        self,
+        recorder: Recorder,
+        workload: Sequence[str],
+        environment: Mapping[str, str],
+        unprivileged: bool,
+    ) -> None:
+        path = f"{self._stage}/out/{recording_name(self._index)}"
+        piped = "pipe" in self._options
+        self._argv = recorder.argv(self._options, "-" if piped else path, workload)
+        with open(f"{self._stage}/out/{log_name(self._index)}", "wb") as log:
+            try:
+                self._process = subprocess.Popen(
+                    self._argv,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if piped else log,
+                    stderr=log,
+                    env=environment,
+                    start_new_session=True,
+                    preexec_fn=linux.become_nobody if unprivileged else None,
+                )
+            except OSError as error:
+                raise StagingError(f"cannot start {self._argv[0]}: {error.strerror}") from None
+        if piped:
+            with open(path, "wb") as file:
+                self._drain = subprocess.Popen(["cat"], stdin=self._process.stdout, stdout=file)
+
+    def ask_for_answer(self) -> None:
+        """Send the one control command that every perf knows, and that changes nothing here."""
+        os.write(self._commands, b"enable\n")
+
+    def has_answered(self) -> bool:
+        return readable(self._answers)
+
+    def take_answer(self) -> None:
+        self.wait_for(self.has_answered, "answer on its --control pipe")
+        os.read(self._answers, 64)
+
+    def wait_for(self, condition: Callable[[], bool], what: str) -> None:
+        waiting.until(lambda: condition() or self._has_ended(), self._patience)
+        if not condition():
+            within = "" if self._has_ended() else f" within {self._patience:.0f} s"
+            self._trouble = f"{what}{within}"
+            raise RecorderGoneError
+
+    def pause(self) -> None:
+        pids = self._signal(signal.SIGSTOP)
+
+        def stopped() -> bool:
+            tasks = [(pid, tid) for pid in pids for tid in procfs.ids(f"/proc/{pid}/task")]
+            return all(found[1][0] in "TtZ" for task in tasks if (found := procfs.stat(*task)))
+
+        self.wait_for(stopped, "stop on SIGSTOP")
+
+    def resume(self) -> None:
+        """Continue the recorder, and return once it has been round its loop and drained."""
+        self._signal(signal.SIGCONT)
+        for _ in range(3):
+            self.ask_for_answer()
+            self.take_answer()
+
+    def stop(self, signal_number: int) -> None:
+        self._stopped_by = signal_number
+        self._signal(signal_number, outermost=True)
+
+    def wait_for_end(self, after: str) -> None:
+        self.wait_for(self._has_ended, f"end {after}")
+        if self._drain is not None:
+            waiting.until(lambda: self._drain is None or self._drain.poll() is not None, 5)
+
+    def _has_ended(self) -> bool:
+        return self._process is None or self._process.poll() is not None
+
+    def _signal(self, number: int, outermost: bool = False) -> list[int]:
+        """Signal the processes that hold the events, and so spare a wrapper script around them."""
+        if self._process is None or self._has_ended():
+            return []
+        tree = procfs.descendants(self._process.pid)
+        pids = [pid for pid in tree if procfs.holds_perf_event(pid)] or tree[:1]
+        for pid in pids[:1] if outermost else pids:
+            os.kill(pid, number)
+        return pids
+
+    def summary(self) -> Session | None:
+        if self._process is None:
+            return None
+        return Session(
+            tuple(self._argv),
+            self._options.pairs,
+            self._process.pid,
+            self._process.poll(),
+            self._stopped_by,
+            self._trouble,
+            self.permitted,
+        )

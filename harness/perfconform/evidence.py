@@ -1,0 +1,147 @@
+"""What the guest agent saw. These classes are the schema of a bundle's `evidence.json`.
+
+Process ids are those of the recorder's pid namespace. Names and paths are file-system text:
+bytes that are not UTF-8 are kept as surrogates.
+"""
+
+from dataclasses import dataclass, field
+
+Namespace = tuple[int, int]
+"""The device and inode of a /proc/PID/ns link, or zeroes where the task has none."""
+
+
+@dataclass(frozen=True)
+class Task:
+    pid: int
+    tid: int
+    ppid: int
+    name: str
+    zombie: bool
+    kernel: bool
+    namespaces: tuple[Namespace, ...]
+
+
+@dataclass(frozen=True)
+class Mapping:
+    start: int
+    end: int
+    permissions: str
+    """As in /proc/PID/maps: `r-xp`."""
+    offset: int
+    major: int
+    minor: int
+    inode: int
+    path: str
+    build_id: str = ""
+    generation: int | None = None
+    """The inode's generation, where the file system tells."""
+    huge: bool = False
+
+
+@dataclass(frozen=True)
+class AddressSpace:
+    pid: int
+    maps: tuple[Mapping, ...]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """/proc at one moment."""
+
+    tasks: tuple[Task, ...] = ()
+    spaces: tuple[AddressSpace, ...] = ()
+    last_pid: int = 0
+    """The id that the kernel gave out last."""
+
+
+@dataclass(frozen=True)
+class Act:
+    """One step that was carried out, and the task's state after it (before it, for an exit)."""
+
+    verb: str
+    role: str
+    performer: str
+    phase: str
+    """`before`, `held`, `paused` or `during`."""
+    task: Task
+    began: int
+    ended: int
+    """CLOCK_MONOTONIC, in nanoseconds."""
+    cpus: tuple[int, ...] = ()
+    """Where the performer was allowed to run."""
+    times: int = 1
+    """How often it renamed itself, or how many milliseconds it spun."""
+    maps: tuple[Mapping, ...] = ()
+    """The maps that the step made; for a spin, the code that it could run."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """One recorder's life."""
+
+    argv: tuple[str, ...]
+    options: tuple[tuple[str, str], ...]
+    """The features that `argv` asks for, with their values."""
+    pid: int
+    status: int | None
+    """Its exit status, minus the signal that ended it, or None if it had to be killed."""
+    stopped_by: int = 0
+    """The signal that the agent sent to end it."""
+    trouble: str = ""
+    """What the agent waited for in vain."""
+    permitted: bool = True
+    """Whether the kernel lets the recorder's user do what was asked."""
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    address: int
+    size: int
+
+
+@dataclass(frozen=True)
+class KernelImage:
+    """A kernel as its /proc/kallsyms and /proc/modules describe it."""
+
+    symbols: dict[str, int] = field(default_factory=dict)
+    modules: tuple[Module, ...] = ()
+    pid: int = -1
+    """For a guest, the process that runs it."""
+
+
+@dataclass(frozen=True)
+class Machine:
+    hostname: str
+    release: str
+    architecture: str
+    cpus_online: int
+    cpus_present: int
+    memory_kib: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    machine: Machine
+    lacking: str = ""
+    """What the kernel or machine lacks, if the scenario could not be staged for that reason."""
+    error: str = ""
+    """What went wrong in the agent, if anything did."""
+    stage: str = ""
+    """The folder of the scenario's files."""
+    pid_namespace: bool = False
+    """Whether the recorder ran in a pid namespace, where outside tasks have pid 0."""
+    kernel: KernelImage = KernelImage()
+    kernel_hidden: bool = False
+    """Whether /proc/kallsyms shows the recorder's user no addresses."""
+    guests: tuple[KernelImage, ...] = ()
+    before: Snapshot = Snapshot()
+    """Just before the first recorder started."""
+    live: Snapshot = Snapshot()
+    """Once every recorder had finished its scan."""
+    ps: str = ""
+    """The output of `ps axH`, taken after `before`."""
+    ps_pid: int = 0
+    scan_held: bool = False
+    acts: tuple[Act, ...] = ()
+    sessions: tuple[Session, ...] = ()

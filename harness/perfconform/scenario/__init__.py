@@ -1,0 +1,1 @@
+"""Scenarios: who exists, in which namespaces, doing what, and how it is recorded."""

@@ -1,0 +1,120 @@
+"""From YAML to a `Scenario`."""
+
+import re
+from pathlib import Path
+
+from perfconform import shipped, yamlfile
+from perfconform.rules import file, recording
+from perfconform.scenario import options
+from perfconform.scenario.model import WORKLOAD, Scenario
+from perfconform.scenario.options import Options
+from perfconform.scenario.steps import Script
+from perfconform.text import quoted
+from perfconform.yamlfile import Fields, Value
+
+_KEYS = (
+    *("name", "summary", "rules", "warns"),
+    *("before", "record", "workload", "mid-scan", "paused", "during", "stop"),
+    *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
+)
+
+
+def load(path: Path) -> Scenario:
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", path.stem).strip("-.") or "scenario"
+    return parse(yamlfile.read_text(path), str(path), name)
+
+
+def load_shipped() -> list[Scenario]:
+    return [load(path) for path in shipped.files("scenarios")]
+
+
+def parse(text: str, origin: str, default_name: str) -> Scenario:
+    fields = yamlfile.parse(text, origin, _KEYS)
+    name = fields.text("name", default_name)
+    if "name" in fields and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", name):
+        fields["name"].fail("a scenario's name is letters, digits, dots, - and _")
+
+    script = Script()
+    before = script.read(fields.each("before"), recording=False)
+    record = tuple(_options(line, script) for line in fields["record"].each())
+    workload, workload_fields = _workload(fields, record)
+    mid_scan = _section(fields, "mid-scan", ("hold", "steps"))
+    hold = tuple(map(script.living, mid_scan["hold"].each())) if mid_scan else ()
+    held = script.read(mid_scan.each("steps"), recording=True)
+    workload_starts = "starts" not in workload_fields or workload_fields.boolean("starts")
+    if workload and workload_starts:
+        script.add(WORKLOAD)
+    config = _section(fields, "perfconfig", ("text", "foreign"))
+    rule_ids = [rule.id for rule in (*file.RULES, *recording.RULES)]
+
+    return Scenario(
+        name=name,
+        summary=" ".join(fields.text("summary").split()),
+        text=text,
+        record=record,
+        rules=tuple(rule.choice(rule_ids, "rule") for rule in fields.each("rules")),
+        before=before,
+        hold=hold,
+        held=held,
+        paused=script.read(fields.each("paused"), recording=True),
+        during=script.read(fields.each("during"), recording=True),
+        workload=workload,
+        workload_starts=workload_starts,
+        workload_status=(
+            workload_fields["status"].integer(0, 125) if "status" in workload_fields else 0
+        ),
+        stop=fields["stop"].choice(("SIGINT", "SIGTERM"), "signal") if "stop" in fields else "",
+        warns=fields["warns"].pattern().pattern if "warns" in fields else "",
+        unprivileged=fields.boolean("unprivileged"),
+        pid_namespace=fields.boolean("pid-namespace"),
+        sysctls={
+            _word(value, value.key, r"\w+(\.[\w-]+)+", "sysctl"): value.text()
+            for value in _section(fields, "sysctl").values()
+        },
+        modules=tuple(_word(v, v.text(), r"\w[\w-]*", "module") for v in fields.each("modules")),
+        perfconfig=config["text"].text() if config else None,
+        foreign_perfconfig=config.boolean("foreign"),
+    )
+
+
+def _section(fields: Fields, key: str, known: tuple[str, ...] | None = None) -> Fields:
+    return fields[key].fields(known) if key in fields else Fields(fields.owner, {})
+
+
+def _word(value: Value, word: str, pattern: str, what: str) -> str:
+    if not re.fullmatch(pattern, word):
+        value.fail(f"{quoted(word)} is not the name of a {what}")
+    return word
+
+
+def _options(value: Value, script: Script) -> Options:
+    try:
+        parsed = options.parse(value.text())
+    except ValueError as error:
+        value.fail(str(error))
+    for feature in options.NAMES_ROLES:
+        for role in parsed.values(feature):
+            script.living(value, role)
+    return parsed
+
+
+def _workload(fields: Fields, record: tuple[Options, ...]) -> tuple[bool | None, Fields]:
+    """Whether there is a workload, and its settings."""
+    if not record:
+        fields["record"].fail("record needs the recorder's flags, such as -a --namespaces")
+    given, settings = fields.get("workload"), Fields(fields.owner, {})
+    wanted = None
+    if given is not None and given.is_mapping:
+        wanted, settings = True, given.fields(("starts", "status"))
+    elif given is not None:
+        wanted = given.boolean()
+    if not all(flags.cpu_wide or flags.attaches for flags in record):
+        if wanted is False:
+            fields["record"].fail("with no workload, give -a, -C, -p or -t")
+        wanted = True
+    if len(record) > 1 and (wanted or "mid-scan" in fields):
+        fields["record"].fail(
+            "each item of a list is one more recorder, and several recorders have no workload "
+            "and no mid-scan; write one recorder's flags on one line"
+        )
+    return wanted, settings

@@ -1,0 +1,216 @@
+"""Reading a scenario's steps, and refusing those that no task could carry out."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from perfconform.scenario import model
+from perfconform.scenario.model import MAX_NAME, SLOTS, STAGE, Step
+from perfconform.text import quoted
+from perfconform.yamlfile import Fields, Value, suggestion
+
+BACKINGS = ("anonymous", "file", "elf", "memfd", "overlayfs", "hugetlbfs", "huge-anonymous")
+_IN_A_FOLDER = ("file", "elf", "overlayfs", "hugetlbfs")
+_NAMESPACES = (*SLOTS, "time")
+
+
+@dataclass
+class _Role:
+    leader: str
+    inert: str = ""
+    """Why it takes no more steps, if it does not."""
+    exited: bool = False
+
+
+class Script:
+    """Reads steps in the order in which they run, keeping track of who exists."""
+
+    def __init__(self) -> None:
+        self.roles = {STAGE: _Role(STAGE)}
+
+    def add(self, role: str) -> None:
+        self.roles[role] = _Role(role)
+
+    def read(self, values: list[Value], *, recording: bool) -> tuple[Step, ...]:
+        return tuple(step for value in values for step in self._steps(value, recording))
+
+    def living(self, value: Value, role: str | None = None) -> str:
+        role = value.text() if role is None else role
+        if role not in self.roles:
+            value.fail(f"there is no role {quoted(role)} yet{suggestion(role, self.roles)}")
+        if self.roles[role].exited:
+            value.fail(f"{role} has exited by now")
+        return role
+
+    def _acting(self, value: Value) -> str:
+        role = self.living(value)
+        if self.roles[role].inert:
+            value.fail(f"{role} {self.roles[role].inert}, and can only exit")
+        return role
+
+    def _steps(self, value: Value, recording: bool) -> Iterator[Step]:
+        given = value.fields()
+        verbs = [key for key in given if key in _VERBS]
+        if len(verbs) > 1:
+            given[verbs[1]].fail(f"{verbs[0]} and {verbs[1]} are two steps; start each with a dash")
+        if not verbs:
+            word = next(iter(given), "")
+            value.fail(f"unknown step {quoted(word)}{suggestion(word, _VERBS)}")
+        if verbs == ["crowd"] and recording:
+            value.fail("a crowd belongs under `before`")
+        read, keys = _VERBS[verbs[0]]
+        yield from read(self, given[verbs[0]], value.fields([*verbs, *keys]))
+
+    def _new(self, value: Value, leader: str | None = None) -> str:
+        role = value.text()
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", role):
+            value.fail(f"a role is letters, digits, - and _; give {quoted(role)} as its `name`")
+        if role in self.roles or role == model.WORKLOAD:
+            value.fail(f"the role {role} is taken")
+        self.roles[role] = _Role(leader or role)
+        return role
+
+    def _named(self, role: str, fields: Fields) -> Step:
+        return model.Rename(
+            role, _task_name(fields["name"]) if "name" in fields else role[:MAX_NAME]
+        )
+
+    def _threads(self, role: str) -> list[str]:
+        leader = self.roles[role].leader
+        return [name for name, own in self.roles.items() if own.leader == leader and not own.exited]
+
+    def _process(self, value: Value, fields: Fields) -> Iterator[Step]:
+        parent = self._acting(fields["parent"]) if "parent" in fields else STAGE
+        namespaces = tuple(v.choice(_NAMESPACES, "namespace") for v in fields.each("namespaces"))
+        role = self._new(value)
+        yield model.Process(role, parent, namespaces)
+        yield self._named(role, fields)
+
+    def _thread(self, value: Value, fields: Fields) -> Iterator[Step]:
+        creator = self._acting(fields["in"])
+        role = self._new(value, self.roles[creator].leader)
+        yield model.Thread(role, creator)
+        yield self._named(role, fields)
+
+    def _crowd(self, value: Value, fields: Fields) -> Iterator[Step]:
+        yield from self._process(value, fields)
+        processes = fields["processes"].integer(1, 10_000)
+        in_vm = fields.get("processes-in-vm", fields["processes"]).integer(1, 10_000)
+        yield model.Crowd(value.text(), processes, in_vm, fields["threads"].integer(1, 10_000))
+
+    def _rename(self, value: Value, fields: Fields) -> Iterator[Step]:
+        times = fields["times"].integer(1, 100_000) if "times" in fields else 1
+        yield model.Rename(self._acting(value), _task_name(fields["to"]), times)
+
+    def _unshare(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role = self._acting(value)
+        kinds = tuple(
+            kind.choice((*_NAMESPACES, "fs"), "namespace") for kind in fields["namespaces"].each()
+        )
+        if not kinds:
+            fields["namespaces"].fail("namespaces is empty")
+        if "user" in kinds and len(self._threads(role)) > 1:
+            value.fail(f"{role} has other threads, so the kernel gives it no new user namespace")
+        yield model.Unshare(role, kinds)
+
+    def _setns(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role = self._acting(value)
+        kind = fields["namespace"].choice(SLOTS, "namespace")
+        if kind in ("user", "mnt") and len(self._threads(role)) > 1:
+            value.fail(f"{role} has other threads, so it cannot join another {kind} namespace")
+        yield model.Setns(role, kind, self.living(fields["of"]))
+
+    def _exec(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role = self._acting(value)
+        if self._threads(role) != [self.roles[role].leader]:
+            value.fail(f"{role} has other threads; only a process with one thread can exec here")
+        self.roles[role].inert = "has called exec"
+        yield model.Exec(role, _file_name(fields["name"]))
+
+    def _exit(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role = self.living(value)
+        if role in (STAGE, model.WORKLOAD):
+            value.fail(f"{role} lives until the recording ends")
+        self.roles[role].exited = True
+        yield model.Exit(role)
+
+    def _map(self, value: Value, fields: Fields) -> Iterator[Step]:
+        backing = "file" if "name" in fields else "anonymous"
+        if "backing" in fields:
+            backing = fields["backing"].choice(BACKINGS, "backing")
+        protection = fields.text("protection", "r-x")
+        if not re.fullmatch(r"[r-][w-][x-]", protection):
+            fields["protection"].fail("protection is three characters, such as r-x or rw-")
+        fitting = {
+            "name": "anonymous" not in backing,
+            "offset": "anonymous" not in backing,
+            "deleted": backing in _IN_A_FOLDER,
+            "path-length": backing == "file",
+        }
+        for key in fields.keys() & fitting:
+            if not fitting[key]:
+                fields[key].fail(f"{key} does not apply to a map whose backing is {backing}")
+        yield model.Map(
+            self._acting(value),
+            backing,
+            _file_name(fields["name"]) if fitting["name"] else "",
+            protection,
+            fields.boolean("shared"),
+            fields.boolean("deleted"),
+            fields["pages"].integer(1, 1024) if "pages" in fields else 2,
+            fields["offset"].integer(0, 1024) if "offset" in fields else 0,
+            fields["path-length"].integer(1024, 16384) if "path-length" in fields else 0,
+        )
+
+    def _pin(self, value: Value, fields: Fields) -> Iterator[Step]:
+        yield model.Pin(self._acting(value), fields["cpu"].integer(0, 8191))
+
+    def _spin(self, value: Value, fields: Fields) -> Iterator[Step]:
+        yield model.Spin(self._acting(value), fields["milliseconds"].integer(1, 10_000))
+
+
+_VERBS: dict[str, tuple[Callable[[Script, Value, Fields], Iterator[Step]], tuple[str, ...]]] = {
+    "process": (Script._process, ("parent", "name", "namespaces")),
+    "thread": (Script._thread, ("in", "name")),
+    "crowd": (Script._crowd, ("processes", "processes-in-vm", "threads")),
+    "rename": (Script._rename, ("to", "times")),
+    "unshare": (Script._unshare, ("namespaces",)),
+    "setns": (Script._setns, ("namespace", "of")),
+    "exec": (Script._exec, ("name",)),
+    "exit": (Script._exit, ()),
+    "map": (
+        Script._map,
+        ("backing", "name", "protection", "shared", "deleted", "pages", "offset", "path-length"),
+    ),
+    "pin": (Script._pin, ("cpu",)),
+    "spin": (Script._spin, ("milliseconds",)),
+}
+
+
+def _name(value: Value) -> bytes:
+    """Text, or `{hex: ...}` for bytes that are not UTF-8."""
+    try:
+        if value.is_mapping:
+            name = bytes.fromhex(value.fields(["hex"])["hex"].text())
+        else:
+            name = value.text().encode(errors="surrogateescape")
+    except ValueError:
+        value.fail("write bytes as pairs of hex digits, such as {hex: ff fe}")
+    if b"\0" in name:
+        value.fail("a name cannot hold a NUL byte")
+    return name
+
+
+def _task_name(value: Value) -> str:
+    name = _name(value)
+    if len(name) > MAX_NAME:
+        value.fail(f"{quoted(name)} has {len(name)} bytes, and a task's name holds {MAX_NAME}")
+    return os.fsdecode(name)
+
+
+def _file_name(value: Value) -> str:
+    name = _name(value)
+    if b"/" in name or name in (b"", b".", b"..") or len(name) > 240:
+        value.fail(f"{quoted(name)} is not a file name of 1 to 240 bytes without a slash")
+    return os.fsdecode(name)
