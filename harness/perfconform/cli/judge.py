@@ -1,0 +1,47 @@
+"""Judge evidence bundles again, without root, a VM or the recorder.
+
+A recorder is compared with real perf where perf's bundle of the same scenario and target is
+among those given. Exit status: 0 conforms, 1 does not, 2 a bundle cannot be used, 3 undecided.
+"""
+
+import argparse
+from pathlib import Path
+
+from perfconform import conclude
+from perfconform.bundle import MANIFEST, open_bundle, read_manifest
+from perfconform.errors import Status
+from perfconform.judge import judge
+from perfconform.results import Result
+
+EXAMPLES = """\
+perfconform judge perfconform-out/bundles/* --out again
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bundles", nargs="+", type=Path, metavar="BUNDLE", help="a bundle, or a folder of bundles"
+    )
+    conclude.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    manifests = {path: read_manifest(path) for given in args.bundles for path in _bundles(given)}
+    perfs = {
+        (manifest.target, manifest.scenario): path
+        for path, manifest in reversed(manifests.items())
+        if manifest.implementation == "perf"
+    }
+    results: list[Result] = []
+    for path, manifest in manifests.items():
+        own, perf = open_bundle(path), None
+        if manifest.implementation != "perf" and (manifest.target, manifest.scenario) in perfs:
+            perf = open_bundle(perfs[manifest.target, manifest.scenario])
+        results += judge(own, args.out, perf)
+    conclude.prepare(args)
+    return conclude.conclude(results, args)
+
+
+def _bundles(given: Path) -> list[Path]:
+    inside = [manifest.parent for manifest in sorted(given.glob(f"[!.]*/{MANIFEST}"))]
+    return [given] if (given / MANIFEST).exists() or not inside else inside

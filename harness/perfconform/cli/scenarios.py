@@ -1,0 +1,41 @@
+"""List the suite's scenarios, or check your own and list those."""
+
+import argparse
+import json
+from pathlib import Path
+
+from perfconform.errors import Status
+from perfconform.scenario import load
+from perfconform.text import printable
+
+EXAMPLES = """\
+perfconform scenarios
+perfconform scenarios --json bug.yaml
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="a scenario of yours")
+    parser.add_argument("--json", action="store_true", help="print a JSON list")
+
+
+def run(args: argparse.Namespace) -> Status:
+    scenarios = [load.load(path) for path in args.files] or load.load_shipped()
+    if args.json:
+        rows = [
+            {
+                "name": scenario.name,
+                "summary": scenario.summary,
+                "rules": scenario.rules,
+                "features": sorted(scenario.features),
+                "needs_vm": scenario.needs_vm,
+            }
+            for scenario in scenarios
+        ]
+        print(json.dumps(rows, indent=1))
+        return Status.CONFORMS
+    width = max(len(scenario.name) for scenario in scenarios)
+    for scenario in scenarios:
+        only = " (VM only)" if scenario.needs_vm else ""
+        print(f"{scenario.name:{width}}  {printable(scenario.summary)}{only}")
+    return Status.CONFORMS

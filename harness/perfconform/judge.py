@@ -1,0 +1,139 @@
+"""From a bundle to its results. Needs no root, no VM and no recorder."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from perfconform import differences, perfdata, staging
+from perfconform.agent.session import log_name, recording_name
+from perfconform.bundle import Bundle
+from perfconform.perfdata import FormatError, RecordType
+from perfconform.results import Case, Outcome, Result
+from perfconform.rule import Level, Rule, Verdict
+from perfconform.rules import file, recording
+from perfconform.rules.recording import census, same_as_perf
+from perfconform.rules.recording.recorder import should_refuse
+from perfconform.rules.recording.run import Header, Run
+from perfconform.scenario.model import Scenario
+
+_ABOUT_THE_COMMAND = "recorder."
+"""The rules that need no recording."""
+_FINISHES = recording.RULES["recorder.finishes"]
+
+
+def case_of(bundle: Bundle, out: Path) -> Case:
+    manifest = bundle.manifest
+    return Case(
+        target=manifest.target,
+        kernel=bundle.evidence.machine.release,
+        implementation=manifest.implementation,
+        version=manifest.version,
+        scenario=manifest.scenario,
+        rerun=manifest.rerun,
+        bundle=os.path.relpath(bundle.path, out),
+    )
+
+
+def not_judged(case: Case, scenario: Scenario, outcome: Outcome, reason: str) -> list[Result]:
+    """The same outcome for each rule that the scenario is about."""
+    rules = [rule for rule in (*file.RULES, *recording.RULES) if rule.id in scenario.rules]
+    return [case.unjudged(rule, outcome, reason) for rule in rules or [_FINISHES]]
+
+
+def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]:
+    """Apply every rule. `perf` is real perf's bundle of the same scenario and target."""
+    case, scenario, evidence = case_of(bundle, out), bundle.scenario, bundle.evidence
+    if evidence.lacking:
+        return not_judged(case, scenario, Outcome.SKIP, evidence.lacking)
+    if problem := evidence.error or next(staging.contradictions(scenario, evidence), ""):
+        return not_judged(case, scenario, Outcome.ERROR, f"could not stage the scenario: {problem}")
+
+    runs = _runs(bundle)
+    if perf is not None and not any(_lost(run) for run in runs):
+        for run, reference in zip(runs, _runs(perf), strict=False):
+            if _is_whole(reference) and not _lost(reference):
+                run.perf = reference
+                run.listed_difference = partial(differences.reason_for, case_of(perf, out))
+    verdicts = _merged(v for index, run in enumerate(runs) for v in _verdicts(bundle, index, run))
+    whole = all(_is_whole(run) for run in runs)
+    lost = sum(map(_lost, runs))
+
+    results = []
+    for verdict in verdicts:
+        rule = verdict.rule
+        if not (verdict.examined or verdict.findings or (whole and rule.id in scenario.rules)):
+            continue
+        if lost and rule in recording.RULES and not rule.id.startswith(_ABOUT_THE_COMMAND):
+            reason = f"the kernel lost {lost} records, which the scenario did not ask for"
+            results.append(case.unjudged(rule, Outcome.INCONCLUSIVE, reason))
+        else:
+            results.append(_explained(case.judged(verdict), runs[0]))
+    return results
+
+
+def _runs(bundle: Bundle) -> list[Run]:
+    runs: list[Run] = []
+    for index, session in enumerate(bundle.evidence.sessions):
+        log = bundle.file(log_name(index))
+        text = log.read_text(errors="replace") if log else ""
+        run = Run(bundle.scenario, bundle.evidence, session, text, first=next(iter(runs), None))
+        if path := bundle.file(recording_name(index)):
+            try:
+                with perfdata.open(path, on_damage=lambda _: None) as opened:
+                    run.records = [record for record in opened.records() if not record.damage]
+                    run.header = Header(opened.mode, opened.attributes, opened.features)
+            except FormatError:
+                pass  # the file rules say why
+        runs.append(run)
+    return runs
+
+
+def _is_whole(run: Run) -> bool:
+    """Whether the recorder saw the scenario through, so that its records can be held to it."""
+    ended = run.session.status is not None and not run.session.trouble
+    return run.header is not None and ended and not should_refuse(run)
+
+
+def _lost(run: Run) -> int:
+    return 0 if run.scenario.paused else sum(r["lost"] for r in run.of_type(RecordType.LOST))
+
+
+def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
+    path = bundle.file(recording_name(index))
+    verdicts = [
+        recording.RULES.apply(rule.id, run)
+        for rule in recording.RULES
+        if _is_whole(run) or rule.id.startswith(_ABOUT_THE_COMMAND)
+    ]
+    if path and not should_refuse(run) and not run.session.trouble:
+        verdicts += file.check_file(path).verdicts
+    for verdict in verdicts:
+        if index:
+            named = (
+                replace(f, message=f"{recording_name(index)}: {f.message}")
+                for f in verdict.findings
+            )
+            verdict = replace(verdict, findings=tuple(named))
+        yield verdict
+
+
+def _merged(verdicts: Iterator[Verdict]) -> list[Verdict]:
+    by_rule: dict[Rule, list[Verdict]] = defaultdict(list)
+    for verdict in verdicts:
+        by_rule[verdict.rule].append(verdict)
+    return [
+        Verdict(rule, sum(v.examined for v in each), tuple(f for v in each for f in v.findings))
+        for rule, each in by_rule.items()
+    ]
+
+
+def _explained(result: Result, run: Run) -> Result:
+    if result.rule == "census.matches-ps":
+        return replace(result, notes=tuple(census.accounting(run)))
+    if result.level is Level.SAME_AS_PERF and result.outcome is Outcome.PASS:
+        reasons = (run.listed_difference(d.message) for d in same_as_perf.differences(run) if d)
+        return replace(result, reason=" ".join(dict.fromkeys(reasons)))
+    return result

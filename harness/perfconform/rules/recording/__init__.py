@@ -1,0 +1,17 @@
+"""Rules that judge a recording against what its scenario did. Importing a module registers them."""
+
+from perfconform.rules.recording import (  # noqa: F401
+    census,
+    header,
+    kernel_maps,
+    live,
+    maps,
+    races,
+    recorder,
+    same_as_perf,
+    samples,
+    synthesis,
+)
+from perfconform.rules.recording.base import RULES
+
+__all__ = ["RULES"]

@@ -1,0 +1,104 @@
+"""The records that the kernel writes for each step, and which stored record is which."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+from perfconform.evidence import Act, Mapping
+from perfconform.perfdata import Record, RecordType
+from perfconform.rules.recording.maps import is_wanted
+from perfconform.rules.recording.run import MAPS, Run
+from perfconform.scenario.model import WORKLOAD
+
+_TYPES = {
+    "process": (RecordType.FORK, RecordType.NAMESPACES),
+    "thread": (RecordType.FORK, RecordType.NAMESPACES),
+    "rename": (RecordType.COMM,),
+    "unshare": (RecordType.NAMESPACES,),
+    "setns": (RecordType.NAMESPACES,),
+    "exec": (RecordType.COMM,),
+    "exit": (RecordType.EXIT,),
+}
+
+Key = tuple[RecordType, int, int]
+"""A record type, the thread that the record is about, and for a map its address."""
+
+
+@dataclass(frozen=True)
+class Due:
+    """A record that a step makes the kernel write."""
+
+    act: Act
+    required: bool
+    mapping: Mapping | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    """The records of one key: those that are due, and those that the file holds."""
+
+    due: list[Due]
+    found: list[Record]
+
+    @property
+    def required(self) -> list[Due]:
+        return [due for due in self.due if due.required]
+
+    @property
+    def pairs(self) -> list[tuple[Record, Due]]:
+        """Both are in time order. Where the counts leave a doubt, nothing is paired."""
+        for due in (self.due, self.required):
+            if len(due) == len(self.found):
+                return list(zip(self.found, due, strict=True))
+        return []
+
+
+@lru_cache(maxsize=1)
+def accounts(run: Run) -> dict[Key, Account]:
+    """An account for everything that is due or found for an actor."""
+    books: dict[Key, Account] = defaultdict(lambda: Account([], []))
+    for act in run.evidence.acts:
+        heard = run.hears(act) if act.phase != "before" else False
+        if heard is False:
+            continue
+        for type in _TYPES.get(act.verb, ()):
+            if type != RecordType.NAMESPACES or "namespaces" in run.options:
+                books[type, act.task.tid, 0].due.extend([Due(act, bool(heard))] * act.times)
+        for mapping in act.maps if act.verb in ("map", "exec") else ():
+            wanted = is_wanted(run, mapping)
+            if wanted is not False and mapping.path != "[vsyscall]":  # no process ever maps it
+                due = Due(act, bool(heard and wanted), mapping)
+                books[RecordType.MMAP2, act.task.tid, mapping.start].due.append(due)
+    for record in run.live:
+        key = key_of(record)
+        if record["tid"] in run.roles and not _is_incidental(run, record, key in books):
+            books[key].found.append(record)
+    return dict(books)
+
+
+def key_of(record: Record) -> Key:
+    if record.type in MAPS:
+        return RecordType.MMAP2, record["tid"], record["addr"]
+    return RecordType(record.type), record["tid"], 0
+
+
+def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
+    return [pair for key, book in accounts(run).items() if key[0] in types for pair in book.pairs]
+
+
+def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
+    """Whether an actor's record comes from something that no step describes."""
+    if record.type in MAPS and "data" in run.options and record.misc & 1 << 13:
+        # Stacks and heaps, and the guard pages among which a step's map is placed.
+        return not is_due or record.fields.get("prot") == 0
+    workload = run.tids.get(WORKLOAD)
+    if record.type == RecordType.EXIT and record["pid"] == workload:
+        return not is_due  # it was ended by the recorder, or took its threads along
+    return record["tid"] == workload and (record.time or 0) < _workload_start(run)
+
+
+@lru_cache(maxsize=1)
+def _workload_start(run: Run) -> int:
+    """Until its exec, the workload is a part of the recorder."""
+    names = (r for r in run.live if r.type == RecordType.COMM and r["tid"] == run.tids[WORKLOAD])
+    return next((record.time or 0 for record in names if record["comm"] == WORKLOAD.encode()), 0)

@@ -1,0 +1,12 @@
+format: 1
+summary: A new thread is announced like a new process.
+rules: [live.complete, live.namespaces, live.fork]
+before:
+  - process: leader
+    namespaces: [ipc]
+record: -a --namespaces
+during:
+  - thread: first
+    in: leader
+  - thread: second
+    in: first
