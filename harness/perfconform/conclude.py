@@ -40,6 +40,7 @@ def prepare(args: argparse.Namespace) -> Path:
         raise UsageError(f"cannot make the output folder {out}: {error.strerror}") from None
     if not os.access(out, os.W_OK):
         raise UsageError(f"cannot write to the output folder {out}")
+    (out / "results.json").unlink(missing_ok=True)  # a run that breaks off must not leave a verdict
     return out
 
 

@@ -1,0 +1,136 @@
+"""Run recorders through scenarios on real kernels, and judge what they write.
+
+Exit status: 0 conforms, 1 does not, 2 wrong usage, 3 the harness could not find out.
+"""
+
+import argparse
+import signal
+from collections import Counter
+from pathlib import Path
+
+import perfconform_images as images
+from perfconform import conclude
+from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.runner import launch
+from perfconform.runner.lineup import lineup
+from perfconform.runner.plan import LOCAL, PERF, REFPERF, Plan
+from perfconform.runner.progress import Progress
+from perfconform.scenario import load
+from perfconform.targets.local import why_not_local
+
+EXAMPLES = """\
+perfconform run -k census
+perfconform run --kernel all -n 2 --recorder ./my-recorder
+perfconform run --kernel ~/linux/arch/x86/boot/bzImage --scenario bug.yaml
+"""
+
+FALLBACK_KERNEL = "6.12"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kernel",
+        action="append",
+        metavar="K",
+        help=f"local, a series ({', '.join(images.SERIES)}), all, or the path of an image, a build "
+        f"tree or a .deb (default: local, or {FALLBACK_KERNEL} without permission to record here)",
+    )
+    parser.add_argument(
+        "--recorder",
+        action="append",
+        metavar="R",
+        help="refperf, perf, a build such as perf-6.12, a YAML profile, or an executable that "
+        "takes perf's arguments (default: refperf, and perf where there is one)",
+    )
+    parser.add_argument(
+        "--scenario",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="run this scenario instead of the suite's own",
+    )
+    parser.add_argument(
+        "-k",
+        dest="expression",
+        default="",
+        metavar="EXPR",
+        help="only the scenarios whose names match, as in pytest: 'census or maps'",
+    )
+    parser.add_argument(
+        "-n",
+        dest="workers",
+        type=_positive,
+        default=1,
+        metavar="N",
+        help="run up to N kernels at once",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=_positive,
+        metavar="SECONDS",
+        help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
+    )
+    parser.add_argument("--mirror", metavar="URL", help="the Debian mirror to fetch kernels from")
+    conclude.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> Status:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    with Progress() as progress:
+        plan = _plan(args, progress)
+        conclude.prepare(args)
+        _get_ready(plan, args.expression, progress)
+        collector = launch.Collector(plan, progress)
+        workers = min(args.workers, len(plan.kernels))
+        try:
+            launch.launch(collector, args.expression, workers if workers > 1 else 0)
+        except KeyboardInterrupt:
+            progress.say(f"the bundles so far, and the console logs, are in {args.out}")
+            raise
+    return conclude.conclude(collector.results, args)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"takes a positive whole number, not {text!r}")
+    return int(text)
+
+
+def _plan(args: argparse.Namespace, progress: Progress) -> Plan:
+    paths = list(dict.fromkeys(args.scenario))
+    own = [load.load(path) for path in paths]
+    for name, number in Counter(scenario.name for scenario in own).items():
+        if number > 1:
+            raise UsageError(f"{number} of the scenarios are called {name}; give each its own name")
+    named = args.kernel or [_default_kernel(progress)]
+    kernels = [kernel for spec in named for kernel in (images.SERIES if spec == "all" else [spec])]
+    return Plan(
+        kernels=tuple(dict.fromkeys(kernels)),
+        recorders=tuple(dict.fromkeys(args.recorder or [REFPERF, PERF])),
+        scenarios=tuple(own or load.load_shipped()),
+        out=args.out,
+        perf_is_optional=not args.recorder,
+        scenario_files={scenario.name: path for scenario, path in zip(own, paths, strict=True)},
+        known_failures=tuple(conclude.expected_failures(args)),
+        mirror=args.mirror,
+        patience=args.timeout,
+    )
+
+
+def _default_kernel(progress: Progress) -> str:
+    if reason := why_not_local():
+        progress.say(f"{reason}; using a VM with kernel {FALLBACK_KERNEL} instead")
+        return FALLBACK_KERNEL
+    return LOCAL
+
+
+def _get_ready(plan: Plan, expression: str, progress: Progress) -> None:
+    """Find every mistake, and fetch what is needed, before anything starts."""
+    busy = dict.fromkeys(assignment.kernel for assignment in launch.selected(plan, expression))
+    if not busy:
+        raise HarnessError(f"nothing ran: no scenario matches -k {expression!r}")
+    for kernel in busy:
+        if len(lineup(plan, kernel, progress.say).recorders) < len(plan.recorders):
+            progress.say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")

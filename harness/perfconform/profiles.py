@@ -1,0 +1,151 @@
+"""What `--recorder` names: refperf, a build of perf, an executable, or a YAML profile."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+from perfconform import yamlfile
+from perfconform.errors import UsageError
+from perfconform.recorder import Recorder
+from perfconform.scenario.options import ABILITIES, FLAGS, TAKES_VALUE
+from perfconform.text import quoted
+from perfconform.yamlfile import Value
+
+_PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
+
+
+def _perf_spelling(feature: str, flag: str) -> tuple[str, ...]:
+    if feature not in TAKES_VALUE:
+        return (flag,)
+    return (f"{flag}={{value}}",) if flag.startswith("--") else (flag, "{value}")
+
+
+_PERF_FEATURES = {feature: _perf_spelling(feature, flags[0]) for feature, flags in FLAGS.items()}
+_PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": ()}
+
+
+def refperf() -> Recorder:
+    """The refperf that was installed with this harness, run as a command like any other."""
+    script = Path(sys.executable).with_name("refperf")
+    command = (str(script),) if script.exists() else (sys.executable, "-m", "refperf")
+    version = metadata.version("perfconform")
+    return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _PERF_FEATURES)
+
+
+def executable(path: Path) -> Recorder:
+    """A program that takes perf's arguments, and so declares every feature.
+
+    Real perf declares those that its own help lists.
+    """
+    program = str(path.absolute())
+    banner = _output(program, "--version")
+    version = re.search(r"version (\d\S*)", banner)
+    recorder = Recorder(
+        path.name, version[1] if version else "", (program, *_PERF_TEMPLATE), _PERF_FEATURES
+    )
+    if path.name != "perf" or not banner.startswith("perf version"):
+        return recorder
+    offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
+    absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
+    if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
+        absent.add("compression")
+    features = {name: words for name, words in _PERF_FEATURES.items() if name not in absent}
+    guest = (program, "kvm", "--host", "--guest", "--guestmount={guestmount}", *_PERF_TEMPLATE)
+    return replace(recorder, features=features | {"guestmount": ()}, guest_command=guest)
+
+
+def perf_on_path() -> Recorder | None:
+    """The machine's perf, unless it is only a script that asks for another package."""
+    found = shutil.which("perf")
+    recorder = executable(Path(found)) if found else None
+    return recorder if recorder and recorder.version else None
+
+
+def named(spec: str) -> Recorder:
+    """The recorder at a path or on PATH."""
+    path = Path(spec)
+    if path.suffix in (".yaml", ".yml"):
+        return profile(path)
+    if "/" not in spec and not path.is_file():
+        path = Path(shutil.which(spec) or spec)
+    if not path.is_file():
+        raise UsageError(
+            f"there is no recorder {quoted(spec)}: give refperf, perf, a catalog build such as "
+            "perf-6.12, a YAML profile or an executable"
+        )
+    if not os.access(path, os.X_OK):
+        raise UsageError(f"the recorder {path} is not executable")
+    return executable(path)
+
+
+def profile(path: Path) -> Recorder:
+    fields = yamlfile.load(path, ("name", "version", "command", "features"))
+    command = _words(fields["command"], ("options", "output", "workload"))
+    if "{options}" not in command or not any("{output}" in word for word in command):
+        fields["command"].fail("command needs {output}, and {options} as a word of its own")
+    program = shutil.which(str(path.parent / command[0]) if "/" in command[0] else command[0])
+    if program is None:
+        fields["command"].fail(f"{quoted(command[0])} is not an executable, here or on PATH")
+
+    features = {}
+    for feature, value in fields["features"].fields((*FLAGS, *ABILITIES)).items():
+        said = "" if value.is_null or value.each() != [value] else value.text().lower()
+        if said in ("true", "yes"):
+            features[feature] = _PERF_FEATURES[feature]
+        elif said not in ("false", "no"):
+            features[feature] = _words(value, ("value",) if feature in TAKES_VALUE else ())
+            if feature in TAKES_VALUE and "{value}" not in "".join(features[feature]):
+                value.fail(f"{feature} takes a value: say where with {{value}}")
+    if "workload" in features and "{workload}" not in command:
+        fields["command"].fail("command needs {workload} as a word of its own")
+    name, version = fields.text("name", path.stem), fields.text("version")
+    return Recorder(name, version, (os.path.abspath(program), *command[1:]), features)
+
+
+def _words(value: Value, placeholders: Sequence[str]) -> tuple[str, ...]:
+    """A list of words, or one line that is split as a shell would."""
+    items = value.each()
+    try:
+        words = shlex.split(value.text()) if items == [value] else [v.text() for v in items]
+    except ValueError as error:
+        value.fail(f"{value.key}: {str(error).lower()}")
+    for name in re.findall(r"\{(\w+)\}", " ".join(words)):
+        if name not in placeholders:
+            value.fail(f"unknown placeholder {{{name}}}{yamlfile.suggestion(name, placeholders)}")
+    return tuple(words)
+
+
+def _output(*argv: str) -> str:
+    """What a program prints. One that crashes or hangs here is found out when it records."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
+        try:
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=folder,
+                start_new_session=True,
+            )
+        except OSError as error:
+            hint = "check its #! line" if os.path.exists(argv[0]) else "it does not exist"
+            raise UsageError(f"cannot start {argv[0]} ({error.strerror}): {hint}") from None
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        output.seek(0)
+        return output.read(1 << 16).decode(errors="replace")

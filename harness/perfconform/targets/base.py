@@ -1,0 +1,68 @@
+"""What every target does: hand jobs to a guest agent through a folder, and collect its answers."""
+
+import itertools
+import os
+import pickle
+import shutil
+import site
+import tempfile
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from perfconform.agent.job import READY, Job
+from perfconform.recorder import Recorder
+from perfconform.scenario.model import Scenario
+
+
+class Target(ABC):
+    in_vm: bool
+    patience: float
+    """How many seconds a recorder gets for each thing that is awaited, unless the user says."""
+    release = ""
+    """The kernel's release, as the target itself reports it."""
+
+    def __init__(self, console_log: Path) -> None:
+        self.console_log = console_log
+        self.versions: dict[str, str] = {}
+        self.notice = ""
+        """What the user should know about how it runs."""
+        self._jobs = itertools.count()
+        self._cleanup = ExitStack()
+
+    @abstractmethod
+    def _start_agent(self, mailbox: Path) -> None:
+        """Start the agent, and put its end on `self._cleanup`."""
+
+    @abstractmethod
+    def _wait_for(self, path: Path, seconds: float) -> None:
+        """Wait until the agent creates a file. Raises HarnessError, saying why it did not."""
+
+    def __enter__(self) -> Self:
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="perfconform-")
+            self._mailbox = Path(self._cleanup.enter_context(folder))
+            self.console_log.parent.mkdir(parents=True, exist_ok=True)
+            self._start_agent(self._mailbox)
+            self._wait_for(self._mailbox / READY, self.patience * 2)
+            self.release = (self._mailbox / READY).read_text()
+        except BaseException:
+            self._cleanup.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def collect(
+        self, scenario: Scenario, recorder: Recorder, folder: Path, patience: float | None
+    ) -> None:
+        """Run one scenario, and put the evidence into `folder`, which must not exist."""
+        environment = {"PYTHONUSERBASE": site.getuserbase(), **os.environ}
+        job = Job(scenario, recorder, environment, self.in_vm, patience or self.patience)
+        answer = self._mailbox / str(next(self._jobs))
+        answer.with_suffix(".part").write_bytes(pickle.dumps(job))
+        answer.with_suffix(".part").rename(answer.with_suffix(".job"))
+        self._wait_for(answer.with_suffix(".done"), job.deadline + self.patience / 2)
+        shutil.move(answer, folder)
