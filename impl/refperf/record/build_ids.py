@@ -50,7 +50,8 @@ def from_notes(notes: bytes, order: str = "=", alignment: int = 4) -> bytes:
         name = position + header.size
         content = _align(name + name_size, alignment)
         if kind == _NT_GNU_BUILD_ID and notes[name : name + name_size] == b"GNU\0":
-            return notes[content : content + min(size, BUILD_ID_MAX)]
+            is_whole = content + size <= len(notes)
+            return notes[content : content + min(size, BUILD_ID_MAX)] if is_whole else b""
         position = _align(content + size, alignment)
     return b""
 

@@ -112,15 +112,11 @@ class _Recorder:
 
 def _settle_options(argv: list[str]) -> Options:
     options = Options()
-    warnings = config.load(options)
+    config.load(options)
     flags.parse(argv, options)
     set_quiet(options.quiet)
     if options.call_graph and options.call_graph_mode != "fp":
-        warnings.append(
-            f"-g records frame pointers, not the configured {options.call_graph_mode!r}"
-        )
-    for warning in warnings:
-        warn(warning)
+        warn(f"-g records frame pointers, not the configured {options.call_graph_mode!r}")
     return options
 
 

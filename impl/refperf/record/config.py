@@ -4,7 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 
+from refperf.errors import warn
 from refperf.record.options import Options, number
+
+_WARNINGS_MAX = 5
 
 _BLANK = r"(?:\s|[#;].*)*"
 _SECTION = r'\[[ \t]*([\w.-]+)(?:[ \t]+"((?:[^"\\\n]|\\.)*)")?[ \t]*\]'
@@ -23,9 +26,11 @@ _BUILD_ID = {
 }
 
 
-def load(options: Options) -> list[str]:
-    """Apply the user's configuration to `options`. No fault in it is fatal: returns warnings."""
-    return [warning for path in _paths() for warning in _load_file(path, options)]
+def load(options: Options) -> None:
+    """Apply the user's configuration to `options`. No fault in it is worse than a warning."""
+    for path in _paths():
+        for warning in list(_load_file(path, options))[:_WARNINGS_MAX]:
+            warn(warning)
 
 
 def _paths() -> Iterator[str]:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import resource
 import struct
+from contextlib import suppress
 
 from refperf.abi import U64, Flag, ReadFormat
 from refperf.errors import RefperfError
@@ -43,7 +44,8 @@ class Counters:
     def open(self, cpus: dict[Event, tuple[int, ...]], tids: list[int], pages: int | None) -> None:
         """Open each event, disabled, on its CPUs. A thread that has exited is passed over."""
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         negotiate.drop_unknown_features(list(cpus))
         namespaces = any(event.flags & Flag.NAMESPACES for event in cpus)
         for tid in tids:

@@ -20,6 +20,8 @@ from refperf.record import records
 from refperf.record.events import Event
 from refperf.record.features import packed_ids
 
+_DISPENSABLE = (Feature.BUILD_ID, Feature.SAMPLE_TIME)
+
 
 class FileOutput:
     """The header is kept up to date, so even a killed recorder leaves its records readable."""
@@ -51,13 +53,13 @@ class FileOutput:
         """On a full disk, the last records make way for the features that explain the rest."""
         try:
             self._put_features(features)
-        except RefperfError:
-            features = {bit: each for bit, each in features.items() if bit != Feature.SAMPLE_TIME}
+        except RefperfError as error:
+            features = {bit: each for bit, each in features.items() if bit not in _DISPENSABLE}
             room = os.fstat(self._fd).st_size - len(self._feature_sections(features))
             if room > self._start:
                 self._cut_to(min(room, self._end))
             self._put_features(features if room > self._start else {})
-            raise
+            raise RefperfError(f"{error}; the file is readable up to there") from None
         finally:
             os.close(self._fd)
 

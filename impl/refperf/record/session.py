@@ -29,7 +29,8 @@ class Session:
         self.workload = None
         with ExitStack() as cleanup:
             if options.workload:
-                self.workload = Workload(options.workload, stdout_is_taken=options.output == "-")
+                stdout_is_taken = options.output in ("-", "/dev/stdout")
+                self.workload = Workload(options.workload, stdout_is_taken)
                 cleanup.callback(self.workload.close)
             cleanup.callback(self._counters.close)
             self._open_counters()

@@ -111,9 +111,8 @@ def _split(pid: int, tids: list[int]) -> Iterator[tuple[_Job, int]]:
 def _find_guests(guestmount: str) -> list[Kernel]:
     if not os.path.isdir(guestmount):
         raise RefperfError(f"--guestmount: {guestmount!r} is not a folder")
-    roots = {
-        pid: os.path.abspath(f"{guestmount}/{pid}") for pid in system.numbered_entries(guestmount)
-    }
+    pids = [pid for pid in system.numbered_entries(guestmount) if 0 < pid < 1 << 31]
+    roots = {pid: os.path.abspath(f"{guestmount}/{pid}") for pid in pids}
     guests = [Kernel(pid, root) for pid, root in roots.items() if os.path.isdir(f"{root}/proc")]
     if not guests:
         warn(f"no guest in {guestmount}: it should hold PID/proc for each virtual machine")

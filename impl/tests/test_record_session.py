@@ -1,0 +1,268 @@
+import os
+import re
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from record_tools import (
+    RECORD,
+    TIMEOUT,
+    Recording,
+    advance,
+    controlled,
+    parked,
+    record,
+    run,
+    spin,
+    started,
+)
+
+from perfconform.perfdata import SampleType
+
+pytestmark = pytest.mark.root
+
+BUSY_STEPS = "while True:\n    step()\n    sum(range(5_000_000))"
+# Root without capabilities is an ordinary user to perf events, and can still read this Python.
+POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def perf(*arguments):
+    result = subprocess.run(["perf", *map(str, arguments)], capture_output=True, check=True)
+    return result.stdout.decode(errors="replace")
+
+
+@pytest.mark.parametrize("pipe", [False, True], ids=["file", "pipe"])
+@pytest.mark.parametrize(
+    "flags", ["-g", "-a --namespaces -z", "-d --buildid-mmap -e cpu-clock,sched:sched_process_exec"]
+)
+def test_perf_reads_every_sample_and_resolves_symbols(tmp_path, flags, pipe):
+    path = tmp_path / "perf.data"
+    with open(path if pipe else os.devnull, "wb") as stdout:
+        output = ["-o", "-" if pipe else path]
+        recording = record(tmp_path, *flags.split(), *output, *spin(0.2), stdout=stdout)
+    assert recording.mode == ("pipe" if pipe else "file")
+    lines = perf("script", "-i", path, "-G", "-F", "event,ip,sym,dso").splitlines()
+    assert len(lines) == len(recording.of("SAMPLE")) > 0
+    assert any("Py" in line for line in lines)
+    assert re.search(
+        rf"\[ perf record: Captured and wrote \d\.\d+ MB \S+ \({len(lines)} samples\)",
+        recording.process.stderr,
+    )
+    assert bool(recording.of("COMPRESSED")) == ("-z" in flags)
+
+
+def test_tracepoints_carry_their_formats(tmp_path):
+    recording = record(tmp_path, "-e", "sched:sched_process_ex*", "/bin/true")
+    names = [b"sched:sched_process_exec", b"sched:sched_process_exit"]
+    assert [event.name for event in recording.events] == names
+    assert "filename=/bin/true" in perf("script", "-i", recording.path)
+    assert len(recording.of("COMM", comm=b"true")) == 1
+
+
+def test_flags_shape_the_events(tmp_path):
+    flags = ["-e", "faults:u,task-clock:k", "-c", "50000", "--sample-cpu", "-dgB", "true"]
+    recording = record(tmp_path, *flags)
+    fields = ("config", "exclude_user", "exclude_kernel", "freq", "sample_period", "mmap_data")
+    assert [[event[field] for field in fields] for event in recording.events] == [
+        [2, 0, 1, 0, 50000, 1],
+        [1, 1, 0, 0, 50000, 0],
+    ]
+    names = {bit.name for bit in SampleType(recording.events[0]["sample_type"])}
+    assert names == {"IDENTIFIER", "IP", "TID", "TIME", "ADDR", "CPU", "CALLCHAIN", "DATA_SRC"}
+    assert "build_id" not in recording.features
+
+
+def test_c_samples_one_cpu_and_tracks_all(tmp_path):
+    cpus = sorted(os.sched_getaffinity(0))
+    pinned = ["taskset", "-c", cpus[-1], "sleep", "0.1"]
+    recording = record(tmp_path, "-C", cpus[0], "-e", "cpu-clock", *pinned)
+    assert {r["cpu"] for r in recording.of("SAMPLE")} == {cpus[0]}
+    assert cpus[-1] in {r.sample_id["cpu"] for r in recording.of("COMM", comm=b"sleep")}
+
+
+def test_the_features_describe_this_machine(tmp_path):
+    recording = record(tmp_path, *spin(0.1))
+    features, machine = recording.features, os.uname()
+    assert (features["hostname"], features["osrelease"], features["arch"]) == tuple(
+        map(os.fsencode, (machine.nodename, machine.release, machine.machine))
+    )
+    assert features["nrcpus"]["nr_cpus_online"] == os.cpu_count()
+    times = [r.time for r in recording.of("SAMPLE")]
+    assert list(features["sample_time"].values()) == [min(times), max(times)]
+    assert features["build_id"][0]["filename"] == b"[kernel.kallsyms]"
+
+
+def test_the_file_is_private_and_the_previous_one_is_kept(tmp_path):
+    (tmp_path / "perf.data").write_text("earlier")
+    recording = record(tmp_path, "-q", "true", umask=0)
+    assert recording.path.stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "perf.data.old").read_text() == "earlier"
+    assert recording.process.stderr == ""
+
+
+@pytest.mark.parametrize(("script", "status"), [("exit 42", 42), ("kill -PIPE $$", 141)])
+def test_the_workloads_status_is_passed_on(tmp_path, script, status):
+    assert record(tmp_path, "sh", "-c", script, status=status).of("EXIT")
+
+
+def test_the_workload_gets_the_users_environment_and_stays_out_of_the_pipe(tmp_path):
+    with open(tmp_path / "perf.data", "wb") as stdout:
+        recording = record(tmp_path, "-qo-", "env", env={"A": "b"}, stdout=stdout)
+    assert recording.process.stderr == "A=b\n"
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent", "No such file"), ("/dev/null", "denied")])
+def test_a_workload_that_cannot_start(tmp_path, name, cause):
+    stderr = record(tmp_path, name, status=1).process.stderr
+    assert f"cannot start the workload {name!r}" in stderr
+    assert cause in stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_finishes_the_file_and_ends_the_workload(tmp_path, number):
+    with controlled(tmp_path, "sleep", "1000") as (recorder, _):
+        recorder.send_signal(number)
+        assert recorder.wait(TIMEOUT) == -number
+    recording = Recording(tmp_path / "perf.data")
+    assert "event_desc" in recording.features
+    assert not Path(f"/proc/{recording.of('COMM')[0]['pid']}").exists()
+
+
+def test_a_signal_in_mid_scan_finishes_the_scan_and_starts_nothing(tmp_path):
+    command = [*RECORD, "-a", "--namespaces", "-o", "-", "touch", tmp_path / "ran"]
+    with (
+        parked("thread(1000)") as process,
+        started(command, stdout=subprocess.PIPE, bufsize=0) as recorder,
+    ):
+        first = recorder.stdout.read(1)
+        recorder.terminate()
+        (tmp_path / "perf.data").write_bytes(first + recorder.stdout.readall())
+    assert len(Recording(tmp_path / "perf.data").of("COMM", pid=process.pid)) == 1001
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_killed_recorder_leaves_its_samples_readable(tmp_path):
+    with parked(BUSY_STEPS) as process, controlled(tmp_path, f"-p{process.pid}") as (_, send):
+        advance(process)
+        send("ping")
+    assert "cpu-clock" in perf("script", "-i", tmp_path / "perf.data")
+
+
+def test_recording_ends_with_the_last_attached_task(tmp_path):
+    with parked("") as process, controlled(tmp_path, f"-p{process.pid}") as (recorder, _):
+        process.stdin.close()
+        assert recorder.wait(TIMEOUT) == 0
+    assert Recording(tmp_path / "perf.data").of("EXIT", tid=process.pid)
+
+
+def test_control_switches_sampling_while_tracking_goes_on(tmp_path):
+    code = """
+import itertools
+for phase in itertools.count():
+    step()
+    libc.prctl(15, b"phase %d" % phase)
+    sum(range(5_000_000))
+"""
+    with parked(code) as process, controlled(tmp_path, "-D-1", f"-p{process.pid}") as (child, send):
+        for command in ("enable", "disable", "stop"):
+            advance(process)
+            send(command)
+        assert child.wait(TIMEOUT) == 0
+    recording = Recording(tmp_path / "perf.data")
+    _, first, second, third = recording.of("COMM")
+    times = [r.time for r in recording.of("SAMPLE")]
+    assert any(second.time < time < third.time for time in times)
+    assert first.time < min(times) and max(times) < third.time
+
+
+def test_control_through_fifos(tmp_path):
+    os.mkfifo(tmp_path / "ctl")
+    os.mkfifo(tmp_path / "ack")
+    script = "echo enable > ctl; head -c 5 ack; echo stop > ctl; exec sleep 1000"
+    recording = record(tmp_path, "--control", "fifo:ctl,ack", "-D", "-1", "sh", "-c", script)
+    assert recording.process.stdout == "ack\n\0"
+
+
+def test_lost_records_are_reported(tmp_path):
+    with (
+        parked(BUSY_STEPS) as process,
+        controlled(tmp_path, "-m1", "-gF10000", f"-p{process.pid}") as (recorder, send),
+    ):
+        recorder.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+        os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
+        advance(process)
+        recorder.send_signal(signal.SIGCONT)
+        send("ping")
+        advance(process)
+        send("stop")
+        stderr = recorder.communicate(timeout=TIMEOUT)[1].decode()
+    recording = Recording(tmp_path / "perf.data")
+    lost = [sum(r["lost"] for r in recording.of(kind)) for kind in ("LOST", "LOST_SAMPLES")]
+    assert lost[0] > 0
+    assert f"lost {max(lost)} records" in stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-z"], ["-e", "cpu-clock,sched:sched_switch"]], ids=str)
+def test_a_full_disk_leaves_a_readable_file(tmp_path, flags):
+    script = 'mount -t tmpfs -o size=64k none small && cd small && "$@"; s=$?; cp * ..; exit $s'
+    (tmp_path / "small").mkdir()
+    prefix = ["unshare", "-m", "sh", "-c", script, "sh"]
+    recording = record(tmp_path, *flags, "-gF10000", *spin(50), prefix=prefix, status=1)
+    assert "No space left on device" in recording.process.stderr
+    assert recording.path.stat().st_size > 32 << 10
+    lines = perf("script", "-i", recording.path, "-G", "-F", "event").splitlines()
+    assert len(lines) == len(recording.of("SAMPLE")) > 100
+
+
+def test_a_file_size_limit_costs_only_the_last_records(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30001, 30001))
+
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    recording = record(tmp_path, *spin(50), status=1, preexec_fn=limit, env=environment)
+    assert 29800 < recording.path.stat().st_size <= 30001
+    assert "event_desc" in recording.features
+
+
+def test_a_pipe_that_closes_ends_the_recording():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with started([*RECORD, "-o", "-", *spin(1000)], **pipes) as recorder:
+        recorder.stdout.read(16)
+        recorder.stdout.close()
+        assert recorder.stderr.read() == b"refperf: cannot write to standard output: Broken pipe\n"
+        assert recorder.wait(TIMEOUT) == 1
+
+
+@pytest.mark.skipif(PARANOIA != 2, reason="needs the kernel's default perf_event_paranoid")
+class TestWithoutPrivileges:
+    def test_sampling_falls_back_to_user_space(self, tmp_path):
+        recording = record(tmp_path, "-e", "cpu-clock", *spin(0.1), prefix=POWERLESS)
+        assert [event.name for event in recording.events] == [b"cpu-clock:u"]
+        assert {r.misc & 7 for r in recording.of("SAMPLE")} == {2}
+
+    @pytest.mark.parametrize(
+        ("flags", "cause"),
+        [
+            (["-a"], "perf_event_paranoid is 2, and recording whole CPUs (-a, -C) needs 0"),
+            (["-e", "cpu-clock:k"], "perf_event_paranoid is 2, and sampling the kernel needs 1"),
+            (["--namespaces"], "--namespaces needs CAP_PERFMON"),
+            (["-p", "1"], "is another user's, or may not be traced"),
+        ],
+    )
+    def test_a_refusal_names_its_one_cause(self, tmp_path, flags, cause):
+        result = run(tmp_path, *flags, "true", prefix=POWERLESS)
+        assert result.returncode == 1
+        assert cause in result.stderr
+        assert "Also" not in result.stderr
+        assert list(tmp_path.iterdir()) == []
+
+
+def test_a_pid_namespace_needs_its_own_proc(tmp_path):
+    unshare = ["unshare", "--pid", "--fork"]
+    assert "--mount-proc" in run(tmp_path, "-a", "true", prefix=unshare).stderr
+    recording = record(tmp_path, "-a", "true", prefix=[*unshare, "--mount-proc"])
+    assert [(r["pid"], r["ppid"]) for r in recording.synthesized("FORK")] == [(1, 0), (2, 1)]
