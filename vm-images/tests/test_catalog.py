@@ -1,6 +1,7 @@
 """Which kernel a series leads to, and what the cache then holds."""
 
 import json
+from itertools import pairwise
 
 import pytest
 from debian_archive import NEEDED_MODULES, Deb, split_kernel, whole_kernel
@@ -105,18 +106,9 @@ def test_the_cache_follows_xdg(monkeypatch, tmp_path):
 
 
 def test_versions_sort_as_in_dpkg():
-    ordered = [
-        "1.0~rc1-1",
-        "1.0-1~bpo1",
-        "1.0-1",
-        "1.0-1+b1",
-        "1.0a",
-        "1.0.1",
-        "1.9",
-        "1.10",
-        "1:0",
-    ]
-    assert sorted(ordered[::-1], key=version_key) == ordered
+    ordered = ["1~rc1-1", "1-1~bpo1", "1-1", "1-1+b1", "1a", "1.1", "1.9", "1.10", "1:0"]
+    for older, newer in pairwise(ordered):
+        assert version_key(older) < version_key(newer)
 
 
 def test_the_command_lists_the_cache_without_a_request(mirror, capsys):

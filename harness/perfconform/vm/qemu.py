@@ -37,6 +37,10 @@ KERNEL_ARGUMENTS = (
     "nowatchdog",
 )
 
+# With a thread for each CPU, one can keep running code that the other has since patched, and die on
+# a stale int3. Opening a perf event patches the scheduler. One thread also leaves a core free.
+EMULATOR = "tcg,thread=single"
+
 # `max` runs programs built for any x86-64 level. The features left out only slow an emulator.
 EMULATED_CPU = "max,erms=off,fsrm=off,la57=off,smap=off"
 
@@ -57,7 +61,7 @@ def command_line(kernel: Kernel, scratch: Path, shared: Path, *, kvm: bool) -> l
     words[words.index("-cpu") + 1] = "host" if kvm else EMULATED_CPU
     return [
         *words,
-        *("-accel", "kvm" if kvm else "tcg"),
+        *("-accel", "kvm" if kvm else EMULATOR),
         "-no-reboot",
         *_export("host", Path("/"), ",readonly=on"),
         *_export("shared", shared.resolve()),

@@ -97,6 +97,9 @@ def _must_be_seen(visible: Iterable[Path]) -> dict[Path, Path]:
     for path in paths:
         if not os.path.exists(path):
             raise VmError(f"cannot show {path} to the VM: it does not exist")
+    for folder in set(paths) & {Path("/run"), Path("/dev/shm")}:
+        # The guest keeps its own writable folder here, and gets the entries of the host's.
+        paths += filter(os.path.exists, folder.iterdir())
     return {path: path.resolve() for path in paths}
 
 
