@@ -56,7 +56,8 @@ DESCRIBED = {
 
 ONLY_PRESENCE = {"event_desc", "auxtrace", "sample_time", "bpf_prog_info", "bpf_btf"}
 """Features that vary from run to run, as private ones may. EVENT_DESC repeats the attributes."""
-VARYING_FIELDS = {"mem_free", "ratio", "wall_clock_ns", "clockid_time_ns"}
+LEFT_OUT = {"mem_free", "ratio", "wall_clock_ns", "clockid_time_ns", "pmu_name"}
+"""Fields of features that vary, and the name that an entry is already listed under."""
 VARYING_OPTION = re.compile(rb"(-[agNBdsTz]*[opt]|--(?:output|pid|tid)(?:=|$))(.*)", re.DOTALL)
 
 
@@ -155,11 +156,12 @@ def _without_varying_options(words: Sequence[bytes]) -> Iterator[bytes]:
 def _flattened(path: str, value: object) -> Iterator[tuple[str, str | int]]:
     if isinstance(value, dict):
         for name, item in value.items():
-            if name not in VARYING_FIELDS:
+            if name not in LEFT_OUT:
                 yield from _flattened(f"{path}.{name}".lstrip("."), item)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _flattened(f"{path}[{index}]", item)
+            pmu = item.get("pmu_name") if isinstance(item, dict) else None
+            yield from _flattened(f"{path}[{quoted(pmu) if pmu else index}]", item)
     elif isinstance(value, bytes):
         yield path, quoted(value)
     else:

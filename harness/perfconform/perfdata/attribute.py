@@ -17,6 +17,9 @@ from perfconform.perfdata.fields import I32, U16, U32, U64, Cursor, Layout, Span
 FIRST_SIZE = 64
 """The size of the first published attribute, which a `size` of 0 also means."""
 
+MOST_ATTRIBUTES = 1 << 16
+"""perf reads no more than this either."""
+
 LAYOUT: Layout = {
     "type": U32,
     "size": U32,

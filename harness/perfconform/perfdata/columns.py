@@ -3,13 +3,15 @@
 `Record` stays the authority on what a record holds: the columns only pick out which ones to ask.
 """
 
-from collections.abc import Iterator
+from collections import Counter
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.constants import (
     BRANCH_COUNTERS,
     BRANCH_HW_INDEX,
@@ -20,7 +22,6 @@ from perfconform.perfdata.constants import (
     RecordType,
 )
 from perfconform.perfdata.fields import STRUCT_PREFIX
-from perfconform.perfdata.framing import Indexes
 from perfconform.perfdata.layouts import TEXT_STARTS
 from perfconform.perfdata.sample import Shape, counter_parts
 from perfconform.perfdata.walk import Batch
@@ -40,17 +41,17 @@ class Columns:
         self.starts = batch.starts
         self._prefix = STRUCT_PREFIX[batch.order]
         headers = self._numbers("<u8", self.starts)
-        self.types = headers.view(self._prefix + "u4")[::2].astype(np.intp)
+        self.types = headers.view(self._prefix + "u4")[::2].astype(np.uint32)
         self.misc = headers.view(self._prefix + "u2")[2::4]
         self.sizes = headers.view(self._prefix + "u2")[3::4].astype(np.intp)
         self.samples: Mask = self.types == RecordType.SAMPLE.value
         self.kernel: Mask = (self.types > 0) & (self.types <= LAST_KERNEL_TYPE)
         """Records of a kernel type that this reader knows, samples included."""
+        self._not_samples = np.flatnonzero(~self.samples)
 
     @cached_property
     def counts(self) -> dict[int, int]:
-        types, counts = np.unique(self.types[~self.samples], return_counts=True)
-        found = dict(zip(types.tolist(), counts.tolist(), strict=True))
+        found = Counter(self.types[self._not_samples].tolist())
         if samples := int(np.count_nonzero(self.samples)):
             found[RecordType.SAMPLE.value] = samples
         return found
@@ -81,10 +82,8 @@ class Columns:
     def owners_of(self, ids: Words) -> Indexes:
         # Ids come in long stretches, one for each ring buffer, so look up only where they change.
         changes = np.flatnonzero(np.concatenate(([True], ids[1:] != ids[:-1]))[: len(ids)])
-        distinct, which = np.unique(ids[changes], return_inverse=True)
-        known = self.batch.events.index_of_id
-        owners = np.array([known.get(id, -1) for id in distinct.tolist()], np.intp)
-        return np.repeat(owners[which], np.diff(changes, append=len(ids)))
+        owners = map(self.batch.events.index_of_id.get, ids[changes].tolist(), repeat(-1))
+        return np.repeat(np.fromiter(owners, np.intp), np.diff(changes, append=len(ids)))
 
     @cached_property
     def groups(self) -> list[tuple[Shape, Indexes, Indexes]]:
@@ -97,10 +96,13 @@ class Columns:
         else:
             ids, present = self.ids
             index = np.where(present & ((self.owners >= 0) | (ids != 0)), self.owners, 0)
+            used = np.flatnonzero(np.bincount(index[self.kernel & (index >= 0)])).tolist()
             members = {}
-            for number in np.flatnonzero(np.bincount(index[self.kernel & (index >= 0)])).tolist():
-                mask = self.kernel & (index == number)
-                members[shapes[number]] = members.get(shapes[number], mask) | mask
+            for shape in dict.fromkeys(shapes[number] for number in used):
+                # The extra entry is the one that -1, for no attribute, selects.
+                has_shape = np.zeros(len(shapes) + 1, bool)
+                has_shape[[number for number in used if shapes[number] is shape]] = True
+                members[shape] = self.kernel & has_shape[index]
         return [
             (shape, np.flatnonzero(mask & self.samples), np.flatnonzero(mask & ~self.samples))
             for shape, mask in members.items()
@@ -109,7 +111,7 @@ class Columns:
     @cached_property
     def others(self) -> Indexes:
         """The kernel's records that are not samples."""
-        return np.flatnonzero(self.kernel & ~self.samples)
+        return self._not_samples[self.kernel[self._not_samples]]
 
     @cached_property
     def body_sizes(self) -> Indexes:
@@ -135,12 +137,21 @@ class Columns:
         spans = (bodies + skips[which]).tolist(), (bodies + self.body_sizes[which]).tolist()
         return rows, [bytes(self.batch.data[start:end]) for start, end in zip(*spans, strict=True)]
 
-    def column(self, name: str) -> tuple[Words, Mask]:
+    def column(self, name: str, bits: int = 64) -> tuple[Words, Mask]:
         """A field of each record's sample or trailer, or 0, and whether the record has it."""
-        column, present = np.zeros(len(self.starts), np.uint64), np.zeros(len(self.starts), bool)
-        for rows, values in self.field(name):
-            column[rows], present[rows] = values, True
-        return column, present
+        at = np.zeros(len(self.starts), np.intp)
+        for shape, samples, others in self.groups:
+            if offset := shape.from_start.get(name):
+                at[samples] = offset
+            if back := shape.from_end.get(name):
+                whole = others[self.sizes[others] >= RECORD_HEADER_SIZE + shape.trailer_size]
+                at[whole] = self.sizes[whole] - back
+        present = (at != 0) & (at + 8 <= self.sizes)
+        return self.words(self.starts + at, bits) * present, present
+
+    def selects(self, *names: str) -> bool:
+        """Whether the attribute of any of these records selects all of these fields."""
+        return any(shape.sample.keys() >= set(names) for shape, _, _ in self.groups)
 
     def counter_ids(self, shape: Shape, samples: Indexes) -> tuple[Indexes, Words]:
         """The id beside each counter value in the sound ones of these samples, and its sample."""
@@ -158,23 +169,16 @@ class Columns:
 
     def rows(self, *types: int) -> Indexes:
         """The records of these types."""
-        found = [np.flatnonzero(self.types == int(type)) for type in types if type in self.counts]
-        return np.sort(np.concatenate(found)) if found else np.empty(0, np.intp)
-
-    def field(self, name: str, bits: int = 64) -> Iterator[tuple[Indexes, Words]]:
-        """A field of both samples and trailers: the records that have it, and its values."""
-        for shape, samples, others in self.groups:
-            if at := shape.from_start.get(name):
-                rows = samples[self.sizes[samples] >= at + 8]
-                yield rows, self.words(self.starts[rows] + at, bits)
-            if back := shape.from_end.get(name):
-                rows = others[self.sizes[others] >= RECORD_HEADER_SIZE + shape.trailer_size]
-                yield rows, self.words(self.starts[rows] + self.sizes[rows] - back, bits)
+        wanted = [int(type) for type in types if type in self.counts]
+        if not wanted:
+            return np.empty(0, np.intp)
+        rows = np.arange(len(self.types)) if RecordType.SAMPLE in wanted else self._not_samples
+        return rows[(self.types[rows, np.newaxis] == wanted).any(axis=1)]
 
     def spare(self, shape: Shape, samples: Indexes) -> Indexes:
         """How many bytes each sample has after its fields. Negative if they do not fit."""
-        at = self.starts[samples]
-        end = at + self.sizes[samples]
+        at = self.starts.take(samples)
+        end = at + self.sizes.take(samples)
         fixed = RECORD_HEADER_SIZE
         for name, kind in shape.sample.items():
             if kind.fixed:
@@ -216,8 +220,11 @@ class Columns:
     def counts_at(self, at: Indexes, bits: int = 64) -> Indexes:
         return np.minimum(self.words(at, bits), np.uint64(TOO_LONG)).astype(np.intp)
 
-    def _numbers(self, dtype: str, at: Indexes) -> NDArray[Any]:
-        # A view with a number starting at every byte, since some dialects do not align records.
-        last = len(self.batch.data) - np.dtype(dtype).itemsize
-        everywhere: NDArray[Any] = np.ndarray((last + 1,), dtype, self.batch.data, strides=(1,))
-        return everywhere[np.minimum(at, last)]
+    def _numbers(self, code: str, at: Indexes) -> NDArray[Any]:
+        data, width = self.batch.data, np.dtype(code).itemsize
+        aligned = np.frombuffer(data, code, len(data) // width)
+        if aligned.flags.aligned and not np.bitwise_or.reduce(at, axis=None) % width:
+            return aligned.take(at >> width.bit_length() - 1, mode="clip")
+        last = len(data) - width
+        at_every_byte: NDArray[Any] = np.ndarray((last + 1,), code, data, strides=(1,))
+        return at_every_byte[np.minimum(at, last)]

@@ -6,7 +6,7 @@ from perfconform.perfdata.damage import DecompressionLimitError, FormatError
 from perfconform.perfdata.record import Record
 from perfconform.perfdata.source import WINDOW
 
-FREE_BYTES = 256 << 20
+FREE_BYTES = 64 << 20
 MAX_RATIO = 1000
 """By default the output may reach `FREE_BYTES`, or this many times the input if that is more."""
 

@@ -1,45 +1,21 @@
-"""Cutting a stream of bytes into records.
+"""Cutting a stream of bytes into records."""
 
-Following each `size` to the next header is too slow in Python for millions of samples. So numpy
-finds every word of a chunk that could be a header, and notes where one such word does not lead to
-the next. From a true boundary, all the words up to that break are true headers. Any other record
-is stepped over by hand.
-"""
-
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from perfconform.perfdata import layouts
+from perfconform.perfdata.chains import SIGNIFICANT, Boundaries, Indexes
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE, ByteOrder, RecordType, type_name
 from perfconform.perfdata.damage import CUT_SHORT, FormatError
 from perfconform.perfdata.excerpt import annotate, is_text, show
-from perfconform.perfdata.fields import STRUCT_PREFIX, Cursor, Span
+from perfconform.perfdata.fields import Cursor, Span
 from perfconform.perfdata.record import HEADER, Place
-
-Indexes = NDArray[np.intp]
-
-SIGNIFICANT = frozenset(
-    {
-        RecordType.HEADER_ATTR,
-        RecordType.HEADER_TRACING_DATA,
-        RecordType.AUXTRACE,
-        RecordType.EVENT_UPDATE,
-        RecordType.HEADER_FEATURE,
-        RecordType.COMPRESSED,
-        RecordType.COMPRESSED2,
-        RecordType.SIMPLEPERF_EVENT_ID,
-    }
-)
-"""Records that change how the rest is read. Each makes a run of its own."""
+from perfconform.perfdata.source import WINDOW
 
 LONGEST_TRACING_DATA = 64 << 20
-_SMALL_TYPES = 128
-_PLAIN = np.array([type not in SIGNIFICANT for type in range(_SMALL_TYPES)])
-_WORTH_A_SEARCH = 2048
+_LONGEST_RECORD = 0xFFFF
 
 
 class Run(NamedTuple):
@@ -50,7 +26,7 @@ class Run(NamedTuple):
     position: int
     """Where `data` starts in the stream."""
     significant: int = 0
-    """The type of its one record, if that is significant."""
+    """The type of its one record, if that is one of `SIGNIFICANT`."""
 
 
 def payload_size(raw: bytes | memoryview, order: ByteOrder) -> int:
@@ -66,34 +42,6 @@ def payload_size(raw: bytes | memoryview, order: ByteOrder) -> int:
 def holds_payload(raw: bytes | memoryview, order: ByteOrder) -> bool:
     """Whether a HEADER_TRACING_DATA record has its payload inside, as simpleperf writes it."""
     return len(raw) > 16 and len(raw) >= 12 + int.from_bytes(raw[8:12], order)
-
-
-class _Chains:
-    """The words of a chunk that could be headers of plain records, at one alignment."""
-
-    def __init__(self, data: bytes, phase: int, order: ByteOrder) -> None:
-        count = (len(data) - phase) // 8
-        words = np.frombuffer(data, "<u8", count, phase)
-        # A type below 128 and a size that is a multiple of 8, in the bytes as they are stored.
-        mask = int.from_bytes(HEADER[order].pack(2**32 - _SMALL_TYPES, 0, 7), "little")
-        # The size is in the last two bytes, and is not 0.
-        found = np.flatnonzero(((words & np.uint64(mask)) == 0) & (words >= np.uint64(1 << 48)))
-        headers = words[found]
-        prefix = STRUCT_PREFIX[order]
-        starts = found * 8 + phase
-        ends = starts + headers.view(prefix + "u2")[3::4]
-        usable = _PLAIN[headers.view(prefix + "u4")[::2]] & (ends <= len(data))
-        self._starts, self._ends = starts[usable], ends[usable]
-        breaks = np.flatnonzero(self._ends[:-1] != self._starts[1:])
-        self._breaks: list[int] = [*breaks.tolist(), len(self._starts) - 1]
-
-    def follow(self, at: int) -> tuple[Indexes, int] | None:
-        """The records that chain from the boundary `at`, and where the last one ends."""
-        first = int(self._starts.searchsorted(at))
-        if first == len(self._starts) or self._starts[first] != at:
-            return None
-        last = self._breaks[bisect_left(self._breaks, first)]
-        return self._starts[first : last + 1], int(self._ends[last])
 
 
 class Splitter:
@@ -117,36 +65,16 @@ class Splitter:
         self._owner = b"", 0
         self._tracing_data: bytearray | None = None
 
-    def feed(self, chunk: bytes) -> Iterator[Run]:
-        data = self._pending + chunk
-        view, chains = memoryview(data), dict[int, _Chains]()
-        at = self._pass_payload(view)
-        while not self._owed:
-            starts, end = self._plain_records(data, at, chains)
-            if end > at:
-                yield Run(view[at:end], starts - at, self._position + at)
-                at = end
-            if len(data) - at < RECORD_HEADER_SIZE:
+    def feed(self, chunk: bytes | memoryview) -> Iterator[Run]:
+        rest = memoryview(self._pending + chunk if self._pending else chunk)
+        while True:
+            window = rest[:WINDOW]
+            used = yield from self._split(window)
+            self._position += used
+            rest = rest[used:]
+            if len(window) < WINDOW:
                 break
-            type, _, size = HEADER[self._order].unpack_from(data, at)
-            if size < RECORD_HEADER_SIZE or is_text(data[at : at + RECORD_HEADER_SIZE]):
-                raise self._no_record(data[at:], self._position + at)
-            if at + size > len(data):
-                break
-            raw = view[at : at + size]
-            yield Run(raw, np.zeros(1, np.intp), self._position + at, type)
-            self._owed, self._owner = (
-                payload_size(raw, self._order),
-                (bytes(raw), self._position + at),
-            )
-            wanted = (
-                type == RecordType.HEADER_TRACING_DATA and 0 < self._owed <= LONGEST_TRACING_DATA
-            )
-            self._tracing_data = bytearray() if wanted else None
-            at += size
-            at += self._pass_payload(view[at:])
-        self._pending = data[at:]
-        self._position += at
+        self._pending = bytes(rest)
 
     def finish(self) -> None:
         if self._owed:
@@ -159,28 +87,35 @@ class Splitter:
         if self._pending:
             raise self._no_record(self._pending, self._position)
 
-    def _plain_records(
-        self, data: bytes, at: int, chains: dict[int, _Chains]
-    ) -> tuple[Indexes, int]:
-        parts: list[Indexes | list[int]] = []
-        by_hand: list[int] = []
-        while len(data) - at >= RECORD_HEADER_SIZE:
-            type, _, size = HEADER[self._order].unpack_from(data, at)
-            if type in SIGNIFICANT or not RECORD_HEADER_SIZE <= size <= len(data) - at:
+    def _split(self, window: memoryview) -> Generator[Run, None, int]:
+        """Yield the whole records of a window, and return how many bytes they take."""
+        boundaries = Boundaries(window, self._order)
+        at = self._pass_payload(window)
+        while not self._owed:
+            starts, end = boundaries.follow(at)
+            if end > at:
+                yield Run(window[at:end], starts - at if at else starts, self._position + at)
+            at, position = end, self._position + end
+            header = bytes(window[at : at + RECORD_HEADER_SIZE])
+            if len(header) < RECORD_HEADER_SIZE:
                 break
-            if type < _SMALL_TYPES and size % 8 == 0 and len(data) - at >= _WORTH_A_SEARCH:
-                if at % 8 not in chains:
-                    chains[at % 8] = _Chains(data, at % 8, self._order)
-                if chain := chains[at % 8].follow(at):
-                    parts += by_hand, chain[0]
-                    by_hand, at = [], chain[1]
-                    continue
-            if type > 0xFFFF and is_text(data[at : at + RECORD_HEADER_SIZE]):
+            type, _, size = HEADER[self._order].unpack(header)
+            if size < RECORD_HEADER_SIZE or (type not in SIGNIFICANT and is_text(header)):
+                raise self._no_record(bytes(window[at : at + _LONGEST_RECORD]), position)
+            if at + size > len(window):
                 break
-            by_hand.append(at)
-            at += size
-        arrays = [np.asarray(part, np.intp) for part in (*parts, by_hand)]
-        return np.concatenate(arrays), at
+            raw = window[at : at + size]
+            yield Run(raw, np.zeros(1, np.intp), position, type)
+            self._expect_payload(raw, type, position)
+            at += size + self._pass_payload(window[at + size :])
+        return at
+
+    def _expect_payload(self, raw: memoryview, type: int, position: int) -> None:
+        self._owed = payload_size(raw, self._order)
+        if self._owed:
+            self._owner = bytes(raw), position
+            if type == RecordType.HEADER_TRACING_DATA and self._owed <= LONGEST_TRACING_DATA:
+                self._tracing_data = bytearray()
 
     def _pass_payload(self, data: memoryview) -> int:
         size = min(self._owed, len(data))

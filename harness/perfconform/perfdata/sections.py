@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from perfconform.perfdata.attribute import FIRST_SIZE, Attribute, declared_size
+from perfconform.perfdata.attribute import FIRST_SIZE, MOST_ATTRIBUTES, Attribute, declared_size
 from perfconform.perfdata.damage import CUT_SHORT, FormatError, OnDamage
 from perfconform.perfdata.excerpt import annotate
 from perfconform.perfdata.features import FEATURES, Feature
@@ -70,11 +70,18 @@ class Sections:
             self._bad_size(
                 ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
             )
+        elif header.attrs.size > MOST_ATTRIBUTES * stride:
+            expected = f"room for at most {MOST_ATTRIBUTES} attributes"
+            self._bad_size(
+                ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
+            )
         attributes: list[Attribute] = []
         table = self._outside_data(header.attrs)
         # Sections that overlap could otherwise name the same bytes over and over.
         budget = self.file_size
-        for at in range(table.offset, table.end - stride + 1, stride or 1)[: table.size]:
+        for at in range(table.offset, table.end - stride + 1, stride or 1)[
+            : min(table.size, MOST_ATTRIBUTES)
+        ]:
             name = f"attribute {len(attributes)}"
             size = declared_size(self._file[at : at + 8], order)
             attribute = Attribute(at, self._file[at : at + min(max(size, FIRST_SIZE), room)], order)

@@ -2,15 +2,13 @@
 
 import io
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from functools import cached_property
-from mmap import ACCESS_READ, mmap
+from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from typing import BinaryIO
 
-WINDOW = 2 << 20
+WINDOW = 4 << 20
 """How much is read at a time: enough to make numpy's cost per call vanish, and no more."""
 
 
@@ -33,9 +31,10 @@ class Source:
     def spool(self) -> None:
         """Turn a stream into a temporary file, so that it can be read in any order."""
         if self.size is None:
+            import tempfile  # Seldom needed, and the import shows in the time of a check.
+
             copy = tempfile.TemporaryFile()  # noqa: SIM115
-            copy.write(self._head)
-            shutil.copyfileobj(self._file, copy)
+            copy.writelines(self.chunks(0, None))
             copy.flush()
             self.close()
             self._file, self._owned, self.size = copy, True, copy.tell()
@@ -45,13 +44,17 @@ class Source:
         size = min(size, (self.size or 0) - offset)
         return os.pread(self._file.fileno(), size, offset) if size > 0 else b""
 
-    def chunks(self, start: int, end: int | None) -> Iterator[bytes]:
+    def chunks(self, start: int, end: int | None) -> Iterator[bytes | memoryview]:
         if self.size is None:
             yield self._head[start:]
             yield from iter(lambda: self._file.read(WINDOW), b"")
         else:
-            end = self.size if end is None else min(end, self.size)
-            yield from (self.read(at, min(WINDOW, end - at)) for at in range(start, end, WINDOW))
+            yield memoryview(self.mapped)[start:end]
+
+    def release(self) -> None:
+        """Give back the pages that were read, so that a large file does not count as memory."""
+        if self.size is not None:
+            self.mapped.madvise(MADV_DONTNEED)
 
     @cached_property
     def mapped(self) -> mmap:

@@ -66,10 +66,10 @@ class Store:
         if self.sections:
             start = self.header.data.offset
             end = self.header.data.end if self.sections.finished else None
-        yield from walk.batches(self._source.chunks(start, end), Place(start))
+        yield from _batches(walk, self._source, Place(start), end)
         for path in self.thread_files.values():
             with closing(_open(path)) as source:
-                yield from walk.batches(source.chunks(0, None), Place(0, file=path.name))
+                yield from _batches(walk, source, Place(0, file=path.name), None)
 
     def read(self, place: Place, size: int) -> bytes:
         if self._directory and place.file:
@@ -79,6 +79,12 @@ class Store:
 
     def close(self) -> None:
         self._source.close()
+
+
+def _batches(walk: Walk, source: Source, start: Place, end: int | None) -> Iterator[Batch]:
+    for batch in walk.batches(source.chunks(start.offset, end), start):
+        yield batch
+        source.release()
 
 
 def _open(path: str | os.PathLike[str]) -> Source:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from perfconform.perfdata.attribute import Attribute, EventTable
+from perfconform.perfdata.attribute import MOST_ATTRIBUTES, Attribute, EventTable
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.compression import Allowance, Decompressor
 from perfconform.perfdata.constants import ByteOrder, RecordType
 from perfconform.perfdata.damage import DecompressionLimitError, FormatError, OnDamage
 from perfconform.perfdata.features import BITS, Feature
-from perfconform.perfdata.framing import Indexes, Run, Splitter, holds_payload
+from perfconform.perfdata.framing import Run, Splitter, holds_payload
 from perfconform.perfdata.record import HEADER, Place, Record
 from perfconform.perfdata.source import WINDOW
 
@@ -73,7 +74,7 @@ class Walk:
         self.allowance = Allowance(max_decompressed)
         self._name_events()
 
-    def batches(self, chunks: Iterable[bytes], start: Place) -> Iterator[Batch]:
+    def batches(self, chunks: Iterable[bytes | memoryview], start: Place) -> Iterator[Batch]:
         """The records of one file, whose first chunk is at `start`."""
         held: list[tuple[Run, Place]] = []
         size, only_significant = 0, True
@@ -84,7 +85,8 @@ class Walk:
                     self._on_damage(item)
                     continue
                 run, place = item
-                if run.significant in _DEFINE_EVENTS and not only_significant:
+                large = len(run.data) >= WINDOW // 2
+                if large or (run.significant in _DEFINE_EVENTS and not only_significant):
                     yield from self._release(held)
                 if not held:
                     size, only_significant = 0, True
@@ -111,8 +113,11 @@ class Walk:
             return
         runs, places = [run for run, _ in held], [place for _, place in held]
         held.clear()
+        if len(runs) == 1:
+            yield Batch(runs[0].data, runs[0].starts, self.order, self.events, [0], places)
+            return
         run_starts = [0, *np.cumsum([len(run.data) for run in runs[:-1]], dtype=int).tolist()]
-        data = runs[0].data if len(runs) == 1 else memoryview(b"".join(run.data for run in runs))
+        data = memoryview(b"".join(run.data for run in runs))
         starts = np.concatenate([run.starts + at for run, at in zip(runs, run_starts, strict=True)])
         yield Batch(data, starts, self.order, self.events, run_starts, places)
 
@@ -120,7 +125,7 @@ class Walk:
         if record.damaged:
             return
         match record.type:
-            case RecordType.HEADER_ATTR:
+            case RecordType.HEADER_ATTR if len(self.events.attributes) < MOST_ATTRIBUTES:
                 offset = record.place.advanced(8).offset
                 self.events.add(Attribute(offset, record["attr"], self.order, record["id"]))
             case RecordType.EVENT_UPDATE if record["type"] == _UPDATE_NAME:
@@ -162,7 +167,9 @@ class _Stream:
         self._decompressor: Decompressor | None = None
         self._inner_broken = False
 
-    def runs(self, chunks: Iterable[bytes]) -> Iterator[tuple[Run, Place] | FormatError]:
+    def runs(
+        self, chunks: Iterable[bytes | memoryview]
+    ) -> Iterator[tuple[Run, Place] | FormatError]:
         try:
             for chunk in chunks:
                 for run in self._outer.feed(chunk):

@@ -40,6 +40,8 @@ def id_resolves(columns: Columns, scan: Scan) -> Iterator[Check]:
         )
 
     ids, present = columns.ids
+    if not present.any():
+        return
     wrong = np.flatnonzero(present & (columns.owners < 0) & (columns.samples | (ids != 0)))
     yield Sweep(int(np.count_nonzero(present)), columns, wrong, explain)
 
@@ -56,7 +58,7 @@ def id_agrees(columns: Columns, scan: Scan) -> Iterator[Check]:
         problem = f"has id {id} and identifier {identifier}"
         return in_record(record, places[0], problem, expected=identifier, actual=id)
 
-    if any({"id", "identifier"} <= set(shape.sample) for shape, _, _ in columns.groups):
+    if columns.selects("id", "identifier"):
         (ids, has_id), (identifiers, has_identifier) = map(columns.column, ("id", "identifier"))
         both = has_id & has_identifier
         yield Sweep(int(both.sum()), columns, np.flatnonzero(both & (ids != identifiers)), explain)
@@ -89,7 +91,7 @@ def id_referenced(columns: Columns, scan: Scan) -> Iterator[Check]:
 def cpu_exists(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The CPU in a sample or a trailer is below the number of CPUs that NRCPUS gives."""
     feature = scan.features.get("nrcpus")
-    if not feature or feature.damage or not feature.value:
+    if not feature or feature.damage or not feature.value or not columns.selects("cpu"):
         return
     cpus = max(feature.value.values())
 
@@ -98,8 +100,9 @@ def cpu_exists(columns: Columns, scan: Scan) -> Iterator[Check]:
         cpu = int.from_bytes(record.raw[at : at + 4], columns.batch.order)
         return in_record(record, at, f"is from CPU {cpu}", expected=f"below {cpus}", actual=cpu)
 
-    for rows, numbers in columns.field("cpu", 32):
-        yield Sweep(len(rows), columns, rows[(numbers >= cpus) & (numbers != ANY_CPU)], explain)
+    numbers, present = columns.column("cpu", 32)
+    wrong = np.flatnonzero(present & (numbers >= cpus) & (numbers != ANY_CPU))
+    yield Sweep(int(np.count_nonzero(present)), columns, wrong, explain)
 
 
 def _lists_ids(scan: Scan) -> bool:

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns, Mask
 from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
-from perfconform.perfdata.framing import Indexes
 from perfconform.rule import Finding, Level
 from perfconform.rules.file.records import misfit
 from perfconform.rules.file.registry import RULES, UAPI, Check, Flaw, Scan, Sweep, in_record

@@ -9,7 +9,7 @@ from perfconform.perfdata.columns import Columns
 from perfconform.rule import Finding, Level
 from perfconform.rules.file.registry import RULES, Check, Scan, Sweep, Watcher, in_record
 
-NO_TIME = np.uint64(2**64 - 1)
+ONE = np.uint64(1)
 
 
 @RULES.watcher(
@@ -36,15 +36,21 @@ class Rounds(Watcher):
     def batch(self, columns: Columns, scan: Scan) -> Iterator[Check]:
         if (file := columns.batch.place(0).file) != self._file:
             self._start(file)
-        times = np.where(columns.times[0] == NO_TIME, np.uint64(0), columns.times[0])
-        rounds = columns.rows(RecordType.FINISHED_ROUND)
-        newest = np.maximum(np.maximum.accumulate(times), self._newest)
-        marks = np.concatenate((self._marks, newest[rounds]))
-        delivered = np.repeat(marks[:-1], np.diff(rounds, prepend=0, append=len(times)))
+        times, _ = columns.times
+        rounds = np.concatenate(([0], columns.rows(RecordType.FINISHED_ROUND)))
+        # Neither 0 nor all ones is a time. Wrapping around takes each out of the comparison.
+        newest = np.maximum(np.maximum.reduceat(times + ONE, rounds), ONE) - ONE
+        newest = np.maximum(np.maximum.accumulate(newest), self._newest)
+        marks = np.concatenate((self._marks, newest[:-1]))
         self._newest, self._marks = newest[-1], marks[-2:]
+        examined = int(np.count_nonzero(times))
+        if (np.minimum.reduceat(times - ONE, rounds) >= np.maximum(marks[:-1], ONE) - ONE).all():
+            yield Sweep(examined)
+            return
+        delivered = np.repeat(marks[:-1], np.diff(rounds, append=len(times)))
         late = np.flatnonzero((times < delivered) & (times != 0))
         # An overwritten ring buffer is copied out whole at each snapshot, old records included.
-        if len(late) and any(attribute["write_backward"] for attribute in scan.attributes):
+        if any(attribute["write_backward"] for attribute in scan.attributes):
             return
 
         def explain(record: Record) -> Finding:
@@ -59,4 +65,4 @@ class Rounds(Watcher):
                 cause="FINISHED_ROUND was written before every ring buffer had been read",
             )
 
-        yield Sweep(int(np.count_nonzero(times)), columns, late, explain)
+        yield Sweep(examined, columns, late, explain)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from perfconform.perfdata import Attribute, Feature, FormatError, Record
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.framing import Indexes
 from perfconform.perfdata.store import Store
 from perfconform.perfdata.walk import Walk
 from perfconform.rule import Finding, Level, Rule

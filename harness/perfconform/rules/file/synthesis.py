@@ -141,7 +141,7 @@ class Once(Watcher):
 
 def _entry(columns: Columns, row: int) -> Entry | None:
     batch = columns.batch
-    type, start = RecordType(columns.types[row]), int(columns.starts[row])
+    type, start = RecordType(int(columns.types[row])), int(columns.starts[row])
     raw = batch.data[start : start + columns.sizes[row]]
     code = STRUCT_PREFIX[batch.order] + THREADS.get(type, "8xi28x")
     if len(raw) < struct.calcsize(code):

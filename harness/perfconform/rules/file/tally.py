@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from perfconform.perfdata.damage import CUT_SHORT
 from perfconform.rule import MAX_FINDINGS, Finding, Rule, Verdict
 from perfconform.rules.file.registry import Check, Flaw, Sweep
 
@@ -30,7 +31,9 @@ class Tally:
                 self.report(check)
 
     def report(self, finding: Finding) -> None:
-        self._add(finding.message, lambda: finding, 1 + finding.repeats)
+        # One cut leaves every section after it outside the file.
+        key = finding.cause if finding.cause == CUT_SHORT else finding.message
+        self._add(key, lambda: finding, 1 + finding.repeats)
 
     def verdict(self) -> Verdict:
         findings = tuple(
