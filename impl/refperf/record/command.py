@@ -14,7 +14,7 @@ from refperf.record.writer import Writer
 
 # Rings are emptied this often even when quiet, so that a pipe's reader stays up to date and
 # build ids are read while their processes live.
-_DRAIN_SECONDS = 0.25
+_DRAIN_SECONDS = 0.1
 
 
 def main(argv: list[str]) -> int:
