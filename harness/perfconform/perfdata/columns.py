@@ -173,7 +173,8 @@ class Columns:
         if not wanted:
             return np.empty(0, np.intp)
         rows = np.arange(len(self.types)) if RecordType.SAMPLE in wanted else self._not_samples
-        return rows[(self.types[rows, np.newaxis] == wanted).any(axis=1)]
+        matches: Mask = np.logical_or.reduce(self.types[rows] == np.array(wanted)[:, np.newaxis])
+        return rows[matches]
 
     def spare(self, shape: Shape, samples: Indexes) -> Indexes:
         """How many bytes each sample has after its fields. Negative if they do not fit."""
