@@ -2,14 +2,16 @@
 
 import argparse
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from perfconform import known_failures
+from perfconform import bisecting, known_failures
 from perfconform.errors import Status, UsageError
-from perfconform.known_failures import KnownFailure
-from perfconform.reports import terminal
-from perfconform.results import Result, status_of, write_results
+from perfconform.known_failures import KnownFailure, listing
+from perfconform.known_failures.update import updated
+from perfconform.reports import files, terminal
+from perfconform.results import Result, status_of
+from perfconform.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,30 +30,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="failures to expect, besides those shipped for perf; one that passes fails the run",
     )
+    parser.add_argument(
+        "--write-known-failures",
+        type=Path,
+        metavar="FILE",
+        help="add this run's failures to FILE and take the fixed ones out, then judge with it",
+    )
+    bisecting.add_argument(parser)
 
 
 def prepare(args: argparse.Namespace) -> Path:
     """Refuse bad arguments before any work is done, and give the output folder."""
     expected_failures(args)
+    if path := args.write_known_failures:
+        if path.exists() and not path.is_file():
+            raise UsageError(f"--write-known-failures takes a plain file, and {path} is not one")
+        listing.open_for_update(path)
+        _make_writable(Path(os.path.realpath(path)).parent, "folder")
     out: Path = args.out
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the output folder {out}: {error.strerror}") from None
-    if not os.access(out, os.W_OK):
-        raise UsageError(f"cannot write to the output folder {out}")
-    (out / "results.json").unlink(missing_ok=True)  # a run that breaks off must not leave a verdict
+    _make_writable(out, "output folder")
+    files.remove(out)  # a run that breaks off must not leave an earlier verdict
     return out
 
 
 def expected_failures(args: argparse.Namespace) -> list[KnownFailure]:
-    own = [entry for path in args.known_failures for entry in known_failures.load(path)]
-    return known_failures.load_shipped() + own
+    """Those that are shipped and those of --known-failures, less the file that is to be written."""
+    written = args.write_known_failures and os.path.realpath(args.write_known_failures)
+    paths = [path for path in args.known_failures if os.path.realpath(path) != written]
+    return known_failures.load_shipped() + [e for path in paths for e in known_failures.load(path)]
 
 
 def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
-    known = expected_failures(args)
-    final = [known_failures.apply(known, result) for result in results]
-    write_results(args.out / "results.json", final)
+    judged, known = list(results), expected_failures(args)
+    if args.write_known_failures:
+        known += _rewrite(args.write_known_failures, judged, known)
+    final = [known_failures.apply(known, result) for result in judged]
+    files.write(args.out, final)
     terminal.show(final, args.out)
     return status_of(final)
+
+
+def _make_writable(folder: Path, what: str) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the {what} {folder}: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"cannot write to the {what} {folder}")
+
+
+def _rewrite(
+    path: Path, results: Sequence[Result], others: Sequence[KnownFailure]
+) -> Sequence[KnownFailure]:
+    before = listing.open_for_update(path)
+    after = updated(before, results, others)
+    changed = after != before or not before.entries
+    if changed:
+        listing.save(path, after)
+    number = len(after.entries)
+    entries = "1 entry" if number == 1 else f"{number} entries"
+    print(f"{printable(str(path))}: {entries}, {'written' if changed else 'up to date'}")
+    return after.entries

@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from perfconform import atomic
 from perfconform.errors import Status, UsageError
 from perfconform.rule import Finding, Level, Rule, Verdict
 
 FORMAT = 1
+RESULTS = "results.json"
+
+HOST_TARGETS = ("local", "docker")
+"""The targets that use the kernel of the user's own machine."""
 
 
 class Outcome(StrEnum):
@@ -21,6 +26,10 @@ class Outcome(StrEnum):
     SKIP = "skip"
     INCONCLUSIVE = "inconclusive"
     ERROR = "error"
+
+
+FAILING = (Outcome.FAIL, Outcome.UNEXPECTED_PASS)
+UNDECIDED = (Outcome.ERROR, Outcome.INCONCLUSIVE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +48,11 @@ class Case:
     """A shell command that runs this case again."""
     bundle: str = ""
     """The evidence, relative to the folder of `results.json`."""
+
+    @property
+    def on_host(self) -> bool:
+        """Whether its findings may quote names, paths and addresses of the user's machine."""
+        return bool(self.kernel) and self.target in HOST_TARGETS
 
     def judged(self, verdict: Verdict) -> "Result":
         """The result of a verdict, before known failures apply. Nothing examined is no pass."""
@@ -79,51 +93,84 @@ class Result(Case):
     """Lines that explain a result without being a fault, such as the census accounting."""
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"findings": [vars(finding).copy() for finding in self.findings]}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Result":
+    def from_json(cls, stored: Any) -> "Result":
+        """Raises ValueError, naming the field that is wrong."""
         values = _known_fields(cls, stored)
         values["level"] = Level(values["level"])
         values["outcome"] = Outcome(values["outcome"])
-        values["notes"] = tuple(values.get("notes", ()))
         values["findings"] = tuple(
-            Finding(**_known_fields(Finding, f) | {"excerpt": tuple(f.get("excerpt", ()))})
-            for f in values.get("findings", ())
+            Finding(**_known_fields(Finding, finding)) for finding in values.get("findings", ())
         )
         return cls(**values)
 
 
-def _known_fields(cls: type, stored: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+_STORED_AS: dict[object, Any] = {
+    Level: str,
+    Outcome: str,
+    tuple[str, ...]: list | tuple,
+    tuple[Finding, ...]: list,
+}
+
+
+def _known_fields(cls: type, stored: Any) -> dict[str, Any]:
+    """Fields that a later release added are passed over."""
+    if not isinstance(stored, dict):
+        raise ValueError(f"{stored!r:.40} is not an object")
+    values = {}
+    for field in fields(cls):
+        if field.name not in stored:
+            if field.default is MISSING:
+                raise ValueError(f'"{field.name}" is missing')
+            continue
+        value = stored[field.name]
+        if not isinstance(value, _STORED_AS.get(field.type, field.type)) or (
+            field.type == tuple[str, ...] and not all(isinstance(line, str) for line in value)
+        ):
+            raise ValueError(f'"{field.name}" cannot be {value!r:.40}')
+        values[field.name] = tuple(value) if isinstance(value, list) else value
+    return values
 
 
 def status_of(results: Iterable[Result]) -> Status:
     outcomes = {result.outcome for result in results}
-    if outcomes & {Outcome.FAIL, Outcome.UNEXPECTED_PASS}:
+    if outcomes.intersection(FAILING):
         return Status.DOES_NOT_CONFORM
-    if outcomes & {Outcome.INCONCLUSIVE, Outcome.ERROR} or outcomes <= {Outcome.SKIP}:
+    if outcomes.intersection(UNDECIDED) or outcomes <= {Outcome.SKIP}:
         return Status.UNDECIDED
     return Status.CONFORMS
 
 
 def write_results(path: Path, results: Sequence[Result]) -> None:
-    document = {"format": FORMAT, "results": [result.to_json() for result in results]}
-    partial = path.with_name(path.name + ".partial")
-    partial.write_text(json.dumps(document, indent=1) + "\n")
-    partial.replace(path)
+    """One result a line, for grep and diff."""
+    lines = ",\n".join(json.dumps(result.to_json()) for result in results)
+    atomic.write_text(path, f'{{"format": {FORMAT}, "results": [\n{lines}\n]}}\n')
 
 
 def read_results(path: Path) -> list[Result]:
+    def refuse(cause: object) -> UsageError:
+        return UsageError(f"{path} is not a results file: {cause}")
+
     try:
         document = json.loads(path.read_bytes())
-        if document["format"] != FORMAT:
-            raise UsageError(
-                f"{path} has format {document['format']!r}, and this perfconform reads format "
-                f"{FORMAT}: upgrade perfconform"
-            )
-        return [Result.from_json(stored) for stored in document["results"]]
     except OSError as error:
         raise UsageError(f"cannot open {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UsageError(f"{path} is not a results file ({error})") from None
+    except (ValueError, RecursionError) as error:
+        raise refuse(f"it is cut short, or is not JSON ({error})") from None
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UsageError(
+            f"{path} has format {version}, and this perfconform reads format {FORMAT}: "
+            "upgrade perfconform"
+        )
+    if version != FORMAT or not isinstance(document.get("results"), list):
+        raise refuse(f'it needs "format": {FORMAT} and a list of "results"')
+    results: list[Result] = []
+    try:
+        for stored in document["results"]:
+            results.append(Result.from_json(stored))
+    except ValueError as error:
+        raise refuse(f"in result {len(results) + 1}, {error}") from None
+    return results

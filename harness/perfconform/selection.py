@@ -1,7 +1,8 @@
-"""Which cases an entry of a list is about: by version range, kernel and scenario."""
+"""Which cases an entry of a list is about: by version, kernel, target and scenario."""
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -9,7 +10,9 @@ from perfconform.results import Case
 from perfconform.text import quoted
 from perfconform.yamlfile import Fields, Value
 
-KEYS = ("versions", "kernel", "scenario")
+KEYS = ("versions", "kernel", "target", "scenario")
+
+Release = tuple[int, ...]
 
 _COMPARISONS = {
     "": operator.eq,
@@ -20,29 +23,41 @@ _COMPARISONS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_CLAUSE = re.compile(r"([<>=!]=|[<>]|)\s*(\d+(?:\.\d+)*)(?:[\s,]+|$)")
+_CLAUSE = re.compile(r"([<>=!]=|[<>]|)\s*(\d{1,18}(?:\.\d{1,18})*)(?:\.[x*])?(?:[\s,]+|$)")
 
 
-def release(version: str) -> tuple[int, ...]:
+def release(version: str) -> Release:
     """The numbers that a version starts with: (6, 12, 57) for `6.12.57+deb13-amd64`."""
-    numbers = re.search(r"\d+(\.\d+)*", version)
+    numbers = re.search(r"\d{1,18}(\.\d{1,18})*", version)
     return tuple(map(int, numbers[0].split("."))) if numbers else ()
+
+
+def series(version: str) -> Release:
+    """What point releases have in common: (6, 12) for `6.12.57`."""
+    return release(version)[:2]
+
+
+def dotted(numbers: Release) -> str:
+    return ".".join(map(str, numbers))
 
 
 @dataclass(frozen=True)
 class VersionRange:
     """Clauses such as `>=5.10 <6.17`. Each compares as many numbers as it gives."""
 
-    clauses: tuple[tuple[str, tuple[int, ...]], ...]
+    clauses: tuple[tuple[str, Release], ...]
 
     @classmethod
     def read(cls, value: Value) -> "VersionRange":
-        text = value.text()
+        text = value.text().strip()
         if not text or _CLAUSE.sub("", text):
             value.fail(
                 f'{value.key} takes "6.1" or a range like ">=5.10 <6.17", not {quoted(text)}'
             )
         return cls(tuple((sign, release(bound)) for sign, bound in _CLAUSE.findall(text)))
+
+    def __str__(self) -> str:
+        return " ".join(sign + dotted(bound) for sign, bound in self.clauses)
 
     def __contains__(self, version: str) -> bool:
         numbers = release(version)
@@ -56,24 +71,35 @@ class VersionRange:
 class Selection:
     """A case is selected if it matches one item of each list that is not empty."""
 
-    versions: tuple[VersionRange, ...]
-    kernels: tuple[VersionRange, ...]
-    scenarios: tuple[str, ...]
+    versions: tuple[VersionRange, ...] = ()
+    kernels: tuple[VersionRange, ...] = ()
+    targets: tuple[str, ...] = ()
+    scenarios: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, fields: Fields) -> "Selection":
+        for key in KEYS:
+            if key in fields and not fields[key].each():
+                fields[key].fail(f"{key} has no value; leave it out to mean every one")
         return cls(
             tuple(map(VersionRange.read, fields.each("versions"))),
             tuple(map(VersionRange.read, fields.each("kernel"))),
+            tuple(value.text() for value in fields.each("target")),
             tuple(value.text() for value in fields.each("scenario")),
         )
 
     def __contains__(self, case: Case) -> bool:
-        return all(
-            not matches or any(matches)
-            for matches in (
-                [case.version in versions for versions in self.versions],
-                [case.kernel in kernels for kernels in self.kernels],
-                [fnmatchcase(case.scenario, glob) for glob in self.scenarios],
-            )
+        return (
+            _matches(case.scenario, self.scenarios)
+            and _matches(case.target, self.targets)
+            and is_within(case.version, self.versions)
+            and is_within(case.kernel, self.kernels)
         )
+
+
+def is_within(version: str, ranges: Sequence[VersionRange]) -> bool:
+    return not ranges or any(version in each for each in ranges)
+
+
+def _matches(name: str, globs: Sequence[str]) -> bool:
+    return not globs or any(fnmatchcase(name, glob) for glob in globs)

@@ -8,9 +8,11 @@ import argparse
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
+from perfconform import bisecting
 from perfconform.errors import HarnessError, Status, UsageError
 from perfconform.text import printable
 
@@ -38,6 +40,21 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    return _for_bisect(argv) if bisecting.FLAG in argv else _dispatch(argv)
+
+
+def _for_bisect(argv: Sequence[str]) -> int:
+    """Neither a mistyped flag nor a crash of the harness may mark a commit as bad."""
+    try:
+        return bisecting.exit_status(_dispatch(argv))
+    except SystemExit as ending:
+        return bisecting.ABORT if ending.code else 0
+    except Exception:
+        traceback.print_exc()
+        return bisecting.ABORT
+
+
+def _dispatch(argv: Sequence[str]) -> int:
     try:
         args = _parser(argv[0] if argv else None).parse_args(argv)
         status = int(args.run(args))
@@ -73,7 +90,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary)
+        command = commands.add_parser(name, help=summary, allow_abbrev=False)
         if name == chosen:
             module = import_module(f"{__name__}.{name}")
             _describe(command, module.__doc__ or summary, module.EXAMPLES)
