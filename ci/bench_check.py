@@ -73,11 +73,9 @@ def compare(seed: Path, piped_seed: Path, samples: int, rounds: int) -> bool:
 
     ours, theirs = min(check).seconds, min(perf).seconds
     megabytes, goal = max(run.megabytes for run in check), GOALS.get(samples, float("inf"))
-    print(
-        f"{samples:10} {path.stat().st_size / 1e6:8.0f} {theirs:8.2f} {ours:8.2f} "
-        f"{ours / theirs:6.2f} {goal:5} {megabytes:9.0f} {piped.seconds:8.2f} {piped.megabytes:9.0f}",
-        flush=True,
-    )
+    size = path.stat().st_size / 1e6
+    print(f"{samples:10} {size:8.0f} {theirs:8.2f} {ours:8.2f} {ours / theirs:6.2f}", end=" ")
+    print(f"{goal:5} {megabytes:9.0f} {piped.seconds:8.2f} {piped.megabytes:9.0f}", flush=True)
     path.unlink()
     return ours <= goal * theirs and max(megabytes, piped.megabytes) < MOST_MEGABYTES
 

@@ -13,6 +13,7 @@ import perfconform
 from perfconform.diff import differences, outline
 from perfconform.perfdata.framing import Splitter
 from perfconform.rule import Level
+from perfconform.rules.file import check_file
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=250)
 orders = st.sampled_from("<>").map(Builder)
@@ -65,13 +66,29 @@ def test_a_stream_cut_at_any_byte_breaks_one_unless_it_ends_with_a_record():
         assert sum(report.counts.values()) >= sum(r.offset + r.size <= size for r in stored)
 
 
+def check_and_peak(stream):
+    tracemalloc.start()
+    try:
+        return check_file(stream), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("kind", ["samples", "payloads", "compressed"])
+def test_a_long_stream_takes_little_memory(kind):
+    b = Builder()
+    samples = b.sample(chain=range(100)) * 1200
+    megabyte = b.auxtrace(samples) if kind == "payloads" else samples
+    body = b.compressed(megabyte * 60) if kind == "compressed" else megabyte * 120
+    report, peak = check_and_peak(io.BytesIO(b.pipe([body], features={27: b.zstd_feature()})))
+    assert not broken(report) and not report.incomplete
+    assert peak < 50 << 20
+
+
 @seeded
 @given(mutants())
 def test_a_mutant_is_judged_in_printable_words_and_little_memory(data):
-    tracemalloc.start()
-    report = check(data)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    report, peak = check_and_peak(io.BytesIO(data))
     assert peak < 8 << 20
     for _, finding in report.findings:
         assert isinstance(finding.offset, int)

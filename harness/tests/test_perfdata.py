@@ -56,7 +56,7 @@ def test_records(b, mode):
     data = getattr(b, mode)(records)
     with opened(data) as recording:
         namespaces, mapping, sample, _ = list(recording.records())[-4:]
-        assert sample.attribute.ids == [11, 12]
+        assert sample.attribute == recording.attributes[0]
     assert [(slot["dev"], slot["ino"]) for slot in namespaces["link_info"]] == SLOTS
     assert (namespaces.time, namespaces.sample_id["identifier"]) == (3, 0)
     assert (mapping["build_id"], mapping["filename"]) == (bytes(range(16)), b"/bin/sleep")

@@ -66,15 +66,15 @@ _FLAG_NAMES = """
 FLAGS = {name: 2 if name == "precise_ip" else 1 for name in _FLAG_NAMES.split()}
 
 
-@dataclass(eq=False)
+@dataclass(unsafe_hash=True)
 class Attribute:
     """One event. `attribute["sample_type"]` is a field or a flag, and 0 if the file predates it."""
 
     offset: int
     raw: bytes = field(repr=False)
     byte_order: ByteOrder = field(repr=False)
-    ids: list[int] = field(default_factory=list)
-    name: bytes | None = None
+    ids: list[int] = field(default_factory=list, compare=False)
+    name: bytes | None = field(default=None, compare=False)
     """The event's name, where the file has one."""
 
     @cached_property

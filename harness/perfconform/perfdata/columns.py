@@ -64,9 +64,7 @@ class Columns:
     def ids(self) -> tuple[Words, Mask]:
         """Each record's id, read where the first attribute keeps it, and whether it has one."""
         shapes = self.batch.events.shapes
-        from_start, from_end = (
-            (shapes[0].id_from_start, shapes[0].id_from_end) if shapes else (0, 0)
-        )
+        from_start, from_end = shapes[0].id_places if shapes else (0, 0)
         if not from_start and not from_end:
             return np.zeros(len(self.starts), np.uint64), np.zeros(len(self.starts), bool)
         at = np.where(self.samples, from_start, self.sizes - from_end if from_end else 0)

@@ -167,6 +167,10 @@ _DIALECTS = {
 """Sections that another recorder lays out in its own way."""
 
 
+def name_of(bit: int) -> str:
+    return FEATURES[bit][0] if bit in FEATURES else f"feature_{bit}"
+
+
 class Feature:
     """One feature section, or in pipe mode the body of the record that stands for it."""
 
@@ -180,7 +184,8 @@ class Feature:
         siblings: Mapping[str, "Feature"],
     ) -> None:
         self.bit = bit
-        self.name, self._kind = FEATURES.get(bit, (f"feature_{bit}", REST))
+        self.name = name_of(bit)
+        self._kind = FEATURES[bit][1] if bit in FEATURES else REST
         self.offset = base + span.start
         self.size = len(span)
         self._data, self._span, self._base = data, span, base

@@ -1,12 +1,13 @@
 """What a file-mode header points to: attributes, their ids, and the feature sections."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from perfconform.perfdata.attribute import FIRST_SIZE, MOST_ATTRIBUTES, Attribute, declared_size
 from perfconform.perfdata.damage import CUT_SHORT, FormatError, OnDamage
 from perfconform.perfdata.excerpt import annotate
-from perfconform.perfdata.features import FEATURES, Feature
+from perfconform.perfdata.features import Feature, name_of
 from perfconform.perfdata.fields import U64, Cursor, Span
 from perfconform.perfdata.header import (
     ATTR_SIZE_AT,
@@ -43,65 +44,55 @@ class Sections:
         self.extents = [Extent("the header", Section(0, header.size), 8)]
         """The parts that lie in the file."""
         self.declared = 1
+        """How many parts there should be."""
+        self._room_for_ids = self.file_size
+        """Without this bound, sections that overlap could name the same bytes over and over."""
         self.features: dict[str, Feature] = {}
         self.attributes = self._read_attributes()
         self.finished = header.data.size > 0 or self._has_features_and_no_records()
-        self.whole = self._claim("the data section", header.data, DATA_AT)
-        """The data section ends inside the file."""
+        whole = self._claim("the data section", header.data, DATA_AT)
         if header.event_types.size:
             self._claim("the event types", header.event_types, EVENT_TYPES_AT)
         if not self.finished:
             self._report_unfinished()
-        elif self.whole:
+        elif whole:
             self._read_features()
         self._report_overlaps()
 
     def _read_attributes(self) -> list[Attribute]:
-        header, order = self._header, self._header.byte_order
-        stride = header.attr_size
-        room = stride - SECTION.least
-        self._claim("the attribute section", header.attrs, ATTRS_AT)
-        if header.attrs.size and room < FIRST_SIZE:
-            least = FIRST_SIZE + SECTION.least
+        section, stride = self._header.attrs, self._header.attr_size
+        self._claim("the attribute section", section, ATTRS_AT)
+        if not section.size:
+            return []
+        if stride < (least := FIRST_SIZE + SECTION.least):
             self._bad_size(ATTR_SIZE_AT, "the header's attr_size", stride, f"at least {least}")
             return []
-        if header.attrs.size % (stride or 1):
-            expected = f"a multiple of attr_size, {stride}"
-            self._bad_size(
-                ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
-            )
-        elif header.attrs.size > MOST_ATTRIBUTES * stride:
-            expected = f"room for at most {MOST_ATTRIBUTES} attributes"
-            self._bad_size(
-                ATTRS_AT + 8, "the attribute section's size", header.attrs.size, expected
-            )
-        attributes: list[Attribute] = []
-        table = self._outside_data(header.attrs)
-        # Sections that overlap could otherwise name the same bytes over and over.
-        budget = self.file_size
-        for at in range(table.offset, table.end - stride + 1, stride or 1)[
-            : min(table.size, MOST_ATTRIBUTES)
-        ]:
-            name = f"attribute {len(attributes)}"
-            size = declared_size(self._file[at : at + 8], order)
-            attribute = Attribute(at, self._file[at : at + min(max(size, FIRST_SIZE), room)], order)
-            attributes.append(attribute)
-            if not FIRST_SIZE <= size <= room:
-                self._bad_size(
-                    at + 4, f"the size of {name}", size, f"{FIRST_SIZE} to {room}", attribute
-                )
-            ids = self._section_at(at + room)
-            if self._claim(f"the ids of {name}", ids, at + room) and ids.size <= budget:
-                if ids.size % 8:
-                    self._bad_size(
-                        at + room, f"the size of the ids of {name}", ids.size, "a multiple of 8"
-                    )
-                budget -= ids.size
-                ids = self._outside_data(ids)
-                attribute.ids = Cursor(self._file, order, ids.offset, ids.end).array(
-                    ids.size // 8, U64
-                )
-        return attributes
+        if section.size % stride or section.size // stride > MOST_ATTRIBUTES:
+            expected = f"a multiple of attr_size, {stride}, for up to {MOST_ATTRIBUTES} attributes"
+            self._bad_size(ATTRS_AT + 8, "the attribute section's size", section.size, expected)
+        table = self._outside_data(section)
+        number = min(table.size // stride, MOST_ATTRIBUTES)
+        return [self._read_attribute(i, table.offset + i * stride) for i in range(number)]
+
+    def _read_attribute(self, index: int, at: int) -> Attribute:
+        order, room = self._header.byte_order, self._header.attr_size - SECTION.least
+        size = declared_size(self._file[at : at + 8], order)
+        attribute = Attribute(at, self._file[at : at + min(max(size, FIRST_SIZE), room)], order)
+        if not FIRST_SIZE <= size <= room:
+            what = f"the size of attribute {index}"
+            self._bad_size(at + 4, what, size, f"{FIRST_SIZE} to {room}", attribute)
+        attribute.ids = self._read_ids(f"the ids of attribute {index}", at + room)
+        return attribute
+
+    def _read_ids(self, name: str, declared_at: int) -> list[int]:
+        section = self._section_at(declared_at)
+        if not self._claim(name, section, declared_at) or section.size > self._room_for_ids:
+            return []
+        if section.size % 8:
+            self._bad_size(declared_at, f"the size of {name}", section.size, "a multiple of 8")
+        self._room_for_ids -= section.size
+        section = self._outside_data(section)
+        return self._cursor(section.offset).array(section.size // 8, U64)
 
     def _outside_data(self, section: Section) -> Section:
         """The part of a section that is in the file and stops short of the records."""
@@ -109,9 +100,8 @@ class Sections:
         end = min(section.end, self.file_size)
         if self._header.size <= data.offset < end and section.offset < data.end:
             end = data.offset
-        return (
-            Section(section.offset, end - section.offset) if end > section.offset else Section(0, 0)
-        )
+        start = min(section.offset, end)
+        return Section(start, end - start)
 
     def _feature_table(self) -> Section:
         return Section(self._header.data.end, SECTION.least * len(self._header.feature_bits))
@@ -130,17 +120,17 @@ class Sections:
         for index, bit in enumerate(self._header.feature_bits):
             at = table.offset + index * SECTION.least
             section = self._section_at(at)
-            name = (
-                f"the {FEATURES[bit][0].upper()} feature" if bit in FEATURES else f"feature {bit}"
-            )
+            name = f"the {name_of(bit).upper()} section"
             if self._claim(name, section, at) and self._outside_data(section).size == section.size:
                 span = range(section.offset, section.end) if section.size else range(at, at)
                 feature = Feature(bit, self._file, span, 0, self._header.byte_order, self.features)
                 self.features[feature.name] = feature
 
     def _section_at(self, at: int) -> Section:
-        cursor = Cursor(self._file, self._header.byte_order, at, self.file_size)
-        return Section(**SECTION.read(cursor, {}))
+        return Section(**SECTION.read(self._cursor(at), {}))
+
+    def _cursor(self, at: int, on_span: Callable[[Span], object] | None = None) -> Cursor:
+        return Cursor(self._file, self._header.byte_order, at, self.file_size, on_span)
 
     def _claim(self, name: str, section: Section, declared_at: int) -> bool:
         """Note a part of the file, and say whether all of it is there."""
@@ -209,7 +199,5 @@ class Sections:
         if at < self._header.size:
             return self._header.excerpt(at)
         spans: list[Span] = []
-        Cursor(self._file, self._header.byte_order, at, self.file_size, spans.append).read(
-            "section", SECTION
-        )
+        self._cursor(at, spans.append).read("section", SECTION)
         return annotate(self._file, 0, spans, at)

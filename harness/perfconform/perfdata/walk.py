@@ -33,9 +33,6 @@ class Batch:
     run_starts: list[int]
     run_places: list[Place]
 
-    def __len__(self) -> int:
-        return len(self.starts)
-
     def __iter__(self) -> Iterator[Record]:
         return map(self._record_at, self.starts.tolist())
 
@@ -90,7 +87,10 @@ class Walk:
                     yield from self._release(held)
                 if not held:
                     size, only_significant = 0, True
-                held.append(item)
+                # A view would keep alive the whole chunk that a few bytes came in.
+                held.append(
+                    item if large else (run._replace(data=memoryview(bytes(run.data))), place)
+                )
                 size += len(run.data)
                 only_significant &= bool(run.significant)
                 if run.significant and run.significant not in _CONTAINERS:
