@@ -42,13 +42,24 @@ class LiveProfile:
         session.start()
         self._since = time.monotonic()
 
-    def collect(self) -> None:
+    def sample(self, seconds: float, wake_on: list[int]) -> list[int]:
+        """Sample for a while, or until one of `wake_on` is readable. Returns those that are.
+
+        Sampling is off while we work. So no backlog builds up, however slow the machine is.
+        """
+        self._session.set_sampling(True)
+        readable = self._session.wait(seconds, wake_on)
+        self._session.set_sampling(False)
+        self._collect()
+        return readable
+
+    def _collect(self) -> None:
         self._take(self._rounds.add(split_records(self._session.drain(), sys.byteorder)))
         self._take(self._rounds.finish_round())
 
-    def finish(self) -> None:
-        self._session.stop()
-        self.collect()
+    def catch_up(self) -> None:
+        """Count the samples that are still held back to be sorted."""
+        self._collect()
         self._take(self._rounds.flush())
 
     def lines(self, target: str, rows: int | None, titles: bool) -> Iterator[str]:

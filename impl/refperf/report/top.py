@@ -70,7 +70,7 @@ class _Top:
     def run(self, signals: Signals) -> None:
         with self._screen:
             self._follow(signals)
-        self._profile.finish()
+        self._profile.catch_up()
         # A user who leaves the full screen has seen enough. Anyone else gets the last samples.
         if not self._screen.full or self._session.has_ended():
             print("", *self._lines(), sep="\n")
@@ -82,16 +82,16 @@ class _Top:
         due = time.monotonic() + self._flags.delay
         while not (signals.received or self._session.has_ended()):
             watched = [signals.fd, STDIN] if screen.keyboard.is_open else [signals.fd]
-            ready = self._session.wait(min(_COLLECT_SECONDS, due - time.monotonic()), watched)
+            ready = profile.sample(min(_COLLECT_SECONDS, due - time.monotonic()), watched)
             if signals.fd in ready:
                 signals.clear_wakeup()
             keys = screen.keyboard.read().lower() if STDIN in ready else b""
             if b"q" in keys:
                 return
-            profile.collect()
             if b"z" in keys:
                 profile.next_interval(zero=True)
             if time.monotonic() >= due:
+                profile.catch_up()
                 screen.show(self._lines())
                 profile.next_interval(self._flags.zero)
                 due = time.monotonic() + self._flags.delay
@@ -122,6 +122,7 @@ def _recording_options(flags: argparse.Namespace) -> Options:
     if not (flags.freq or flags.count) and cpus * _FREQUENCY > _SAMPLES_PER_SECOND:
         options.frequency = max(1, _SAMPLES_PER_SECOND // cpus)
     options.sample_cpu = True
+    options.delay_ms = -1  # Sampling is ours to switch, and tracking goes on without it.
     options.namespaces = flags.namespaces
     options.ring_pages = flags.mmap_pages
     return options
