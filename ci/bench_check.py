@@ -49,6 +49,9 @@ def main() -> int:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        # An installed package has its bytecode. The first round writes it, here.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         seeds = record(folder / "seed.data", pipe=False), record(folder / "seed.pipe", pipe=True)
         print("   samples       MB   perf s  check s  ratio  goal  check MB  piped s  piped MB")
         met = [compare(*seeds, samples, args.rounds) for samples in args.samples]

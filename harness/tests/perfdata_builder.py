@@ -9,6 +9,7 @@ import zstandard
 from perfconform.rules.file import check_file
 
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, IDENTIFIER = 1, 2, 4, 16, 32, 64, 128, 1 << 16
+BRANCH_STACK = 1 << 11
 USUAL = IDENTIFIER | IP | TID | TIME | CALLCHAIN | CPU
 SAMPLE_ID_ALL_BIT, WRITE_BACKWARD_BIT = 18, 27
 

@@ -2,6 +2,7 @@
 
 import pytest
 from perfdata_builder import (
+    BRANCH_STACK,
     CALLCHAIN,
     CPU,
     ID,
@@ -39,6 +40,13 @@ def with_slot(index, slot):
 def group_read(b, *ids):
     body = b.pack("Q", len(ids)) + b"".join(b.pack("QQ", 5, id) for id in ids)
     return b.file([b.record(9, body)], attrs=[(b.attr(READ, read_format=12), [11, 12])])
+
+
+def branch_counters_of_a_sibling(b):
+    plain = b.attr(IDENTIFIER | BRANCH_STACK)
+    attrs = [(plain, [11]), (patched(plain, 72, b.pack("Q", 1 << 19)), [12])]
+    sample = b.record(9, b.pack("6Q", 11, 1, 0x10, 0x20, 0, 3))
+    return b.pipe([sample], attrs=attrs, features={17: b.strings(b"{g}") + b.pack("II", 0, 2)})
 
 
 def late_sample(b, **options):
@@ -209,6 +217,11 @@ RIGHT = {
     "and with no FINISHED_INIT": lambda b: b.file([b.comm(), b.comm(time=5), b.comm(time=6)]),
     "tasks outside the namespace": lambda b: b.file([b.comm(pid=p) for p in (0, 0, -1, -1)]),
     "hidden modules": lambda b: b.file([b.mmap2(m, pid=-1, addr=0) for m in (b"[a]", b"[b]")]),
+    "branch counters of a sibling": branch_counters_of_a_sibling,
+    "longer CPU domains": lambda b: b.file(
+        features={32: b.pack("6I", 17, 1, 0, 0, 1, 0) + b"more"}
+    ),
+    "simpleperf's compression": lambda b: b.file([b.compressed(b.sample())], features={129: b""}),
     "a group read": lambda b: group_read(b, 11, 12),
     "an AUXTRACE index": lambda b: b.file(
         [b.auxtrace(b"\xff" * 24)], features={18: b.pack("3Q", 1, data_offset(b), 48)}

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from perfconform.perfdata import sample
 from perfconform.perfdata.constants import (
+    BRANCH_COUNTERS,
     LAST_KERNEL_TYPE,
     RECORD_HEADER_SIZE,
     ByteOrder,
@@ -132,6 +133,16 @@ class EventTable:
         if index < len(self.attributes) and id not in self.index_of_id:
             self.index_of_id[id] = index
             self.attributes[index].ids.append(id)
+
+    def group(self, leader: int, size: int) -> None:
+        """If one event of a group counts on branches, the branch stacks of all have counters."""
+        members = self.attributes[leader : leader + size]
+        if any(member["branch_sample_type"] & BRANCH_COUNTERS for member in members):
+            for index, member in enumerate(members, start=leader):
+                branches = member["branch_sample_type"] | BRANCH_COUNTERS
+                self.shapes[index] = sample.shape_of(
+                    member.fields | {"branch_sample_type": branches}
+                )
 
     def name(self, id: int | None, position: int | None, name: bytes) -> None:
         """Name the attribute that has this id or, failing that, this position."""

@@ -67,7 +67,7 @@ def _event_desc(cursor: Cursor, siblings: Values) -> list[Attribute]:
 
 def _cpu_topology(cursor: Cursor, siblings: Values) -> Values:
     values = cursor.struct({"cores": _STRINGS, "threads": _STRINGS})
-    if (cpus := siblings["nr_cpus"]()) and cursor.left >= 8:
+    if (cpus := siblings["nr_cpus"]("nr_cpus_available")) and cursor.left >= 8:
         cursor.struct({"cpus": array(cpus, group(core_id=I32, socket_id=I32))}, values)
         if cursor.left >= 8:
             cursor.struct({"dies": _STRINGS}, values)
@@ -84,11 +84,13 @@ def _bpf_prog(cursor: Cursor, _: Values) -> Values:
     return cursor.struct(dict(sizes, info=sized("info_len"), data=sized("data_len")))
 
 
-def _cpu_domains(cursor: Cursor, _: Values) -> Values:
+def _cpu_domains(cursor: Cursor, siblings: Values) -> Values:
     values = cursor.struct({"schedstat_version": U32, "max_sched_domains": U32})
     name = {"dname": STRING} if values["schedstat_version"] >= 17 else {}
     domain = group(domain=U32, **name, cpumask=STRING, cpulist=STRING)
-    return cursor.struct({"cpus": repeated(group(cpu=U32, domains=array(U32, domain)))}, values)
+    cpu = group(cpu=U32, domains=array(U32, domain))
+    online = siblings["nr_cpus"]("nr_cpus_online")
+    return cursor.struct({"cpus": array(online, cpu) if online else repeated(cpu)}, values)
 
 
 def _versioned(version: Kind, **layout: Kind) -> Kind:
@@ -248,9 +250,9 @@ class Feature:
         cursor = Cursor(self._data, self._order, self._span.start, self._span.stop, on_span)
         return cursor.read(self.name, kind, {"base": self._base, "nr_cpus": self._nr_cpus})
 
-    def _nr_cpus(self) -> int:
+    def _nr_cpus(self, which: str) -> int:
         nrcpus = self._siblings.get("nrcpus")
-        return nrcpus.value["nr_cpus_available"] if nrcpus and nrcpus.size >= 8 else 0
+        return nrcpus.value[which] if nrcpus and nrcpus.size >= 8 else 0
 
     def _excerpt_at(self, at: int) -> tuple[str, ...]:
         before: deque[Span] = deque(maxlen=BEFORE + 1)

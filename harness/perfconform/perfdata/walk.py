@@ -69,7 +69,8 @@ class Walk:
         self.features = features
         self._on_damage = on_damage
         self.allowance = Allowance(max_decompressed)
-        self._name_events()
+        for feature in features.values():
+            self._describe_events(feature)
 
     def batches(self, chunks: Iterable[bytes | memoryview], start: Place) -> Iterator[Batch]:
         """The records of one file, whose first chunk is at `start`."""
@@ -146,14 +147,15 @@ class Walk:
     def _learn_feature(self, bit: int, data: bytes, place: Place) -> None:
         feature = Feature(bit, data, range(len(data)), place.offset, self.order, self.features)
         self.features[feature.name] = feature
-        if feature.name == "event_desc":
-            self._name_events()
+        self._describe_events(feature)
 
-    def _name_events(self) -> None:
-        described = self.features.get("event_desc")
-        if described and not described.damage:
-            for position, event in enumerate(described.value or ()):
+    def _describe_events(self, feature: Feature) -> None:
+        if feature.name == "event_desc" and not feature.damage:
+            for position, event in enumerate(feature.value or ()):
                 self.events.name(event.ids[0] if event.ids else None, position, event.name)
+        elif feature.name == "group_desc" and not feature.damage:
+            for group in (feature.value or ())[: len(self.events.attributes)]:
+                self.events.group(group["leader_idx"], group["nr_members"])
 
 
 class _Stream:

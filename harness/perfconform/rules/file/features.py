@@ -6,7 +6,7 @@ from typing import Any
 from perfconform.perfdata import Attribute, Feature, Place, RecordType
 from perfconform.perfdata.constants import TYPE_TRACEPOINT
 from perfconform.perfdata.excerpt import show
-from perfconform.perfdata.features import FEATURES
+from perfconform.perfdata.features import FEATURES, dialects
 from perfconform.perfdata.header import FEATURES_AT
 from perfconform.rule import Finding, Level
 from perfconform.rules.file.layout import containers
@@ -68,13 +68,11 @@ def feature_references(scan: Scan) -> Iterator[Check]:
     for group in _value(scan, "group_desc") or ():
         first, end = group["leader_idx"], group["leader_idx"] + group["nr_members"]
         problem = f"has a group of {group['nr_members']} attributes from number {first}"
-        wrong = events and not first < end <= events
-        feature = scan.features["group_desc"]
-        yield (
-            _in(feature, problem, f"members among 0 to {events - 1}", f"{first} to {end - 1}")
-            if wrong
-            else None
-        )
+        if events and not first < end <= events:
+            members = f"members among 0 to {events - 1}", f"{first} to {end - 1}"
+            yield _in(scan.features["group_desc"], problem, *members)
+        else:
+            yield None
     # The offsets mean nothing in a stream, and simpleperf's are into the decompressed data.
     if scan.store.sections and not containers(scan):
         for entry in _value(scan, "auxtrace") or ():
@@ -96,12 +94,8 @@ def feature_plausible(scan: Scan) -> Iterator[Check]:
         yield _in(scan.features["nrcpus"], problem, f"1 to {available}", online) if wrong else None
     if times := _value(scan, "sample_time"):
         first, last = times.values()
-        feature = scan.features["sample_time"]
-        yield (
-            _in(feature, "ends before it starts", f"{first} or later", last)
-            if last < first
-            else None
-        )
+        values = "ends before it starts", f"{first} or later", last
+        yield _in(scan.features["sample_time"], *values) if last < first else None
 
 
 @RULES.on_end(
@@ -134,8 +128,11 @@ def feature_tracepoints(scan: Scan) -> Iterator[Check]:
 
 @RULES.on_end("compressed.declared", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_COMPRESSED")
 def compressed_declared(scan: Scan) -> Iterator[Check]:
-    """A file with compressed records has the COMPRESSED feature, and it says zstd."""
-    if not containers(scan):
+    """A file with compressed records has the COMPRESSED feature, and it says zstd.
+
+    simpleperf's dialect has no such feature.
+    """
+    if not containers(scan) or "simpleperf" in dialects(scan.features):
         return
     declared = _value(scan, "compressed")
     if scan.lacks("compressed"):

@@ -103,12 +103,9 @@ class Once(Watcher):
     def _explain(self, subject: Subject, duplicate: Duplicate, unlisted: int) -> Finding:
         second = duplicate.second
         if subject.tid is None:
-            who = f"process {subject.pid}"
-            what = (
-                ""
-                if second.damaged
-                else f" for {quoted(second['filename'])} at {second['addr']:#x}"
-            )
+            who, what = f"process {subject.pid}", ""
+            if not second.damaged:
+                what = f" for {quoted(second['filename'])} at {second['addr']:#x}"
         else:
             comm = self._ledger.duplicates.get(subject._replace(type=RecordType.COMM))
             name = f" ({quoted(comm.second['comm'])})" if comm and not comm.second.damaged else ""
