@@ -93,7 +93,8 @@ def profile(path: Path) -> Recorder:
     command = _words(fields["command"], ("options", "output", "workload"))
     if "{options}" not in command or not any("{output}" in word for word in command):
         fields["command"].fail("command needs {output}, and {options} as a word of its own")
-    program = shutil.which(str(path.parent / command[0]) if "/" in command[0] else command[0])
+    beside = path.absolute().parent / command[0]
+    program = shutil.which(beside if "/" in command[0] else command[0])
     if program is None:
         fields["command"].fail(f"{quoted(command[0])} is not an executable, here or on PATH")
 

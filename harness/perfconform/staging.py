@@ -4,14 +4,13 @@ The rules take their expected values from the evidence. This is what makes those
 scenario's own, and not merely whatever /proc said.
 """
 
-import os
 from collections.abc import Iterator
 from itertools import count
 
 from perfconform.evidence import Act, Evidence, Namespace
 from perfconform.scenario import model
 from perfconform.scenario.model import MAX_NAME, SLOTS, STAGE, WORKLOAD, Scenario, Step
-from perfconform.text import quoted
+from perfconform.text import as_bytes, as_text, quoted
 
 
 def contradictions(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
@@ -54,7 +53,7 @@ class _World:
             case model.Setns(namespace=kind, other=other):
                 own[_entered(kind)] = self._namespaces[other][kind]
             case model.Rename(name=name) | model.Exec(name=name):
-                self._names[step.role] = os.fsdecode(os.fsencode(name)[:MAX_NAME])
+                self._names[step.role] = as_text(as_bytes(name)[:MAX_NAME])
 
     def confirm(self, act: Act) -> Iterator[str]:
         if act.task.name != (name := self._names[act.role]):
@@ -78,7 +77,7 @@ def _confirm_map(step: model.Map, act: Act) -> Iterator[str]:
         agrees = (
             mapping.permissions == step.protection + ("s" if step.shared else "p")
             and step.name in path
-            and step.path_length in (0, len(os.fsencode(path)))
+            and step.path_length in (0, len(as_bytes(path)))
         )
         if not agrees:
             yield f"/proc shows {act.role}'s map as {mapping.permissions} {quoted(path[:200])}"

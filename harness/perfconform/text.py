@@ -26,3 +26,12 @@ def _escape(char: str) -> str:
     if "\udc80" <= char <= "\udcff":
         return f"\\x{ord(char) - 0xDC00:02x}"
     return char.encode("unicode_escape").decode()
+
+
+def as_bytes(text: str) -> bytes:
+    """The bytes of a name in a scenario or in evidence, whatever this machine's locale."""
+    return text.encode(errors="surrogateescape")
+
+
+def as_text(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")

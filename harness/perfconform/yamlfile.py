@@ -124,7 +124,7 @@ class Fields(dict[str, Value]):
         self.owner.fail(f"{quoted(key)} is missing")
 
     def text(self, key: str, default: str = "") -> str:
-        return self[key].text() if key in self else default
+        return self[key].text() if key in self and not self[key].is_null else default
 
     def boolean(self, key: str) -> bool:
         return key in self and self[key].boolean()
@@ -193,8 +193,10 @@ def _syntax_error(text: str, origin: str, error: yaml.MarkedYAMLError) -> str:
     source = "".join(text.splitlines()[line : line + 1])
     if "\t" in source:
         cause = "a tab, where YAML takes only spaces"
-    elif "\xa0" in source:
-        cause = "a no-break space, where YAML takes only plain spaces"
+    elif source.startswith("```"):
+        cause = "a Markdown fence, which is no part of the YAML"
+    elif "\xa0" in "".join(text.splitlines()[max(line - 1, 0) : line + 1]):
+        cause = "a no-break space here or just above, where YAML takes only plain spaces"
     elif re.search(r": +[*>|@`%!&{]", source):
         cause += "; put the value in quotes"
     return f"{origin}:{line + 1}: {cause}"

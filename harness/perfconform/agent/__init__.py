@@ -15,7 +15,7 @@ def python_command(module: str, *arguments: str) -> list[str]:
         "import sys; sys.path.append(sys.argv[1]); "
         f"from {__name__}.{module} import main; main(*sys.argv[2:])"
     )
-    return [str(Path(sys.executable).resolve()), "-I", "-S", "-c", code, packages, *arguments]
+    return [str(Path(sys.executable).resolve()), "-IS", "-Xutf8", "-c", code, packages, *arguments]
 
 
 class LackingError(Exception):

@@ -18,7 +18,7 @@ from perfconform.scenario.model import WORKLOAD
 
 REPLIES = "replies"
 
-SHELL_ACTOR = 'read -r id _ </proc/self/stat; echo "ok $id" >"$1"; read -r s <"$2"; exit "$s"'
+SHELL_ACTOR = 'read -r id _ </proc/self/stat; echo "ok $id" >"$1"; read -r s <"$2"; exit ${s:-0}'
 """The actor that an exec leaves: it starts in no time, and its one order is an exit status."""
 
 

@@ -20,8 +20,8 @@ PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
 
 _SETTINGS = {
     "PERF_CONFIG_NOSYSTEM": "1",
-    # glibc fills fresh memory with 0x5a, so a field that is never set is wrong every time.
-    "MALLOC_PERTURB_": "165",
+    # glibc fills fresh memory with 0x87, so a field that is never set is wrong every time.
+    "MALLOC_PERTURB_": "120",
 }
 
 

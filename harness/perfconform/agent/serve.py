@@ -101,6 +101,11 @@ def _play(job: Job, known: Evidence, answer: Path) -> Evidence:
     os.chdir(known.stage)
     os.umask(0)  # an unprivileged recorder and its workload use these files too
     os.mkdir("out")
+    if known.kernel.modules and not job.scenario.modules:
+        # What is loaded differs from machine to machine, and verdicts must not.
+        Path("no-modules").touch()
+        linux.mount("no-modules", "/proc/modules", flags=linux.MS_BIND)
+        known = replace(known, kernel=replace(known.kernel, modules=()))
     try:
         return Play(job, known).run()
     finally:

@@ -1,13 +1,12 @@
 """Reading a scenario's steps, and refusing those that no task could carry out."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from perfconform.scenario import model
 from perfconform.scenario.model import MAX_NAME, SLOTS, STAGE, Step
-from perfconform.text import quoted
+from perfconform.text import as_text, quoted
 from perfconform.yamlfile import Fields, Value, suggestion
 
 BACKINGS = ("anonymous", "file", "elf", "memfd", "overlayfs", "hugetlbfs", "huge-anonymous")
@@ -206,11 +205,11 @@ def _task_name(value: Value) -> str:
     name = _name(value)
     if len(name) > MAX_NAME:
         value.fail(f"{quoted(name)} has {len(name)} bytes, and a task's name holds {MAX_NAME}")
-    return os.fsdecode(name)
+    return as_text(name)
 
 
 def _file_name(value: Value) -> str:
     name = _name(value)
     if b"/" in name or name in (b"", b".", b"..") or len(name) > 240:
         value.fail(f"{quoted(name)} is not a file name of 1 to 240 bytes without a slash")
-    return os.fsdecode(name)
+    return as_text(name)

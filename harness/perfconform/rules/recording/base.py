@@ -1,6 +1,5 @@
 """What the recording rules share: their registry, their sources, and comparing fields."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from perfconform.perfdata import Record
 from perfconform.rule import Check, Finding, RuleSet
 from perfconform.rules.recording.run import Run
 from perfconform.scenario.model import SLOTS
-from perfconform.text import quoted
+from perfconform.text import as_bytes, quoted
 
 RULES: RuleSet[Run] = RuleSet()
 rule = RULES.rule
@@ -93,4 +92,4 @@ def places(records: Iterable[Record]) -> str:
 
 
 def encoded(names: Iterable[str]) -> list[bytes]:
-    return [os.fsencode(name) for name in names]
+    return [as_bytes(name) for name in names]

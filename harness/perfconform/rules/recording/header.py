@@ -1,6 +1,5 @@
 """The header, attributes and features, against the machine and the flags."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,7 @@ from perfconform.perfdata import Attribute, RecordType, SampleType
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import FILE_FORMAT, PERF_RECORD, rule, show, uapi
 from perfconform.rules.recording.run import Run
-from perfconform.text import count
+from perfconform.text import as_bytes, count
 
 _SOFTWARE, _DUMMY = 1, 9
 _SOFTWARE_EVENTS = {
@@ -35,9 +34,9 @@ def header_machine(run: Run) -> Iterator[Check]:
     machine = run.evidence.machine
     cpus = {"nr_cpus_available": machine.cpus_present, "nr_cpus_online": machine.cpus_online}
     truth: dict[str, Any] = {
-        "hostname": os.fsencode(machine.hostname),
-        "osrelease": os.fsencode(machine.release),
-        "arch": os.fsencode(machine.architecture),
+        "hostname": as_bytes(machine.hostname),
+        "osrelease": as_bytes(machine.release),
+        "arch": as_bytes(machine.architecture),
         "nrcpus": cpus,
         "total_mem": machine.memory_kib,
     }

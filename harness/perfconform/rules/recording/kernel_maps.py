@@ -13,7 +13,6 @@ from perfconform.rules.recording.run import CPUMODE_MASK, GUEST_KERNEL, KERNEL, 
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
 _NOT_A_MODULE = re.compile(rb"__entry_SYSCALL_64_trampoline|bpf_.*")
-_LARGE_PAGE = 2 << 20
 
 
 def _records(run: Run, image: KernelImage) -> list[Record]:
@@ -43,21 +42,14 @@ def _image_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
     for record in records:
         anchor = record["filename"].rpartition(b"]")[2].decode()
         starts = [symbols[name] for name in ("_text", "_stext") if name in symbols]
-        end = record["addr"] + record["len"]
-        # perf has ended the map at _etext, at _edata and at the next symbol, over the years.
-        least, most = symbols["_etext"], max(symbols.values()) + _LARGE_PAGE
+        ends = [symbols[name] for name in ("_etext", "_edata", "_end") if name in symbols]
         if anchor not in symbols:
             name = show("filename", record["filename"])
             yield wrong_field(record, who, "filename", name, "a name that ends in _text or _stext")
-        elif wrong := compare(
-            record, who, {**_owner(record, image), "addr": starts, "pgoff": [symbols[anchor]]}
-        ):
-            yield wrong
-        elif not least <= end <= most:
-            expected = f"{least - record['addr']:#x} (to _etext) to {most - record['addr']:#x}"
-            yield wrong_field(record, who, "len", hex(record["len"]), expected)
-        else:
-            yield None
+            continue
+        lengths = [end - record["addr"] for end in ends]
+        place = {"addr": starts, "len": lengths, "pgoff": [symbols[anchor]]}
+        yield compare(record, who, _owner(record, image) | place)
 
 
 def _module_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
@@ -84,7 +76,7 @@ def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[s
 
 @rule("kernel.map", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)")
 def kernel_map(run: Run) -> Iterator[Check]:
-    """The kernel's map covers its text, and `pgoff` is the address of the symbol that it names."""
+    """The kernel's map spans its text or image, and `pgoff` is the address of the symbol named."""
     if _shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
         yield from _image_checks(run, run.evidence.kernel, "the kernel")
 

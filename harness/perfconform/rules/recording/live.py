@@ -1,6 +1,5 @@
 """What the kernel writes while recording, against the steps that the scenario took."""
 
-import os
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -19,7 +18,7 @@ from perfconform.rules.recording.base import (
 from perfconform.rules.recording.expected import accounts, paired
 from perfconform.rules.recording.maps import allowed_fields
 from perfconform.rules.recording.run import CPUMODE_MASK, MAPS, TRACKING, USER, Run
-from perfconform.text import count
+from perfconform.text import as_bytes, count
 
 COMM_EXEC = 1 << 13
 
@@ -106,7 +105,7 @@ def live_comm(run: Run) -> Iterator[Check]:
     """A COMM record holds the new name, with the exec flag after an exec and only then."""
     for record, due in paired(run, RecordType.COMM):
         own = _own(due.act, COMM_EXEC if due.act.verb == "exec" else 0)
-        name = {"comm": [os.fsencode(due.act.task.name)]}
+        name = {"comm": [as_bytes(due.act.task.name)]}
         yield compare(record, _who(run, due.act), {**own, **name})
 
 
@@ -155,7 +154,7 @@ def _disagreement(record: Record, who: str) -> Check:
         misc = [record.misc & ~CPUMODE_MASK | USER]
     else:
         misc = [0, COMM_EXEC] if record.type == RecordType.COMM else [0]
-    fields = {"header.misc": misc}
+    fields = {"header.misc": misc, "sample_id.res": [0]}
     if record.type == RecordType.FORK:
         fields |= {"sample_id.pid": [record["ppid"]], "sample_id.tid": [record["ptid"]]}
     elif record.type in (RecordType.EXIT, *MAPS):

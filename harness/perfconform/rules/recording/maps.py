@@ -1,7 +1,6 @@
 """Synthesized MMAP and MMAP2 records of user space, against /proc/PID/maps."""
 
 import mmap
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -14,6 +13,7 @@ from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import PERF_RECORD, compare, misplaced, rule, show, uapi
 from perfconform.rules.recording.run import MAPS, USER, Run
 from perfconform.scenario.model import PATH_MAX, WORKLOAD
+from perfconform.text import as_bytes
 
 TIMED_OUT, DATA, BUILD_ID = 1 << 12, 1 << 13, 1 << 14
 
@@ -60,7 +60,7 @@ def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[st
 
 
 def _file_names(mapping: Mapping, by_kernel: bool) -> list[bytes]:
-    path = os.fsencode(mapping.path) or b"//anon"
+    path = as_bytes(mapping.path) or b"//anon"
     if len(path) >= PATH_MAX:
         return [_TOO_LONG]
     if len(path) >= PATH_MAX - 8:  # the kernel keeps 8 bytes of its buffer for padding
@@ -108,16 +108,12 @@ def _timeout_is_zero(run: Run) -> bool:
     return (given or re.findall(r"(?m)^\s*proc-map-timeout\s*=\s*(\d+)", configured))[-1:] == ["0"]
 
 
-def _is_cut_short(run: Run, pid: int) -> bool:
-    return any(record.misc & TIMED_OUT for record in run.synthesized_for(RecordType.MMAP2, pid))
-
-
 @rule("maps.complete", Level.REQUIRED, source=f"{PERF_RECORD}, --data; proc_pid_maps(5)")
 def maps_complete(run: Run) -> Iterator[Check]:
     """Each executable map of a chosen process has a record, and with `-d` each readable one."""
     spaces = AddressSpaces(run)
     for pid in sorted(spaces.chosen()):
-        if _timeout_is_zero(run):
+        if _timeout_is_zero(run) or run.scenario.unprivileged:  # the actors are root's
             continue
         written = {record["addr"] for record in run.synthesized_for(RecordType.MMAP2, pid)}
         wanted = [mapping for mapping in spaces.steady(pid) if is_wanted(run, mapping)]
@@ -128,7 +124,7 @@ def maps_complete(run: Run) -> Iterator[Check]:
             if mapping.start in written:
                 yield None
             else:
-                name = show("filename", os.fsencode(mapping.path))
+                name = show("filename", as_bytes(mapping.path))
                 yield Finding(
                     f"{run.who(pid)} has no record of its map at {mapping.start:#x}, {name}"
                 )
@@ -185,8 +181,9 @@ def maps_timeout(run: Run) -> Iterator[Check]:
     if _timeout_is_zero(run):
         for pid in sorted(AddressSpaces(run).chosen()):
             records = run.synthesized_for(RecordType.MMAP2, pid)
-            if _is_cut_short(run, pid) and records[-1].misc & TIMED_OUT:
-                yield None
+            if records and records[-1].misc & TIMED_OUT:
+                misc = USER | TIMED_OUT | records[-1].misc & (DATA | BUILD_ID)
+                yield compare(records[-1], run.who(pid), {"header.misc": [misc]})
             else:
                 yield Finding(
                     f"{run.who(pid)}: no time was allowed, but its maps end without the flag"

@@ -1,6 +1,5 @@
 """The diff with real perf. Two runs share no process id, so records are compared by role."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from perfconform.rules.recording.expected import accounts
 from perfconform.rules.recording.maps import BUILD_ID
 from perfconform.rules.recording.run import MAPS, Run, subject_of
 from perfconform.scenario.model import SLOTS, WORKLOAD
-from perfconform.text import count
+from perfconform.text import as_bytes, count
 
 _TASK_FIELDS = ("pid", "tid", "ppid", "ptid")
 _PLAIN_FIELDS = ("comm", "nr_namespaces", "len", "prot", "flags")
@@ -94,7 +93,7 @@ def _file(run: Run, record: Record) -> str | None:
 
 
 def _file_name(run: Run, record: Record) -> str:
-    return show("filename", record["filename"].replace(os.fsencode(run.evidence.stage), b"STAGE"))
+    return show("filename", record["filename"].replace(as_bytes(run.evidence.stage), b"STAGE"))
 
 
 def _portrait(run: Run, record: Record) -> dict[str, str]:

@@ -43,10 +43,10 @@ def synth_complete(run: Run) -> Iterator[Check]:
                 continue
             # The kernel names the workload when it calls exec, but says nothing of namespaces.
             missing = [type for type in missing if type == RecordType.NAMESPACES]
-        elif not run.wants(presence.task) or (
-            not presence.steady and (missing == [*run.types_per_thread] or tid not in live)
-        ):
+        elif not run.wants(presence.task):
             continue
+        if not presence.steady and (missing == [*run.types_per_thread] or tid not in live):
+            continue  # it was born after the scan, or may have died under it
         names = " and no ".join(type.name for type in missing)
         yield Finding(f"{run.who(tid)} has no synthesized {names} record") if missing else None
 
@@ -140,9 +140,10 @@ def synth_order(run: Run) -> Iterator[Check]:
 @rule("synth.sample-id", Level.RECOMMENDED, source=uapi("struct sample_id"))
 def synth_sample_id(run: Run) -> Iterator[Check]:
     """The trailer of a synthesized record names no other task: its ids are zero or its own."""
-    for record in run.synthesized:
+    for record in [*run.kernel_maps, *run.synthesized]:
         own = {f"sample_id.{field}": [0, record[field]] for field in ("pid", "tid")}
-        yield compare(record, run.who(record["tid"]), own | {"sample_id.cpu": [0, 2**32 - 1, -1]})
+        unset = {"sample_id.cpu": [0, 2**32 - 1, -1], "sample_id.res": [0]}
+        yield compare(record, run.who(record["tid"]), own | unset)
 
 
 @rule("synth.any-workers", Level.REQUIRED, source=f"{PERF_RECORD}, --num-thread-synthesize")

@@ -17,6 +17,8 @@ record: -C 1 --namespaces
 during:
   - process: child
     parent: server
+  - map: child
+  - exit: child
   - spin: server
     milliseconds: 200
   - spin: bystander
