@@ -1,0 +1,77 @@
+"""The recorder suite, tested by mutation: it catches every wrapper that spoils something."""
+
+import json
+import sys
+from contextlib import closing
+
+import mutants
+import pytest
+from mutants import MUTANTS
+
+from perfconform import bundle
+from perfconform.judge import judge
+from perfconform.results import Outcome
+from perfconform.rules import recording
+from perfconform.runner.bench import Bench
+from perfconform.runner.plan import Assignment, Plan
+from perfconform.scenario import load
+
+pytestmark = pytest.mark.root
+
+SCENARIOS = {scenario.name: scenario for scenario in load.load_shipped()}
+
+
+@pytest.fixture(scope="module")
+def run_mutant(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mutants")
+    wrappers = {name: folder / name for name in (*MUTANTS, "harmless")}
+    for name, path in wrappers.items():
+        path.write_text(
+            '#!/bin/sh\n[ "$1" = record ] || exit 2\n'
+            f"exec '{sys.executable}' '{mutants.__file__}' '{name}' \"$@\"\n"
+        )
+        path.chmod(0o755)
+    recorders = (*map(str, wrappers.values()), "perf")
+    plan = Plan(kernels=("local",), recorders=recorders, scenarios=(), out=folder)
+
+    def run(name, scenario):
+        return bench.run(Assignment("local", str(wrappers[name]), SCENARIOS[scenario]))
+
+    run.out = folder
+    with closing(Bench(plan)) as bench:
+        yield run
+
+
+def failed(results):
+    return {result.rule for result in results if result.outcome is Outcome.FAIL}
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_mutant_is_caught_by_its_rule(name, run_mutant):
+    mutant = MUTANTS[name]
+    results = run_mutant(name, mutant.scenario)
+    assert mutant.rule in failed(results), [(r.rule, r.reason) for r in results if r.reason]
+
+
+@pytest.mark.parametrize("scenario", sorted({mutant.scenario for mutant in MUTANTS.values()}))
+def test_wrapper_that_changes_nothing_passes(scenario, run_mutant):
+    results = run_mutant("harmless", scenario)
+    assert results
+    assert [result for result in results if result.outcome is not Outcome.PASS] == []
+
+
+def test_addresses_that_the_kernel_hides_are_caught(run_mutant):
+    """Only a VM may set kptr_restrict, so here the evidence says that it was set."""
+    path = run_mutant.out / run_mutant("harmless", "config-absent")[0].bundle
+    original = bundle.open_bundle(path)
+    evidence = json.loads((path / "evidence.json").read_text())
+    (path / "evidence.json").write_text(json.dumps(evidence | {"kernel_hidden": True}))
+    (path / bundle.CHECKSUMS).unlink()
+    bundle.seal(path, original.manifest, original.scenario)
+    assert failed(judge(bundle.open_bundle(path), run_mutant.out)) == {"kernel.hidden"}
+
+
+def test_every_rule_has_a_wrong_recording():
+    elsewhere = ("kernel.hidden", "containers.", "symbols.")  # above, and beside their scenarios
+    rules = {rule.id for rule in recording.RULES if not rule.id.startswith(elsewhere)}
+    assert rules <= {mutant.rule for mutant in MUTANTS.values()}
