@@ -1,0 +1,19 @@
+.PHONY: run test matrix clean
+
+# The namespace census, for refperf and perf, on the running kernel and in a VM.
+run:
+	@ci/setup.sh run
+	@ci/census.sh
+
+# Lint, types, unit tests, the local suite, and the census on the oldest and the newest kernel.
+test:
+	@ci/setup.sh test
+	@ci/test.sh
+
+# Every scenario on every kernel of the catalog.
+matrix:
+	@ci/setup.sh run
+	.venv/bin/perfconform run --kernel all -n 2
+
+clean:
+	rm -rf .venv perfconform-out

@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Install what `make run` or `make test` needs: system packages, then .venv.
+# Usage: ci/setup.sh run|test
+set -euo pipefail
+# shellcheck source=ci/common.sh
+. "$(dirname "$0")/common.sh"
+
+purpose=${1:-}
+[ "$purpose" = run ] || [ "$purpose" = test ] || die "usage: $0 run|test"
+
+# Each package, after the program or file by which it is recognized.
+needs=(
+    qemu-system-x86_64:qemu-system-x86 modprobe:kmod file:file ps:procps gpgv:gpgv
+    static-busybox:busybox-static debian-keys:debian-archive-keyring debian-mirror:mmdebstrap
+)
+[ "$purpose" = run ] || needs+=(
+    babeltrace2:babeltrace2 dockerd:docker.io gcc:gcc /usr/include/stdio.h:libc6-dev
+    objcopy:binutils unshare:util-linux gpg:gpg git:git /usr/sbin/sshd:openssh-server
+    ssh:openssh-client
+)
+
+find_python() {
+    local candidate
+    for candidate in python3 python3.14 python3.13 python3.12 python3.11 /usr/bin/python3; do
+        if "$candidate" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$candidate"
+            return
+        fi
+    done
+    return 1
+}
+
+has() {
+    case $1 in
+    static-busybox) command -v busybox && ! ldd "$(command -v busybox)" ;;
+    debian-keys) [ -n "${PERFCONFORM_KEYRING:-}" ] || compgen -G '/usr/share/keyrings/debian-archive-*' ;;
+    debian-mirror) [ -n "${PERFCONFORM_MIRROR:-}" ] || grep -qx ID=debian /etc/os-release || command -v mmdebstrap ;;
+    /*) [ -e "$1" ] ;;
+    *) command -v "$1" ;;
+    esac >/dev/null 2>&1
+}
+
+missing_packages() {
+    local need
+    for need in "${needs[@]}"; do
+        has "${need%%:*}" || echo "${need#*:}"
+    done
+    if ! find_python >/dev/null; then
+        # Ubuntu 22.04 and Debian 11 have an older python3.
+        if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
+            echo python3.11-venv
+        else
+            echo python3-venv
+        fi
+    fi
+}
+
+install_packages() {
+    local missing
+    mapfile -t missing < <(missing_packages)
+    [ ${#missing[@]} -gt 0 ] || return 0
+    if ! grep -qE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release 2>/dev/null; then
+        die "this is neither Debian nor Ubuntu. Install what they call: ${missing[*]}"
+    fi
+    can_be_root || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
+    say "installing system packages: ${missing[*]}"
+    as_root "to update the package lists" apt-get -qq update ||
+        say "some package lists could not be updated; trying with those that there are"
+    # The tests start an engine and an sshd of their own, so the packages' services stay off.
+    as_root "to install them" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 \
+        apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_venv() {
+    local stamp=.venv/.$purpose-ready project=.
+    [ ! "$stamp" -nt pyproject.toml ] || return 0
+    say "installing perfconform and refperf into .venv"
+    [ -x .venv/bin/pip ] || "$(find_python)" -m venv .venv
+    [ "$purpose" = run ] || project='.[dev]'
+    .venv/bin/pip install --quiet --disable-pip-version-check --editable "$project"
+    .venv/bin/python -m compileall -q harness impl suites vm-images
+    touch "$stamp"
+}
+
+install_packages
+install_venv
