@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
+from refperf.ctf.text import as_text
 from refperf.errors import RefperfError
 from refperf.reader import Feature, Recording
 
@@ -162,9 +163,4 @@ def _struct(name: str, fields: Iterable[Field]) -> str:
 
 
 def _literal(name: bytes) -> str:
-    """A TSDL string. What is not printable UTF-8 reads back as `\\xNN`."""
-    text = "".join(
-        char if char.isprintable() else "".join(f"\\x{byte:02x}" for byte in char.encode())
-        for char in name.decode(errors="backslashreplace")
-    )
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + as_text(name).replace("\\", "\\\\").replace('"', '\\"') + '"'

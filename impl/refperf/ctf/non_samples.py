@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from refperf.ctf.metadata import HEX64, STRING, U32, U64, EventClass, Field
-from refperf.ctf.streams import encode_string
+from refperf.ctf.text import encode_string
 from refperf.reader import Fields, RecordType
 
 _THREAD = Field("pid", U32), Field("tid", U32)

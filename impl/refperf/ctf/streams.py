@@ -1,6 +1,5 @@
 """Laying events out as packets, in one stream file for each CPU."""
 
-import re
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,8 +18,6 @@ MAX_CPUS = 8192
 Column = Array | Pieces
 """One field of many events: an integer each, or bytes that are ready to be written."""
 
-_UNPRINTABLE = re.compile(rb"[^ -~]")
-
 
 class Events(NamedTuple):
     """Events of one class, each made from one row of a batch."""
@@ -29,11 +26,6 @@ class Events(NamedTuple):
     rows: Array
     cpus: Array
     columns: Sequence[Column]
-
-
-def encode_string(text: bytes) -> bytes:
-    """As perf does it: up to the first NUL, with `\\xNN` for all but printable ASCII."""
-    return _UNPRINTABLE.sub(lambda byte: b"\\x%02x" % byte[0][0], text.partition(b"\0")[0]) + b"\0"
 
 
 class Streams:

@@ -8,7 +8,8 @@ import numpy as np
 from refperf.ctf.arrays import Array, Pieces, everywhere, spread
 from refperf.ctf.bulk import require
 from refperf.ctf.metadata import HEX64, S32, S64, STRING, U32, U64, Field, Type, identifier
-from refperf.ctf.streams import Column, encode_string
+from refperf.ctf.streams import Column
+from refperf.ctf.text import encode_string
 from refperf.reader.tracing import TraceField
 
 _INTEGER_SIZES = 1, 2, 4, 8
