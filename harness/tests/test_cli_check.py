@@ -78,6 +78,11 @@ def test_another_kind_of_file_is_named(run, data, cause):
     assert status == 1 and cause in out
 
 
+def test_what_was_not_judged_is_said(run):
+    _, out, _ = run("check", "data", data=b.file([b.record(99)], features={24: b.pack("Q", 1)}))
+    assert "the whole directory" in out and "passed over: record types 99" in out
+
+
 def test_what_cannot_be_opened(run):
     assert run("check", "gone") == (
         2,

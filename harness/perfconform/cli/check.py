@@ -94,6 +94,8 @@ def _as_text(name: str, report: FileReport, status: Status) -> Iterator[str]:
         )
         yield f"{name}: {', '.join(filter(None, facts))}, {count(summary.events, 'event')}"
         yield f"  {_counts(report)}"
+        if summary.part_of_directory:
+            yield "  its samples are in the data.N files beside it: check the whole directory"
         if summary.not_judged:
             yield f"  unknown to this reader, and passed over: {'; '.join(summary.not_judged)}"
     findings = _in_order(report)

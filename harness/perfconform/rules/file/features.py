@@ -1,7 +1,6 @@
 """The contents of feature sections, alone and against the rest of the file."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from perfconform.perfdata import Attribute, Feature, Place, RecordType
 from perfconform.perfdata.constants import TYPE_TRACEPOINT
@@ -47,7 +46,7 @@ def feature_not_empty(scan: Scan) -> Iterator[Check]:
 def feature_event_desc(scan: Scan) -> Iterator[Check]:
     """EVENT_DESC describes the file's attributes: as many, with the same ids, type, config and
     sample_type."""
-    events = _value(scan, "event_desc")
+    events = scan.value_of("event_desc")
     if events is None or not scan.attributes:
         return
     feature = scan.features["event_desc"]
@@ -65,7 +64,7 @@ def feature_references(scan: Scan) -> Iterator[Check]:
     """Each group in GROUP_DESC is made of attributes that exist, and each entry of the AUXTRACE
     index points at an AUXTRACE record."""
     events = len(scan.attributes)
-    for group in _value(scan, "group_desc") or ():
+    for group in scan.value_of("group_desc") or ():
         first, end = group["leader_idx"], group["leader_idx"] + group["nr_members"]
         problem = f"has a group of {group['nr_members']} attributes from number {first}"
         if events and not first < end <= events:
@@ -75,7 +74,7 @@ def feature_references(scan: Scan) -> Iterator[Check]:
             yield None
     # The offsets mean nothing in a stream, and simpleperf's are into the decompressed data.
     if scan.store.sections and not containers(scan):
-        for entry in _value(scan, "auxtrace") or ():
+        for entry in scan.value_of("auxtrace") or ():
             word = scan.store.read(Place(entry["file_offset"]), 4)
             type = int.from_bytes(word, scan.store.header.byte_order)
             problem = f"points at {entry['file_offset']:#x}, where no AUXTRACE record is"
@@ -87,12 +86,12 @@ def feature_references(scan: Scan) -> Iterator[Check]:
 def feature_plausible(scan: Scan) -> Iterator[Check]:
     """NRCPUS has at least one CPU online and no more than are available, and SAMPLE_TIME does not
     end before it starts."""
-    if cpus := _value(scan, "nrcpus"):
+    if cpus := scan.value_of("nrcpus"):
         available, online = cpus.values()
         problem = f"has {online} of {available} CPUs online"
         wrong = not 0 < online <= available
         yield _in(scan.features["nrcpus"], problem, f"1 to {available}", online) if wrong else None
-    if times := _value(scan, "sample_time"):
+    if times := scan.value_of("sample_time"):
         first, last = times.values()
         values = "ends before it starts", f"{first} or later", last
         yield _in(scan.features["sample_time"], *values) if last < first else None
@@ -105,7 +104,7 @@ def feature_plausible(scan: Scan) -> Iterator[Check]:
 )
 def feature_tracepoints(scan: Scan) -> Iterator[Check]:
     """TRACING_DATA has the format of each tracepoint that is sampled."""
-    tracing = _value(scan, "tracing_data")
+    tracing = scan.value_of("tracing_data")
     if RecordType.SAMPLE not in scan.counts or not (tracing or scan.lacks("tracing_data")):
         return
     known = {format.id for format in tracing["formats"]} if tracing else set()
@@ -134,7 +133,7 @@ def compressed_declared(scan: Scan) -> Iterator[Check]:
     """
     if not containers(scan) or "simpleperf" in dialects(scan.features):
         return
-    declared = _value(scan, "compressed")
+    declared = scan.value_of("compressed")
     if scan.lacks("compressed"):
         header = scan.store.header
         at = FEATURES_AT if scan.store.sections else header.size
@@ -144,11 +143,6 @@ def compressed_declared(scan: Scan) -> Iterator[Check]:
         yield _in(scan.features["compressed"], "names another method", "type 1", declared["type"])
     else:
         yield None
-
-
-def _value(scan: Scan, name: str) -> Any:
-    feature = scan.features.get(name)
-    return feature.value if feature and not feature.damage else None
 
 
 def _in(feature: Feature, problem: str, expected: object, actual: object) -> Finding:

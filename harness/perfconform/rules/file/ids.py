@@ -90,10 +90,10 @@ def id_referenced(columns: Columns, scan: Scan) -> Iterator[Check]:
 @RULES.on_batch("cpu.exists", Level.RECOMMENDED, source=f"{FILE_FORMAT}, HEADER_NRCPUS")
 def cpu_exists(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The CPU in a sample or a trailer is below the number of CPUs that NRCPUS gives."""
-    feature = scan.features.get("nrcpus")
-    if not feature or feature.damage or not feature.value or not columns.selects("cpu"):
+    nrcpus = scan.value_of("nrcpus")
+    if not nrcpus or not columns.selects("cpu"):
         return
-    cpus = max(feature.value.values())
+    cpus = max(nrcpus.values())
 
     def explain(record: Record) -> Finding:
         at = _position(record, "cpu")

@@ -100,7 +100,7 @@ def directory_files(scan: Scan) -> Iterator[Check]:
         message = "the directory's `data` file has no DIR_FORMAT feature"
         excerpt = scan.store.header.excerpt(FEATURES_AT)
         yield Finding(message, FEATURES_AT, "feature bit 24", "clear", excerpt=excerpt)
-    elif feature and not feature.damage and feature.value == 1 and missing < max(len(numbers), 1):
+    elif feature and scan.value_of("dir_format") == 1 and missing < max(len(numbers), 1):
         yield Finding(
             f"data.{missing} is missing from the directory, and its records with it",
             feature.offset,

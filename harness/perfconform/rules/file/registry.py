@@ -7,7 +7,7 @@ of the file. Most rules need only one of the two, and no state, and are written 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from perfconform.perfdata import Attribute, Feature, FormatError, Record
 from perfconform.perfdata.chains import Indexes
@@ -35,6 +35,11 @@ class Scan:
     @property
     def features(self) -> Mapping[str, Feature]:
         return self.walk.features
+
+    def value_of(self, feature: str) -> Any:
+        """The contents of a feature, or None if it is absent, empty or damaged."""
+        found = self.features.get(feature)
+        return found.value if found and not found.damage else None
 
     def lacks(self, feature: str) -> bool:
         """Whether the recorder left a feature out, as opposed to its being lost to damage."""

@@ -18,14 +18,13 @@ class Summary:
     events: int
     not_judged: tuple[str, ...]
     """Extensions that this reader does not know, and passed over."""
+    part_of_directory: bool
+    """It is the `data` file of a directory, without the files that hold the samples."""
 
 
 def summarize(scan: Scan) -> Summary:
     def text(name: str) -> str | None:
-        feature = scan.features.get(name)
-        return (
-            printable(feature.value) if feature and not feature.damage and feature.value else None
-        )
+        return printable(scan.value_of(name) or "") or None
 
     version = text("version")
     unknown = {
@@ -44,4 +43,5 @@ def summarize(scan: Scan) -> Summary:
             for what, numbers in unknown.items()
             if numbers
         ),
+        scan.store.mode != "directory" and scan.value_of("dir_format") == 1,
     )
