@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--reader",
         action="append",
         metavar="NAME|COMMAND",
-        help="refperf; perf or samply, from PATH; a catalog build such as perf-7.3; "
+        help="refperf; perf or samply, by name or by path; a catalog build such as perf-7.3; "
         "or an adapter's command. May be repeated",
     )
     action.add_argument(

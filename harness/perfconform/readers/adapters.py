@@ -4,7 +4,9 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import perfconform_images as images
 from perfconform.errors import HarnessError, UsageError
@@ -12,14 +14,20 @@ from perfconform.readers.perf import PerfReader
 from perfconform.readers.reader import CommandReader, Reader
 from perfconform.readers.samply import SamplyReader
 
+BUILT_IN: dict[str, Callable[[str], Reader]] = {"perf": PerfReader, "samply": SamplyReader}
+HOW_TO_GET = {
+    "perf": "install it, or name a catalog build such as perf-6.12",
+    "samply": "it is on conda-forge and crates.io",
+}
+
 
 def find_reader(spec: str) -> Reader:
     if spec == "refperf":
         return CommandReader([sys.executable, "-P", "-m", "refperf", "dump"])
-    if spec == "perf":
-        return PerfReader(_installed("perf", "install it, or name a catalog build: perf-6.12"))
-    if spec == "samply":
-        return SamplyReader(_installed("samply", "it is on conda-forge and crates.io"))
+    if spec in BUILT_IN and not shutil.which(spec):
+        raise HarnessError(f"{spec} is not on PATH; {HOW_TO_GET[spec]}")
+    if Path(spec).name in BUILT_IN and shutil.which(spec):
+        return BUILT_IN[Path(spec).name](spec)
     if catalog := re.fullmatch(r"perf-(\d+(\.(\d+|x))?)", spec):
         return PerfReader(_catalog_perf(catalog[1]))
     return CommandReader(_command(spec))
@@ -32,12 +40,6 @@ def _catalog_perf(series: str) -> str:
         raise UsageError(str(error)) from None
     except images.ImageError as error:
         raise HarnessError(str(error)) from None
-
-
-def _installed(program: str, advice: str) -> str:
-    if path := shutil.which(program):
-        return path
-    raise HarnessError(f"{program} is not on PATH; {advice}")
 
 
 def _command(spec: str) -> list[str]:

@@ -9,11 +9,17 @@ from perfconform.readers import perf_dump, process
 from perfconform.readers.process import Ending
 from perfconform.readers.protocol import Declaration, ProtocolError
 from perfconform.readers.reader import Reading
+from perfconform.selection import release
+
+DUMPS_IN_TIME_ORDER = (6, 1)
+"""perf 5.10 sorts records for a report, but not for -D."""
 
 # perf exits with 0 after some of these, but it has told its user that the file is damaged.
 COMPLAINT = re.compile(
     rb"^.*(failed to process|incompatible file format|Couldn't decompress|data size field is 0"
-    rb"|unexpected end of event stream|Invalid HEADER_|(exceeds|too small) .*, skipping).*",
+    rb"|unexpected end of event stream|(exceeds|too small) .*, skipping"
+    # It takes the empty record that ends an older perf's features for a damaged one, and reads on.
+    rb"|Invalid HEADER_(?!.*too small \(0\))).*",
     re.MULTILINE,
 )
 
@@ -27,7 +33,8 @@ class PerfReader:
         version = re.match(rb"perf version ([\w.+~-]+)", finished.stdout)
         if not version:
             raise ProtocolError(f"perf --version gave no version ({finished.detail})")
-        return Declaration("perf", version[1].decode(), perf_dump.FIELDS, time_order=True)
+        name = version[1].decode()
+        return Declaration("perf", name, perf_dump.FIELDS, release(name) >= DUMPS_IN_TIME_ORDER)
 
     def read(self, path: Path, timeout: float) -> Reading:
         command = [self.executable, "report", "-D", "--header", "--stdio", "-i", str(path)]

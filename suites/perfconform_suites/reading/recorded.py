@@ -9,7 +9,6 @@ from pathlib import Path
 
 import perfconform_images as images
 from perfconform.errors import HarnessError
-from perfconform.selection import release
 from perfconform.vm import run_in_vm
 from perfconform_suites.reading.store import Built
 from perfconform_suites.reading.transcribe import transcribe
@@ -25,13 +24,14 @@ ROTATED = {
     "pipe": f"-e {CLOCK} -e sched:sched_process_exec -B",
     "compressed": f"-e {CLOCK} -B -g -z",
 }
-"""A perf makes one of these on each kernel, so that every perf and every kernel makes them all."""
+"""A perf makes one of these on each kernel, and another on the next."""
 ON_OWN_KERNEL = {
     "dwarf": f"-e {CLOCK} -B --call-graph dwarf,128 --intr-regs=ax,ip",
     "group": f"-e {{{CLOCK},page-faults}}:S -B --data --weight --phys-data --sample-cpu",
     "directory": f"-e {CLOCK} -B --threads",
 }
-OLDEST_PERF = {"directory": (5, 18)}
+BEYOND = {"5.10": ("compressed", "directory")}
+"""Debian built perf 5.10 without zstd, and --threads came later."""
 
 WORKLOAD = "/run/busybox unshare -u /run/busybox true; i=0; while [ $i -lt 1500 ]; do let i++; done"
 
@@ -88,10 +88,11 @@ def record_all() -> Iterator[Built]:
 
 def _takes(kernel: images.Kernel, perfs: list[images.PerfBuild], shift: int) -> Iterator[Take]:
     for index, perf in enumerate(perfs):
-        yield Take(perf, kernel, list(ROTATED)[(index + shift) % len(ROTATED)])
-        for mode in ON_OWN_KERNEL if perf.series == kernel.series else ():
-            if release(perf.series) >= OLDEST_PERF.get(mode, ()):
-                yield Take(perf, kernel, mode)
+        beyond = BEYOND.get(perf.series, ())
+        rotated = [mode for mode in ROTATED if mode not in beyond]
+        yield Take(perf, kernel, rotated[(index + shift) % len(rotated)])
+        if perf.series == kernel.series:
+            yield from (Take(perf, kernel, mode) for mode in ON_OWN_KERNEL if mode not in beyond)
 
 
 def _record(kernel: images.Kernel, takes: list[Take], shared: Path) -> None:

@@ -25,6 +25,7 @@ def transcribe(path: Path) -> list[Line]:
         records = list(recording.records())
         attributes = list(recording.attributes)
         features = {name: feature.value for name, feature in recording.features.items()}
+    indexes = {attribute.offset: index for index, attribute in enumerate(attributes)}
     kinds = [RECORD_NAMES.get(record.type, "unknown") for record in records]
     lines = [_event(index, attribute) for index, attribute in enumerate(attributes)]
     cpus = {name.removeprefix("nr_"): n for name, n in (features.get("nrcpus") or {}).items()}
@@ -35,7 +36,7 @@ def transcribe(path: Path) -> list[Line]:
             lines.append({"kind": "build_id", **record.fields})
         elif kind in FIELDS:
             line = {"kind": kind, "misc": record.misc} | _respelled(dict(record.fields))
-            line["event"] = record.attribute and attributes.index(record.attribute)
+            line["event"] = record.attribute and indexes[record.attribute.offset]
             line["sample_id"] = _respelled(dict(record.sample_id)) or None
             lines.append(line)
     lines.append({"kind": "counts"} | Counter(kinds))

@@ -9,8 +9,7 @@ growth-attr-96: {attr: {size: 96}, about: Two events with attributes of PERF_ATT
   like: samples-two-events}
 growth-attr-104: {attr: {size: 104}, about: Two events with attributes of PERF_ATTR_SIZE_VER4.,
   like: samples-two-events}
-growth-attr-112: {attr: {size: 112}, about: Two events with attributes of PERF_ATTR_SIZE_VER5.,
-  like: samples-two-events}
+# samples-two-events itself has the 112 bytes of PERF_ATTR_SIZE_VER5.
 growth-attr-120: {attr: {size: 120}, about: Two events with attributes of PERF_ATTR_SIZE_VER6.,
   like: samples-two-events}
 growth-attr-128: {attr: {size: 128}, about: Two events with attributes of PERF_ATTR_SIZE_VER7.,

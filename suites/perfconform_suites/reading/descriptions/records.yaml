@@ -17,8 +17,8 @@ records-full-trailer:
   records:
     - MMAP: {pid: 4100, tid: 4101, addr: 0x7f0000001000, len: 0x2000, pgoff: 0x3000,
              filename: /opt/demo/libold.so, time: 5000001000}
-    - COMM: {misc: 0x2000, pid: 4100, tid: 4101, comm: worker, time: 5000002000}
-    - FORK: {misc: 0x2000, pid: 4200, ppid: 4100, tid: 4201, ptid: 4101, time: 5000003000}
+    - COMM: {pid: 4100, tid: 4101, comm: worker, time: 5000002000}
+    - FORK: {misc: 0x2000, pid: 4200, ppid: 4100, tid: 4200, ptid: 4101, time: 5000003000}
     - MMAP2: {pid: 4100, tid: 4101, addr: 0x401000, len: 0x23000, pgoff: 0x1000, maj: 254, min: 3,
               ino: 0x1000e0301, ino_generation: 56, prot: 5, flags: 2, filename: /opt/demo/server,
               time: 5000004000}

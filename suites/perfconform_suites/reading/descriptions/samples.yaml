@@ -1,7 +1,7 @@
 samples-every-field:
   about: Every sample_type bit together, except WEIGHT_STRUCT, which excludes WEIGHT.
   attr:
-    size: 128
+    size: 120
     sample_type: [IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD, READ, CALLCHAIN, RAW,
                   BRANCH_STACK, REGS_USER, STACK_USER, WEIGHT, DATA_SRC, TRANSACTION, REGS_INTR,
                   PHYS_ADDR, CGROUP, DATA_PAGE_SIZE, CODE_PAGE_SIZE, AUX]
