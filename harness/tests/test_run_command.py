@@ -268,11 +268,10 @@ def test_a_failed_download_exits_3(tmp_path):
 
 
 @pytest.mark.vm
-def test_a_panic_is_the_harnesss_fault_and_keeps_the_console_log(tmp_path):
-    recorder = script(
-        tmp_path / "deadly",
-        "grep -q virtme /proc/cmdline && echo c >/proc/sysrq-trigger",
-    )
+def test_a_panic_is_the_fault_of_the_harness_and_keeps_the_console_log(tmp_path):
+    boot_id = Path("/proc/sys/kernel/random/boot_id")
+    in_the_guest = f'[ "$(cat {boot_id})" != {boot_id.read_text().strip()} ]'
+    recorder = script(tmp_path / "deadly", f"{in_the_guest} && echo c >/proc/sysrq-trigger")
     status, output = perfconform(
         tmp_path, "run", "--kernel", "6.12", "-k", "census", "--recorder", recorder
     )

@@ -61,9 +61,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-n",
         dest="workers",
         type=_positive,
-        default=1,
         metavar="N",
         help="run up to N kernels at once",
+    )
+    parser.add_argument(
+        "--tx",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="add a pytest-xdist worker, which takes one kernel at a time, such as "
+        "ssh=HOST//python=/opt/venv/bin/python; that Python has this perfconform installed",
     )
     parser.add_argument(
         "--timeout",
@@ -81,11 +88,10 @@ def run(args: argparse.Namespace) -> Status:
     with Progress() as progress:
         plan = _plan(args, progress)
         conclude.prepare(args)
-        _get_ready(plan, args.expression, progress)
+        _get_ready(plan, args, progress)
         collector = launch.Collector(plan, progress)
-        workers = min(args.workers, len(plan.kernels))
         try:
-            launch.launch(collector, args.expression, workers if workers > 1 else 0)
+            launch.launch(collector, args.expression, _workers(args, plan))
         except KeyboardInterrupt:
             progress.say(f"the bundles so far, and the console logs, are in {args.out}")
             raise
@@ -104,7 +110,7 @@ def _plan(args: argparse.Namespace, progress: Progress) -> Plan:
     for name, number in Counter(scenario.name for scenario in own).items():
         if number > 1:
             raise UsageError(f"{number} of the scenarios are called {name}; give each its own name")
-    named = args.kernel or [_default_kernel(progress)]
+    named = args.kernel or [LOCAL if args.tx else _default_kernel(progress)]
     kernels = [kernel for spec in named for kernel in (images.SERIES if spec == "all" else [spec])]
     return Plan(
         kernels=tuple(dict.fromkeys(kernels)),
@@ -126,11 +132,16 @@ def _default_kernel(progress: Progress) -> str:
     return LOCAL
 
 
-def _get_ready(plan: Plan, expression: str, progress: Progress) -> None:
+def _workers(args: argparse.Namespace, plan: Plan) -> list[str]:
+    local = min(args.workers or 0, len(plan.kernels))
+    return [*args.tx, *["popen"] * (local if args.tx or local > 1 else 0)]
+
+
+def _get_ready(plan: Plan, args: argparse.Namespace, progress: Progress) -> None:
     """Find every mistake, and fetch what is needed, before anything starts."""
-    busy = dict.fromkeys(assignment.kernel for assignment in launch.selected(plan, expression))
+    busy = dict.fromkeys(assignment.kernel for assignment in launch.selected(plan, args.expression))
     if not busy:
-        raise HarnessError(f"nothing ran: no scenario matches -k {expression!r}")
-    for kernel in busy:
+        raise HarnessError(f"nothing ran: no scenario matches -k {args.expression!r}")
+    for kernel in () if args.tx else busy:  # another machine fetches for itself
         if len(lineup(plan, kernel, progress.say).recorders) < len(plan.recorders):
             progress.say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")

@@ -11,13 +11,21 @@ from typing import Any
 
 import pytest
 
-from perfconform import shipped
 from perfconform.errors import HarnessError, UsageError
 from perfconform.results import Result
-from perfconform.runner import plugin
+from perfconform.runner import courier, plugin
 from perfconform.runner.plan import Assignment, Plan, label
 from perfconform.runner.progress import Progress
 from perfconform.text import count
+
+# No path of this machine is among them, since a worker elsewhere gets the same ones.
+_ARGUMENTS = (
+    *("--pyargs", "perfconform_suites.test_recorders"),
+    *(f"--config-file={os.devnull}", "--noconftest", "--disable-plugin-autoload"),
+    *("-pxdist.plugin", f"-p{plugin.__name__}", "-pno:cacheprovider", "-pno:faulthandler"),
+    *("--import-mode=importlib", "--assert=plain", "--capture=no", "--tb=native", "--color=no"),
+    *("--quiet", "--max-worker-restart=0"),
+)
 
 
 class Collector:
@@ -25,6 +33,7 @@ class Collector:
 
     def __init__(self, plan: Plan, progress: Progress) -> None:
         self.problems: list[str] = []
+        self.interrupted = False
         self._plan, self._progress = plan, progress
         self._assignments = {plan.test_id(each): each for each in plan.assignments()}
         self._results: dict[str, list[Result]] = {}
@@ -47,6 +56,18 @@ class Collector:
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
         self._expect(ids)
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.problems += [report.longreprtext] if report.failed else []
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error is not None:
+            cause = str(error).strip().splitlines()[-1]
+            self.problems.append(f"{node.gateway.spec.ssh or node.gateway.id}: {cause}")
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.interrupted = not self.problems or self.problems[0].endswith("keyboard-interrupt")
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         assignment = self._assignment(nodeid)
         if assignment.kernel not in self._began:
@@ -61,6 +82,8 @@ class Collector:
         elif report.when == "call":
             assignment, stored = self._assignment(report.nodeid), json.loads(properties["results"])
             self._results[_test_id(report.nodeid)] = [Result.from_json(each) for each in stored]
+            if "parcel" in properties:
+                courier.unpack(self._plan, assignment, properties["parcel"])
             self._progress.advance()
             if properties["notice"]:
                 self._say(assignment, properties["notice"])
@@ -85,12 +108,17 @@ def _test_id(nodeid: str) -> str:
     return nodeid.rpartition("[")[2].partition("]")[0]
 
 
-def launch(collector: Collector, expression: str, workers: int) -> None:
-    """Run the suite. Raises KeyboardInterrupt if it was interrupted."""
-    arguments = ["-k", expression, *(["-n", str(workers), "--dist=loadgroup"] if workers else [])]
-    _pytest(arguments, collector)
+def launch(collector: Collector, expression: str, workers: Sequence[str]) -> None:
+    """Run the suite on xdist's workers, such as `popen` or `ssh=HOST`, or with none, right here.
+
+    Raises KeyboardInterrupt if it was interrupted.
+    """
+    spread = ["--dist=loadgroup", *(f"--tx={worker}" for worker in workers)] if workers else []
+    _pytest(expression, spread, collector)
+    if collector.interrupted:
+        raise KeyboardInterrupt
     if collector.problems:
-        raise HarnessError(f"a worker failed:\n{collector.problems[0]}")
+        raise HarnessError(f"a worker failed: {collector.problems[0]}")
 
 
 def selected(plan: Plan, expression: str) -> list[Assignment]:
@@ -104,34 +132,27 @@ def selected(plan: Plan, expression: str) -> list[Assignment]:
             ids.update(_test_id(item.nodeid) for item in session.items)
 
     ids: set[str] = set()
-    _pytest(["-k", expression, "--collect-only"], Listener())
+    _pytest(expression, ["--collect-only"], Listener())
     return [each for each in plan.assignments() if plan.test_id(each) in ids]
 
 
-def _pytest(arguments: list[str], listener: object) -> None:
-    own = [
-        str(shipped.SUITES / "test_recorders.py"),
-        *("-c", str(shipped.SUITES / "pytest.ini")),
-        *(f"--rootdir={shipped.SUITES}", f"--confcutdir={shipped.SUITES}"),
-    ]
+def _pytest(expression: str, arguments: list[str], listener: object) -> None:
     output = StringIO()
     with _without_pytest_settings(), redirect_stdout(output), redirect_stderr(output):
-        status = pytest.main([*own, *arguments], plugins=[listener])
+        status = pytest.main([*_ARGUMENTS, f"-k {expression}", *arguments], plugins=[listener])
+    text = output.getvalue()
     if status == pytest.ExitCode.USAGE_ERROR:
-        errors = [line for line in output.getvalue().splitlines() if line.startswith("ERROR: ")]
-        raise UsageError("\n".join(errors).removeprefix("ERROR: ") or output.getvalue())
-    if status == pytest.ExitCode.INTERRUPTED and "error during collection" not in output.getvalue():
-        raise KeyboardInterrupt
-    if status in (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR):
-        raise HarnessError(f"pytest failed:\n{output.getvalue()}")
+        errors = [line for line in text.splitlines() if line.startswith("ERROR: ")]
+        raise UsageError("\n".join(errors).removeprefix("ERROR: ") or text)
+    if status == pytest.ExitCode.INTERNAL_ERROR:
+        cause = text.strip().splitlines()[-1].removeprefix("INTERNALERROR> ")
+        raise HarnessError(f"pytest or one of its workers could not start, or broke down: {cause}")
 
 
 @contextmanager
 def _without_pytest_settings() -> Iterator[None]:
     saved = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PYTEST_")}
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     try:
         yield
     finally:
-        del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
         os.environ.update(saved)

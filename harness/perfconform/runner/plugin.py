@@ -1,31 +1,49 @@
 """The pytest plugin: one test for each assignment, and one xdist group for each kernel."""
 
 import json
+import os
 import pickle
+import tempfile
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from perfconform import known_failures
 from perfconform.results import Outcome, Result
+from perfconform.runner import courier
 from perfconform.runner.bench import Bench
 from perfconform.runner.plan import Assignment, Plan
 
 PLAN = pytest.StashKey[Plan]()
 
 
+def _worker_input(config: pytest.Config) -> dict[str, Any]:
+    return getattr(config, "workerinput", {})
+
+
 def _plan(config: pytest.Config) -> Plan:
     if PLAN not in config.stash:
-        worker_input: dict[str, Any] = vars(config)["workerinput"]
-        config.stash[PLAN] = pickle.loads(worker_input["plan"])
+        theirs, ours = _worker_input(config)["version"], metadata.version("perfconform")
+        if theirs != ours:
+            pytest.fail(f"the worker has perfconform {ours}, not {theirs}", pytrace=False)
+        config.stash[PLAN] = pickle.loads(_worker_input(config)["plan"])
     return config.stash[PLAN]
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    node.workerinput["plan"] = pickle.dumps(_plan(node.config))
+    node.workerinput |= {
+        "version": metadata.version("perfconform"),
+        "plan": pickle.dumps(_plan(node.config)),
+        "folder": os.getcwd(),
+        "remote": not node.gateway.spec.popen,
+    }
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -42,15 +60,27 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture(scope="session")
-def bench(pytestconfig: pytest.Config) -> Iterator[Bench]:
-    bench = Bench(_plan(pytestconfig))
-    yield bench
-    bench.close()
+def plan(pytestconfig: pytest.Config) -> Iterator[Plan]:
+    """On another machine, evidence goes to a temporary folder, and from there into the reports."""
+    worker = _worker_input(pytestconfig)
+    with suppress(KeyError, OSError):
+        os.chdir(worker["folder"])  # where the user's relative paths mean the same, if anywhere
+    if not worker.get("remote"):
+        yield _plan(pytestconfig)
+        return
+    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
+        yield replace(_plan(pytestconfig), out=Path(folder))
+
+
+@pytest.fixture(scope="session")
+def bench(plan: Plan) -> Iterator[Bench]:
+    with closing(Bench(plan)) as bench:
+        yield bench
 
 
 @pytest.fixture
 def results_of(
-    request: pytest.FixtureRequest, bench: Bench
+    request: pytest.FixtureRequest, plan: Plan, bench: Bench
 ) -> Callable[[Assignment], list[Result]]:
     """Run an assignment. Its results travel to the controlling process with the test's report."""
 
@@ -62,11 +92,14 @@ def results_of(
         except Exception:
             reason = f"a bug in perfconform:\n{traceback.format_exc()}"
             results = bench.not_run(assignment, Outcome.ERROR, reason)
-        request.node.user_properties += [
-            ("results", json.dumps([result.to_json() for result in results])),
-            ("notice", bench.take_notice()),
-        ]
-        known = _plan(request.config).known_failures
-        return [known_failures.apply(known, result) for result in results]
+        properties = request.node.user_properties
+        if plan.out != (home := _plan(request.config).out):
+            properties.append(("parcel", courier.pack(plan, assignment)))
+            results = [
+                replace(r, reason=r.reason.replace(str(plan.out), str(home))) for r in results
+            ]
+        properties.append(("results", json.dumps([result.to_json() for result in results])))
+        properties.append(("notice", bench.take_notice()))
+        return [known_failures.apply(plan.known_failures, result) for result in results]
 
     return run
