@@ -94,6 +94,40 @@ class Session:
 
 
 @dataclass(frozen=True)
+class Container:
+    """A container as the engine described it, once the steps were over."""
+
+    role: str
+    id: str
+    settings: dict[str, str]
+    """For each kind of namespace, the mode that `docker inspect` shows."""
+    host: tuple[Namespace, ...]
+    """What `host` means to this engine: the namespaces of the process that started it."""
+    threads: tuple[int, ...]
+    """The threads that `docker top` lists."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """Code with a name, in an actor's memory."""
+
+    role: str
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class View:
+    """One run of `report` or `top`."""
+
+    tool: str
+    argv: tuple[str, ...]
+    status: int | None
+    """As for a `Session`."""
+
+
+@dataclass(frozen=True)
 class Module:
     name: str
     address: int
@@ -145,3 +179,8 @@ class Evidence:
     scan_held: bool = False
     acts: tuple[Act, ...] = ()
     sessions: tuple[Session, ...] = ()
+    bystanders: bool = False
+    """Whether the recorder also saw the machine's own tasks, which the evidence leaves out."""
+    containers: tuple[Container, ...] = ()
+    functions: tuple[Function, ...] = ()
+    views: tuple[View, ...] = ()

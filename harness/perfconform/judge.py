@@ -9,18 +9,21 @@ from pathlib import Path
 
 from perfconform import differences, perfdata, staging
 from perfconform.agent.session import log_name, recording_name
+from perfconform.agent.views import errors_name, output_name
 from perfconform.bundle import Bundle
 from perfconform.perfdata import FormatError, RecordType
 from perfconform.results import Case, Outcome, Result
-from perfconform.rule import Level, Rule, Verdict
+from perfconform.rule import MAX_FINDINGS, Level, Rule, Verdict
 from perfconform.rules import file, recording
-from perfconform.rules.recording import census, same_as_perf
+from perfconform.rules.recording import census, same_as_perf, symbols
 from perfconform.rules.recording.recorder import should_refuse
-from perfconform.rules.recording.run import Header, Run
+from perfconform.rules.recording.run import Header, Printout, Run
 from perfconform.scenario.model import Scenario
 
 _ABOUT_THE_COMMAND = "recorder."
 """The rules that need no recording."""
+_UPSET_BY_BYSTANDERS = ("namespaces.filled", "synth.once")
+"""The file rules that any recorder breaks for a task that changes while /proc is being read."""
 _FINISHES = recording.RULES["recorder.finishes"]
 
 
@@ -66,7 +69,11 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
         rule = verdict.rule
         if not (verdict.examined or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
-        if lost and rule in recording.RULES and not rule.id.startswith(_ABOUT_THE_COMMAND):
+        tool = symbols.TOOL_OF.get(rule.id)
+        if tool in scenario.show and tool not in runs[0].printouts:
+            reason = f"{case.implementation} does not support: {tool}"
+            results.append(case.unjudged(rule, Outcome.SKIP, reason))
+        elif lost and rule in recording.RULES and not rule.id.startswith(_ABOUT_THE_COMMAND):
             reason = f"the kernel lost {lost} records, which the scenario did not ask for"
             results.append(case.unjudged(rule, Outcome.INCONCLUSIVE, reason))
         else:
@@ -77,9 +84,11 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
 def _runs(bundle: Bundle) -> list[Run]:
     runs: list[Run] = []
     for index, session in enumerate(bundle.evidence.sessions):
-        log = bundle.file(log_name(index))
-        text = log.read_text(errors="replace") if log else ""
+        text = _text(bundle, log_name(index))
         run = Run(bundle.scenario, bundle.evidence, session, text, first=next(iter(runs), None))
+        for view in () if index else bundle.evidence.views:
+            output, errors = (_text(bundle, name(view.tool)) for name in (output_name, errors_name))
+            run.printouts[view.tool] = Printout(view, output, errors)
         if path := bundle.file(recording_name(index)):
             try:
                 with perfdata.open(path, on_damage=lambda _: None) as opened:
@@ -89,6 +98,11 @@ def _runs(bundle: Bundle) -> list[Run]:
                 pass  # the file rules say why
         runs.append(run)
     return runs
+
+
+def _text(bundle: Bundle, name: str) -> str:
+    path = bundle.file(name)
+    return path.read_text(errors="replace") if path else ""
 
 
 def _is_whole(run: Run) -> bool:
@@ -109,7 +123,7 @@ def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
         if _is_whole(run) or rule.id.startswith(_ABOUT_THE_COMMAND)
     ]
     if path and not should_refuse(run) and not run.session.trouble:
-        verdicts += file.check_file(path).verdicts
+        verdicts += [_without_bystanders(v, run) for v in file.check_file(path).verdicts]
     for verdict in verdicts:
         if index:
             named = (
@@ -118,6 +132,16 @@ def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
             )
             verdict = replace(verdict, findings=tuple(named))
         yield verdict
+
+
+def _without_bystanders(verdict: Verdict, run: Run) -> Verdict:
+    if not (verdict.findings and verdict.rule.id in _UPSET_BY_BYSTANDERS):
+        return verdict
+    spans = [range(r.offset, r.offset + r.size) for r in run.records if run.is_bystander(r)]
+    # A fault that is too common to list in full is no accident, and may well be in a container too.
+    common = sum(1 + finding.repeats for finding in verdict.findings) > MAX_FINDINGS
+    own = (f for f in verdict.findings if not any((f.offset or 0) in span for span in spans))
+    return verdict if common else replace(verdict, findings=tuple(own))
 
 
 def _merged(verdicts: Iterator[Verdict]) -> list[Verdict]:

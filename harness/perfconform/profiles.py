@@ -31,7 +31,31 @@ def _perf_spelling(feature: str, flag: str) -> tuple[str, ...]:
 
 
 _PERF_FEATURES = {feature: _perf_spelling(feature, flags[0]) for feature, flags in FLAGS.items()}
-_PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": ()}
+_PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": (), "force": ("--force",)}
+
+_COLUMNS = ("--sort", "comm,dso,sym")
+_PERF_TOOLS = {
+    "report": ("report", "--stdio", "-i", "{input}", *_COLUMNS),
+    "top": (
+        "top",
+        "--stdio",
+        "-p",
+        "{pid}",
+        "-e",
+        "cpu-clock:u",
+        "-F",
+        "499",
+        "-d",
+        "1",
+        *_COLUMNS,
+    ),
+}
+_TOOL_PLACEHOLDERS = {"report": "input", "top": "pid"}
+
+
+def _like_perf(*program: str) -> dict[str, tuple[str, ...]]:
+    """Every feature of a program that takes perf's arguments."""
+    return _PERF_FEATURES | {tool: (*program, *words) for tool, words in _PERF_TOOLS.items()}
 
 
 def refperf() -> Recorder:
@@ -39,7 +63,7 @@ def refperf() -> Recorder:
     script = Path(sys.executable).with_name("refperf")
     command = (str(script),) if script.exists() else (sys.executable, "-m", "refperf")
     version = metadata.version("perfconform")
-    return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _PERF_FEATURES)
+    return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _like_perf(*command))
 
 
 def executable(path: Path) -> Recorder:
@@ -51,7 +75,7 @@ def executable(path: Path) -> Recorder:
     banner = _output(program, "--version")
     version = re.search(r"version (\d\S*)", banner)
     recorder = Recorder(
-        path.name, version[1] if version else "", (program, *_PERF_TEMPLATE), _PERF_FEATURES
+        path.name, version[1] if version else "", (program, *_PERF_TEMPLATE), _like_perf(program)
     )
     if path.name != "perf" or not banner.startswith("perf version"):
         return recorder
@@ -59,7 +83,7 @@ def executable(path: Path) -> Recorder:
     absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
     if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
         absent.add("compression")
-    features = {name: words for name, words in _PERF_FEATURES.items() if name not in absent}
+    features = {name: words for name, words in recorder.features.items() if name not in absent}
     guest = (program, "kvm", "--host", "--guest", "--guestmount={guestmount}", *_PERF_TEMPLATE)
     return replace(recorder, features=features | {"guestmount": ()}, guest_command=guest)
 
@@ -93,24 +117,38 @@ def profile(path: Path) -> Recorder:
     command = _words(fields["command"], ("options", "output", "workload"))
     if "{options}" not in command or not any("{output}" in word for word in command):
         fields["command"].fail("command needs {output}, and {options} as a word of its own")
-    beside = path.absolute().parent / command[0]
-    program = shutil.which(beside if "/" in command[0] else command[0])
-    if program is None:
-        fields["command"].fail(f"{quoted(command[0])} is not an executable, here or on PATH")
+    command = _located(command, fields["command"], path)
+    like_perf = _like_perf(*command[: command.index("record") if "record" in command else 1])
 
     features = {}
-    for feature, value in fields["features"].fields((*FLAGS, *ABILITIES)).items():
+    for feature, value in fields["features"].fields((*FLAGS, *ABILITIES, *_PERF_TOOLS)).items():
         said = "" if value.is_null or value.each() != [value] else value.text().lower()
         if said in ("true", "yes"):
-            features[feature] = _PERF_FEATURES[feature]
-        elif said not in ("false", "no"):
+            features[feature] = like_perf[feature]
+        elif said in ("false", "no"):
+            continue
+        elif placeholder := _TOOL_PLACEHOLDERS.get(feature):
+            words = _words(value, (placeholder,))
+            if f"{{{placeholder}}}" not in "".join(words):
+                value.fail(f"{feature} takes true, or a whole command with {{{placeholder}}}")
+            features[feature] = _located(words, value, path)
+        else:
             features[feature] = _words(value, ("value",) if feature in TAKES_VALUE else ())
             if feature in TAKES_VALUE and "{value}" not in "".join(features[feature]):
                 value.fail(f"{feature} takes a value: say where with {{value}}")
     if "workload" in features and "{workload}" not in command:
         fields["command"].fail("command needs {workload} as a word of its own")
     name, version = fields.text("name", path.stem), fields.text("version")
-    return Recorder(name, version, (os.path.abspath(program), *command[1:]), features)
+    return Recorder(name, version, command, features)
+
+
+def _located(command: tuple[str, ...], value: Value, profile: Path) -> tuple[str, ...]:
+    """With its program's full path, which a profile gives relative to itself."""
+    beside = profile.absolute().parent / command[0]
+    program = shutil.which(beside if "/" in command[0] else command[0])
+    if program is None:
+        value.fail(f"{quoted(command[0])} is not an executable, here or on PATH")
+    return os.path.abspath(program), *command[1:]
 
 
 def _words(value: Value, placeholders: Sequence[str]) -> tuple[str, ...]:

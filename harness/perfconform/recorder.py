@@ -1,7 +1,7 @@
 """A recorder under test, as data: how to spell each feature on its command line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from perfconform.scenario.model import Scenario
@@ -18,6 +18,9 @@ _QUIET_AND_QUICK = (
 """Added where the recorder has the feature and the scenario says nothing about it: an emulated
 machine cannot take perf's default of 4000 samples a second, nor read a map within its 500 ms."""
 
+_AMONG_BYSTANDERS = (("mmap-pages", "2048"),)
+"""The machine's own tasks must not overflow the ring buffer."""
+
 
 @dataclass(frozen=True)
 class Recorder:
@@ -26,7 +29,9 @@ class Recorder:
     command: tuple[str, ...]
     """A template with `{options}`, `{output}` and `{workload}`."""
     features: dict[str, tuple[str, ...]]
-    """The words for each feature that it supports, with `{value}` where one goes."""
+    """The words for each feature that it supports, with `{value}` where one goes.
+
+    Those of `report` and `top` are whole commands, with `{input}` and `{pid}`."""
     guest_command: tuple[str, ...] = ()
     """The template to use under `--guestmount`, if it is another, with `{guestmount}`."""
     origin: str = ""
@@ -37,6 +42,8 @@ class Recorder:
         needed = scenario.features
         if not {"control", "workload"} & self.features.keys():
             needed.add("workload")
+        if not self.features.keys() & scenario.show:
+            needed.update(scenario.show)
         return sorted(needed - self.features.keys())
 
     def with_defaults(self, options: Options, scenario: Scenario) -> Options:
@@ -44,12 +51,18 @@ class Recorder:
             "frequency": "period" in options,
             "proc-map-timeout": scenario.perfconfig is not None,
         }
+        roomy = _AMONG_BYSTANDERS if scenario.needs_engine and options.cpu_wide else ()
         defaults = tuple(
             (feature, value)
-            for feature, value in _QUIET_AND_QUICK
+            for feature, value in _QUIET_AND_QUICK + roomy
             if feature in self.features and feature not in options and not settled.get(feature)
         )
         return Options(defaults + options.pairs)
+
+    def tool_argv(self, tool: str, recording: str, pids: Iterable[int], force: bool) -> list[str]:
+        values = {"input": recording, "pid": ",".join(map(str, pids))}
+        words = [*self.features[tool], *(self.features["force"] if force else ())]
+        return [re.sub(r"\{(input|pid)\}", lambda name: values[name[1]], word) for word in words]
 
     def argv(self, options: Options, output: str, workload: Sequence[str]) -> list[str]:
         flags = [

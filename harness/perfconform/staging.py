@@ -4,18 +4,31 @@ The rules take their expected values from the evidence. This is what makes those
 scenario's own, and not merely whatever /proc said.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
-from perfconform.evidence import Act, Evidence, Namespace
+from perfconform.evidence import Act, Container, Evidence, Namespace
 from perfconform.scenario import model
-from perfconform.scenario.model import MAX_NAME, SLOTS, STAGE, WORKLOAD, Scenario, Step
+from perfconform.scenario.model import (
+    ENTRY_POINT,
+    HOST,
+    MAX_NAME,
+    SLOTS,
+    STAGE,
+    WORKLOAD,
+    Scenario,
+    Step,
+)
 from perfconform.text import as_bytes, as_text, quoted
+
+_STAGES, _HOSTS = 0, -1
+"""The numbers of the namespaces that no step makes: the stage's, and those of a Docker engine."""
 
 
 def contradictions(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
     acts = [a for a in evidence.acts[1:] if not (a.role == WORKLOAD and a.verb in ("exec", "exit"))]
-    world = _World()
+    scenario = scenario.as_staged(with_engine=evidence.bystanders)
+    world = _World(evidence.containers)
     yield from world.confirm(evidence.acts[0]) if evidence.acts else ()
     for step, act in zip(scenario.steps, acts, strict=False):
         if (act.verb, act.role) != (type(step).__name__.lower(), step.role):
@@ -25,24 +38,42 @@ def contradictions(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
         yield from world.confirm(act)
         if isinstance(step, model.Map):
             yield from _confirm_map(step, act)
+    for container in evidence.containers:
+        yield from _confirm_container(container, world.members(container.role), evidence)
 
 
 class _World:
     """Names and namespaces as the steps define them. A namespace is a number given out here."""
 
-    def __init__(self) -> None:
+    def __init__(self, containers: Sequence[Container]) -> None:
         self._new = count(1).__next__
         self._names = {STAGE: STAGE, WORKLOAD: WORKLOAD}
         self._namespaces = {
-            role: dict.fromkeys((*SLOTS, "pid-for-children"), 0) for role in self._names
+            role: dict.fromkeys((*SLOTS, "pid-for-children"), _STAGES) for role in self._names
         }
         self._seen: dict[tuple[str, int], Namespace] = {}
+        for container in containers:
+            self._seen |= {
+                (s, _HOSTS): link for s, link in zip(SLOTS, container.host, strict=False)
+            }
+        self._containers = dict.fromkeys(self._names, STAGE)
+
+    def members(self, container: str) -> list[str]:
+        """The living roles in a container."""
+        return [role for role, own in self._containers.items() if own == container]
 
     def apply(self, step: Step) -> None:
         if isinstance(step, model.Birth):
             inherited = self._namespaces[step.parent]
             self._names[step.role] = self._names[step.parent]
             self._namespaces[step.role] = inherited | {"pid": inherited["pid-for-children"]}
+            self._containers[step.role] = self._containers[step.parent]
+        elif isinstance(step, model.Container):
+            shares = {"user": HOST, **dict(step.shares)}
+            given = {slot: self._shared(slot, shares.get(slot)) for slot in SLOTS}
+            self._start(step.role, step.role, given)
+        elif isinstance(step, model.Enter):
+            self._start(step.role, step.container, self._namespaces[step.container])
         own = self._namespaces[step.role]
         match step:
             case model.Process(namespaces=kinds):
@@ -54,6 +85,17 @@ class _World:
                 own[_entered(kind)] = self._namespaces[other][kind]
             case model.Rename(name=name) | model.Exec(name=name):
                 self._names[step.role] = as_text(as_bytes(name)[:MAX_NAME])
+            case model.Exit():
+                del self._containers[step.role]
+
+    def _shared(self, slot: str, other: str | None) -> int:
+        if other is None:
+            return self._new()
+        return _HOSTS if other == HOST else self._namespaces[other][slot]
+
+    def _start(self, role: str, container: str, namespaces: dict[str, int]) -> None:
+        self._names[role], self._containers[role] = ENTRY_POINT, container
+        self._namespaces[role] = namespaces | {"pid-for-children": namespaces["pid"]}
 
     def confirm(self, act: Act) -> Iterator[str]:
         if act.task.name != (name := self._names[act.role]):
@@ -62,13 +104,34 @@ class _World:
             number = self._namespaces[act.role][slot]
             if self._seen.setdefault((slot, number), link) != link:
                 yield f"/proc shows {act.role} outside the {slot} namespace that it was put in"
-            elif number and link == self._seen[slot, 0]:
+            elif number > 0 and link in (self._seen[slot, _STAGES], self._seen.get((slot, _HOSTS))):
                 yield f"/proc shows {act.role} in the {slot} namespace that it has left"
 
 
 def _entered(kind: str) -> str:
     """A task never changes its own pid namespace, only that of its future children."""
     return "pid-for-children" if kind == "pid" else kind
+
+
+def _confirm_container(container: Container, roles: list[str], evidence: Evidence) -> Iterator[str]:
+    """`docker top` and ps must both list the threads that the steps put there."""
+    latest = {act.role: act.task for act in evidence.acts}
+    expected = {latest[role].tid for role in roles if role in latest}
+    if missing := expected - set(container.threads):
+        yield f"docker top does not list thread {min(missing)} in {container.role}"
+    idle = {task.tid for task in evidence.live.tasks} - {task.tid for task in latest.values()}
+    if container.role != STAGE and (extra := set(container.threads) - expected - idle):
+        yield f"docker top lists thread {min(extra)} in {container.role}, which no step made"
+    in_ps = {word for row in evidence.ps.split("\n") for word in row.split()[1:2]}
+    for task in evidence.before.tasks:
+        if task.tid in container.threads and str(task.tid) not in in_ps:
+            yield f"docker top lists thread {task.tid} in {container.role}, and ps does not"
+    if container.role == STAGE:
+        for slot, link, hosts in zip(
+            SLOTS, evidence.acts[0].task.namespaces, container.host, strict=False
+        ):
+            if (link == hosts) != (slot == "user"):
+                yield f"/proc shows the stage in another {slot} namespace than its container's"
 
 
 def _confirm_map(step: model.Map, act: Act) -> Iterator[str]:

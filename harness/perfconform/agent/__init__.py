@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 
 
-def python_command(module: str, *arguments: str) -> list[str]:
-    """A command that runs `main(*arguments)` of a module here, whatever the environment."""
+def python_command(module: str, *arguments: str, function: str = "main") -> list[str]:
+    """A command that calls a function of a module here, whatever the environment."""
     packages = str(Path(__file__).parents[2])
     code = (
         "import sys; sys.path.append(sys.argv[1]); "
-        f"from {__name__}.{module} import main; main(*sys.argv[2:])"
+        f"from {__name__}.{module} import {function}; {function}(*sys.argv[2:])"
     )
     return [str(Path(sys.executable).resolve()), "-IS", "-Xutf8", "-c", code, packages, *arguments]
 

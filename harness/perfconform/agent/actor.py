@@ -120,6 +120,20 @@ def _spin(milliseconds: int) -> int:
     return 0
 
 
+def _spin_in(milliseconds: int, rounds: list[tuple[int, int]]) -> int:
+    calls = [(linux.function_at(address), count) for address, count in rounds]
+    end = time.thread_time() + milliseconds / 1000
+    while time.thread_time() < end:
+        for function, count in calls:
+            function(count)
+    return 0
+
+
+def _cover(folder: str, keep: str) -> int:
+    linux.cover(folder, keep)
+    return 0
+
+
 # An order that returns None is answered by the actor that it starts.
 _ORDERS: dict[str, Callable[..., int | None]] = {
     "process": _process,
@@ -131,4 +145,6 @@ _ORDERS: dict[str, Callable[..., int | None]] = {
     "setns": _setns,
     "map": _map,
     "spin": _spin,
+    "spin-in": _spin_in,
+    "cover": _cover,
 }

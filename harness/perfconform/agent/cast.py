@@ -7,14 +7,26 @@ import select
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
-from perfconform.agent import LackingError, StagingError, actor, procfs, python_command, waiting
+from perfconform.agent import (
+    LackingError,
+    StagingError,
+    actor,
+    code,
+    procfs,
+    python_command,
+    waiting,
+)
+from perfconform.agent.containers import Containers, family
 from perfconform.agent.props import Props
-from perfconform.evidence import Act, Mapping, Task
+from perfconform.evidence import Act, Function, Mapping, Task
 from perfconform.scenario import model
 from perfconform.scenario.model import STAGE, WORKLOAD, Step
 
 _PROTECTION = {"r": mmap.PROT_READ, "w": mmap.PROT_WRITE, "x": mmap.PROT_EXEC, "-": 0}
+_HOT_ROUNDS = 1 << 19
+"""How far the first function counts in each call: about a fifth of a millisecond."""
 
 
 def make_pipe(path: str) -> int:
@@ -30,13 +42,18 @@ def readable(fd: int, seconds: float = 0) -> bool:
 
 
 class Cast:
-    def __init__(self, stage: str, patience: float, in_vm: bool) -> None:
+    def __init__(self, stage: str, patience: float, in_vm: bool, engine_socket: str) -> None:
         self.acts: list[Act] = []
         self.tids: dict[str, int] = {}
         self.props = Props(stage)
+        self.functions: list[Function] = []
+        self.containers = Containers(engine_socket, stage)
+        self._contained: set[str] = set()
+        self._rounds: dict[str, list[tuple[int, int]]] = {}
         self._stage, self._patience, self._in_vm = stage, patience, in_vm
         self._orders: dict[str, int] = {}
         os.mkdir(f"{stage}/orders")
+        os.mkdir(f"{stage}/files")
         self._replies = make_pipe(f"{stage}/{actor.REPLIES}")
         self._prepare(STAGE)
         if os.fork() == 0:
@@ -46,16 +63,15 @@ class Cast:
 
     def task(self, role: str) -> Task:
         tid = self.tids[role]
-        lines = procfs.read(f"/proc/{tid}/status").split("\n")
-        pid = next(int(line.split()[1]) for line in lines if line.startswith("Tgid:"))
-        if (task := procfs.task(pid, tid)) is None:
+        if (task := procfs.task(procfs.process_of(tid), tid)) is None:
             raise StagingError(f"{role} is gone")
         return task
 
     def perform(self, steps: Iterable[Step], phase: str) -> None:
         for step in steps:
             verb = type(step).__name__.lower()
-            cpus = tuple(sorted(os.sched_getaffinity(self.tids[step.performer])))
+            performer = self.tids.get(step.performer)  # none yet, if the engine is to start it
+            cpus = tuple(sorted(os.sched_getaffinity(performer))) if performer else ()
             leaving = self.task(step.role) if isinstance(step, model.Exit) else None
             began = time.monotonic_ns()
             try:
@@ -94,11 +110,14 @@ class Cast:
         match step:
             case model.Process(parent=parent, namespaces=namespaces):
                 _require(namespaces)
-                self._prepare(role)
-                self.tids[role] = self._order(parent, "process", self._stage, role, namespaces)
+                self._give_birth(parent, "process", role, namespaces)
             case model.Thread(parent=parent):
-                self._prepare(role)
-                self.tids[role] = self._order(parent, "thread", self._stage, role)
+                self._give_birth(parent, "thread", role)
+            case model.Container() | model.Enter():
+                self._start_in_container(step)
+                return tuple(procfs.maps(self.tids[role], with_data=False))
+            case model.Library() | model.Jit():
+                return (self._load(step),)
             case model.Crowd():
                 processes = step.processes_in_vm if self._in_vm else step.processes
                 self._order(role, "crowd", processes, step.threads)
@@ -121,9 +140,51 @@ class Cast:
                     raise LackingError(f"this machine has no CPU {cpu} to run on")
                 os.sched_setaffinity(self.tids[role], {cpu})
             case model.Spin(milliseconds=milliseconds):
-                self._order(role, "spin", milliseconds)
+                self.spin(role, milliseconds)
                 return tuple(procfs.maps(self.tids[role], with_data=False))
         return ()
+
+    def spin(self, role: str, milliseconds: int) -> None:
+        if role in self._rounds:
+            self._order(role, "spin-in", milliseconds, self._rounds[role])
+        else:
+            self._order(role, "spin", milliseconds)
+
+    def _give_birth(self, parent: str, verb: str, role: str, *arguments: object) -> None:
+        self._prepare(role)
+        elders = family(self.tids[parent]) if parent in self._contained else None
+        self.tids[role] = self._order(parent, verb, self._stage, role, *arguments)
+        if elders is not None:
+            (self.tids[role],) = family(self.tids[parent]) - elders
+            self._contained.add(role)
+
+    def _start_in_container(self, step: model.Container | model.Enter) -> None:
+        self._prepare(step.role)
+        self._contained.add(step.role)
+        if isinstance(step, model.Container):
+            container, pid = step.role, self.containers.start(step)
+        else:
+            container, pid = step.container, self.containers.enter(step)
+        waiting.until(lambda: self.has_reply() or not procfs.process_of(pid), self._patience)
+        if not self.has_reply():
+            raise StagingError(
+                f"{step.role} did not start: {self.containers.last_words(container)}"
+            )
+        if procfs.nested_ids(pid)[-1:] != [self._reply(step.role)]:
+            raise StagingError("the Docker engine is not in this process's pid namespace")
+        self.tids[step.role] = pid
+
+    def _load(self, step: model.Library | model.Jit) -> Mapping:
+        tid, order = self.tids[step.role], partial(self._order, step.role)
+        if isinstance(step, model.Library):
+            functions = code.load_library(step, tid, order, self._stage)
+        else:
+            functions = code.load_jit(step, tid, order, self._stage)
+        self.functions += functions
+        self._rounds.setdefault(step.role, []).extend(
+            (function.start, _HOT_ROUNDS >> rank) for rank, function in enumerate(functions)
+        )
+        return next(m for m in procfs.maps(tid, False) if m.start <= functions[0].start < m.end)
 
     def dismiss(self, role: str, status: int = 0) -> None:
         """Have an actor exit. The kernel has written its EXIT record by the time this returns."""

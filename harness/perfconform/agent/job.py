@@ -21,12 +21,19 @@ class Job:
     in_vm: bool
     patience: float
     """How many seconds a recorder or an actor gets for each thing that is awaited."""
+    engine_socket: str = ""
+    """Where to ask for containers, on the Docker target."""
 
     @property
     def deadline(self) -> float:
         """How many seconds the whole job gets."""
-        return self.patience * (3 + len(self.scenario.record))
+        return self.patience * (3 + len(self.scenario.record) + 2 * len(self.scenario.show))
 
     @property
     def pid_namespace(self) -> bool:
-        return self.scenario.pid_namespace or not self.in_vm
+        return self.scenario.pid_namespace or not (self.in_vm or self.bystanders)
+
+    @property
+    def bystanders(self) -> bool:
+        """Whether it runs among the machine's own tasks, as it must to see into containers."""
+        return bool(self.engine_socket) and not self.scenario.in_container

@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import struct
+from collections.abc import Callable
 from typing import NoReturn
 
 NOBODY = 65534
@@ -35,6 +36,7 @@ _PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 36, 47, 2
 _SECBIT_NO_SETUID_FIXUP = 4
 _CAP_DAC_READ_SEARCH, _CAPABILITY_VERSION_3 = 2, 0x20080522
 _MNT_DETACH, _AT_EMPTY_PATH = 2, 0x1000
+_TMPFS_HANDLE = 12, 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
@@ -128,15 +130,33 @@ def unmount(target: str) -> None:
     _call("umount2", os.fsencode(target), _MNT_DETACH)
 
 
+def cover(folder: str, keep: str) -> None:
+    """Hide all that is in a folder behind an empty tmpfs, except `keep` if that lies in it."""
+    folder, keep = os.path.realpath(folder), os.path.realpath(keep)
+    kept = os.open(keep, os.O_PATH)
+    try:
+        mount("tmpfs", folder, "tmpfs")
+        if not os.path.exists(keep):
+            os.makedirs(keep)
+            mount(f"/proc/self/fd/{kept}", keep, flags=MS_BIND | MS_REC)
+    finally:
+        os.close(kept)
+
+
 def mmap(address: int, length: int, protection: int, flags: int, fd: int, offset: int) -> int:
     return _call("mmap", address, length, protection, flags, fd, offset)
 
 
-def tmpfs_generation(fd: int) -> int:
+def tmpfs_generation(fd: int) -> int | None:
     """The generation of an inode on tmpfs, which is the first word of its file handle."""
     handle = ctypes.create_string_buffer(struct.pack("Ii", 128, 0), 136)
     _call("name_to_handle_at", fd, b"", handle, ctypes.byref(ctypes.c_int()), _AT_EMPTY_PATH)
-    return int(struct.unpack_from("I", handle, 8)[0])
+    size, kind, first_word = struct.unpack_from("IiI", handle)
+    return first_word if (size, kind) == _TMPFS_HANDLE else None
+
+
+def function_at(address: int) -> Callable[[int], None]:
+    return ctypes.CFUNCTYPE(None, ctypes.c_long)(address)
 
 
 def perf_event_open(attribute: bytes, pid: int, cpu: int) -> int:

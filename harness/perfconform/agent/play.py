@@ -4,19 +4,24 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from perfconform.agent import StagingError, kernel, linux, procfs
+from perfconform.agent import StagingError, engine, kernel, linux, procfs
 from perfconform.agent.cast import Cast
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
-from perfconform.agent.session import LiveSession, RecorderGoneError
-from perfconform.evidence import Act, Evidence, KernelImage, Snapshot
-from perfconform.scenario.model import WORKLOAD
+from perfconform.agent.session import LiveSession, RecorderGoneError, recording_name
+from perfconform.agent.views import Viewer
+from perfconform.evidence import Act, Container, Evidence, KernelImage, Snapshot, View
+from perfconform.scenario import model
+from perfconform.scenario.model import STAGE, WORKLOAD
 from perfconform.scenario.options import NAMES_ROLES, Options
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
+
+_BURST_MILLISECONDS = 50
 
 _SETTINGS = {
     "PERF_CONFIG_NOSYSTEM": "1",
@@ -26,10 +31,12 @@ _SETTINGS = {
 
 
 class Play:
-    def __init__(self, job: Job, evidence: Evidence) -> None:
-        self._job, self._scenario, self._evidence = job, job.scenario, evidence
+    def __init__(self, job: Job, evidence: Evidence, container: str = "") -> None:
+        """`container` is the id of the one that this runs in."""
+        self._job, self._evidence, self._container = job, evidence, container
+        self._scenario = job.scenario.as_staged(bool(job.engine_socket))
         self._stage = evidence.stage
-        self._cast = Cast(self._stage, job.patience, job.in_vm)
+        self._cast = Cast(self._stage, job.patience, job.in_vm, job.engine_socket)
         self._guests: list[KernelImage] = []
         self._sessions: list[LiveSession] = []
         self._with_workload = bool(job.scenario.workload) or "control" not in job.recorder.features
@@ -42,15 +49,17 @@ class Play:
         self._sessions = [self._session(*numbered) for numbered in enumerate(scenario.record)]
         self._note(kernel_hidden=kernel.hides_addresses(scenario.unprivileged))
         self._note(before=self._snapshot())
-        if any(rule.startswith("census.") for rule in scenario.rules):
+        if scenario.needs_engine or any(rule.startswith("census.") for rule in scenario.rules):
             self._run_ps()
         with suppress(RecorderGoneError):
             self._record()
+            self._note(views=tuple(self._show()))
         summaries = (session.summary() for session in self._sessions)
         return replace(
             self._evidence,
             guests=tuple(self._guests),
             acts=tuple(self._cast.acts),
+            functions=tuple(self._cast.functions),
             sessions=tuple(summary for summary in summaries if summary),
         )
 
@@ -58,14 +67,53 @@ class Play:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
 
     def _snapshot(self) -> Snapshot:
-        return procfs.snapshot(any("data" in options for options in self._scenario.record))
+        with_data = any("data" in options for options in self._scenario.record)
+        return procfs.snapshot(self._processes(), with_data)
+
+    def _processes(self) -> list[int]:
+        """All that there are, unless some have nothing to do with the scenario."""
+        if not self._job.bystanders:
+            return procfs.ids("/proc")
+        exited = {act.role for act in self._cast.acts if act.verb == "exit"}
+        actors = {act.task.pid for act in self._cast.acts if act.role not in exited}
+        return sorted(set(procfs.descendants(os.getpid(), *actors)))
+
+    def _containers(self) -> Iterator[Container]:
+        if self._container:
+            yield engine.describe(self._job.engine_socket, self._container, STAGE, from_inside=True)
+        steps = self._scenario.steps
+        for step in steps:
+            if isinstance(step, model.Container) and model.Exit(step.role) not in steps:
+                yield self._cast.containers.describe(step.role)
+
+    def _show(self) -> Iterator[View]:
+        scenario, cast, recorder = self._scenario, self._cast, self._job.recorder
+        roles = dict.fromkeys(code.role for code in scenario.code)
+
+        def keep_busy() -> None:
+            for role in roles:
+                cast.spin(role, _BURST_MILLISECONDS)
+
+        for tool in (tool for tool in scenario.show if tool in recorder.features):
+            viewer = Viewer(self._stage, self._environment(), self._job.patience)
+            recording = f"{self._stage}/out/{recording_name(0)}"
+            pids = dict.fromkeys(cast.task(role).pid for role in roles)
+            argv = recorder.tool_argv(tool, recording, pids, scenario.force)
+            if tool == "report":
+                yield viewer.report(argv)
+            else:
+                yield viewer.top(argv, keep_busy, [code.functions[0] for code in scenario.code])
 
     def _run_ps(self) -> None:
         try:
             ps = subprocess.Popen(PS, stdout=subprocess.PIPE)
         except FileNotFoundError:
             raise StagingError("ps is not installed; it is in the package procps") from None
-        self._note(ps=os.fsdecode(ps.communicate()[0]), ps_pid=ps.pid)
+        header, *rows = map(os.fsdecode, ps.communicate()[0].splitlines(keepends=True))
+        if self._job.bystanders:
+            pids = {ps.pid, *self._processes()}
+            rows = [row for row in rows if int(row.split()[0]) in pids]
+        self._note(ps="".join([header, *rows]), ps_pid=ps.pid)
 
     def _session(self, index: int, options: Options) -> LiveSession:
         pairs = self._job.recorder.with_defaults(options, self._scenario).pairs
@@ -109,6 +157,7 @@ class Play:
             cast.perform(scenario.paused, "paused")
             first.resume()
         cast.perform(scenario.during, "during")
+        self._note(containers=tuple(self._containers()))
         if self._with_workload and not scenario.stop:
             self._end_workload()
             first.wait_for_end("when its workload did")

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -50,10 +50,24 @@ def _namespace(link: str) -> Namespace:
     return status.st_dev, status.st_ino
 
 
-def descendants(root: int) -> list[int]:
-    """A process and those below it, parents first."""
+def nested_ids(tid: int, field: str = "NSpid") -> list[int]:
+    """A thread's id in each pid namespace, from ours inwards; with `NStgid`, its process's."""
+    with suppress(*_GONE):
+        for line in read(f"/proc/{tid}/status").split("\n"):
+            if line.startswith(f"{field}:"):
+                return [int(word) for word in line.split()[1:]]
+    return []
+
+
+def process_of(tid: int) -> int:
+    """0 if the thread is gone."""
+    return next(iter(nested_ids(tid, "Tgid")), 0)
+
+
+def descendants(*roots: int) -> list[int]:
+    """These processes and those below them, parents first."""
     parents = {pid: int(found[1][1]) for pid in ids("/proc") if (found := stat(pid, pid))}
-    tree = [root]
+    tree = list(roots)
     for ancestor in tree:
         tree += [pid for pid, parent in parents.items() if parent == ancestor]
     return tree
@@ -67,10 +81,10 @@ def holds_perf_event(pid: int) -> bool:
     return False
 
 
-def snapshot(with_data_maps: bool) -> Snapshot:
+def snapshot(pids: Iterable[int], with_data_maps: bool) -> Snapshot:
     tasks: list[Task] = []
     spaces = []
-    for pid in ids("/proc"):
+    for pid in pids:
         threads = [found for tid in ids(f"/proc/{pid}/task") if (found := task(pid, tid))]
         tasks += threads
         if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:

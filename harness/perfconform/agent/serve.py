@@ -15,11 +15,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from perfconform.agent import LackingError, StagingError, kernel, linux, procfs, waiting
+from perfconform.agent import (
+    LackingError,
+    StagingError,
+    engine,
+    kernel,
+    linux,
+    procfs,
+    python_command,
+    waiting,
+)
 from perfconform.agent.cast import readable
 from perfconform.agent.job import EVIDENCE, READY, Job
 from perfconform.agent.play import Play
-from perfconform.evidence import Evidence
+from perfconform.evidence import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
 
@@ -45,6 +54,18 @@ def main(mailbox_path: str, stage: str) -> None:
         answer.mkdir()
         _answer(answer, partial(_supervise, pickle.loads(request.read_bytes()), stage, answer))
         answer.with_suffix(".done").touch()
+
+
+def play_in_container(stage: str, answer_path: str) -> None:
+    """The first process of the container of an `in-container` scenario."""
+    answer = Path(answer_path)
+    job: Job = pickle.loads(answer.with_suffix(".job").read_bytes())
+    container = answer.with_suffix(".container")
+    waiting.until(container.exists, job.patience)
+    os.environ["PATH"] = f"{job.environment.get('PATH', os.defpath)}:/usr/sbin:/sbin"
+    linux.set_name("agent")
+    known = _known(job, stage, kernel.image())
+    _answer(answer, partial(_play, job, known, answer, os.readlink(container)))
 
 
 def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
@@ -73,17 +94,50 @@ def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
 
 def _supervise(job: Job, stage: str, answer: Path) -> None:
     with kernel.configured(job.scenario) as image:
-        known = Evidence(kernel.machine(), stage=stage, pid_namespace=job.pid_namespace)
-        play = partial(_play, job, replace(known, kernel=image), answer)
-        child = _in_child(answer, partial(_isolate, job, answer, play))
+        if job.scenario.in_container:
+            child = _in_child(answer, partial(_contain, job, stage, answer))
+        else:
+            play = partial(_play, job, _known(job, stage, image), answer)
+            child = _in_child(answer, partial(_isolate, job, answer, play))
         ended = os.pidfd_open(child)
         in_time = readable(ended, job.deadline)
         os.close(ended)
-        _end_descendants()
+        end_descendants()
+    if job.engine_socket:
+        engine.ask(job.engine_socket, "clear")
+        shutil.rmtree(stage)
+        os.mkdir(stage)
     if not in_time:
         raise StagingError(f"the scenario did not end within {job.deadline:.0f} s")
     if not (answer / EVIDENCE).exists():
         raise StagingError("the process that stages the scenario was killed")
+
+
+def _known(job: Job, stage: str, image: KernelImage) -> Evidence:
+    return Evidence(
+        kernel.machine(),
+        stage=stage,
+        pid_namespace=job.pid_namespace,
+        kernel=image,
+        bystanders=job.bystanders,
+    )
+
+
+def _contain(job: Job, stage: str, answer: Path) -> None:
+    id, pid = engine.ask(
+        job.engine_socket,
+        "start",
+        command=python_command("serve", stage, str(answer), function="play_in_container"),
+        writable=[str(answer.parent)],
+        shares={},
+        admin=True,
+        for_recorder=True,
+    )
+    answer.with_suffix(".container").symlink_to(id)
+    waiting.until(lambda: not procfs.process_of(pid), job.deadline)
+    if not (answer / EVIDENCE).exists():
+        last_words = engine.ask(job.engine_socket, "last_words", id=id)
+        raise StagingError(f"the agent did not run in its container: {last_words}")
 
 
 def _isolate(job: Job, answer: Path, play: Callable[[], Evidence]) -> None:
@@ -92,12 +146,16 @@ def _isolate(job: Job, answer: Path, play: Callable[[], Evidence]) -> None:
     os.waitpid(_in_child(answer, play), 0)
 
 
-def _play(job: Job, known: Evidence, answer: Path) -> Evidence:
-    linux.unshare("mnt")
-    linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
-    if job.pid_namespace:
-        linux.mount("proc", "/proc", "proc")
-    linux.mount("tmpfs", known.stage, "tmpfs", options="mode=777")
+def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evidence:
+    if not container:
+        linux.unshare("mnt")
+        linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
+        if job.pid_namespace:
+            linux.mount("proc", "/proc", "proc")
+    if job.bystanders:
+        os.chmod(known.stage, 0o777)  # an engine could not mount from a tmpfs of ours
+    else:
+        linux.mount("tmpfs", known.stage, "tmpfs", options="mode=777")
     os.chdir(known.stage)
     os.umask(0)  # an unprivileged recorder and its workload use these files too
     os.mkdir("out")
@@ -107,7 +165,7 @@ def _play(job: Job, known: Evidence, answer: Path) -> Evidence:
         linux.mount("no-modules", "/proc/modules", flags=linux.MS_BIND)
         known = replace(known, kernel=replace(known.kernel, modules=()))
     try:
-        return Play(job, known).run()
+        return Play(job, known, container).run()
     finally:
         for path in Path("out").iterdir():
             if path.is_file():
@@ -116,7 +174,7 @@ def _play(job: Job, known: Evidence, answer: Path) -> Evidence:
                 shutil.copyfile(path, answer / path.name)
 
 
-def _end_descendants() -> None:
+def end_descendants() -> None:
     """Kill all that a job left. Orphans come to the agent, so none is missed."""
     with suppress(ChildProcessError):
         while True:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import perfconform_images as images
 from perfconform import profiles, vm
+from perfconform.engine.connection import why_no_engine, why_not_users_engine
 from perfconform.errors import Status
 from perfconform.targets.local import why_not_local
 from perfconform.text import printable
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Status:
     local, machine = _local(), _virtual_machines()
     abilities = [Ability("check, diff, judge, readers", True, "need nothing else"), local, machine]
-    abilities += _others()
+    abilities += [_docker(), *_others()]
     width = max(len(ability.name) for ability in abilities)
     for name, works, detail in abilities:
         print(f"{'yes' if works else 'no':3}  {name:{width}}  {printable(detail)}")
@@ -63,6 +64,16 @@ def _virtual_machines() -> Ability:
         return Ability(name, False, _install(missing))
     reason = vm.why_no_kvm()
     return Ability(name, True, f"emulated, since {reason}" if reason else "with KVM, if it boots")
+
+
+def _docker() -> Ability:
+    if reason := why_not_local():
+        return Ability("run --docker", False, f"{reason}; use sudo")
+    if reason := why_no_engine():
+        return Ability("run --docker", False, reason)
+    reason = why_not_users_engine()
+    detail = f"with a private engine, since {reason}" if reason else "with your engine"
+    return Ability("run --docker", True, detail)
 
 
 def _others() -> Iterator[Ability]:

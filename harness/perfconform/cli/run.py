@@ -6,6 +6,7 @@ Exit status: 0 conforms, 1 does not, 2 wrong usage, 3 the harness could not find
 import argparse
 import signal
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import perfconform_images as images
@@ -13,13 +14,14 @@ from perfconform import conclude
 from perfconform.errors import HarnessError, Status, UsageError
 from perfconform.runner import launch
 from perfconform.runner.lineup import lineup
-from perfconform.runner.plan import LOCAL, PERF, REFPERF, Plan
+from perfconform.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
 from perfconform.runner.progress import Progress
 from perfconform.scenario import load
 from perfconform.targets.local import why_not_local
 
 EXAMPLES = """\
 perfconform run -k census
+perfconform run --docker
 perfconform run --kernel all -n 2 --recorder ./my-recorder
 perfconform run --kernel ~/linux/arch/x86/boot/bzImage --scenario bug.yaml
 """
@@ -34,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K",
         help=f"local, a series ({', '.join(images.SERIES)}), all, or the path of an image, a build "
         f"tree or a .deb (default: local, or {FALLBACK_KERNEL} without permission to record here)",
+    )
+    parser.add_argument(
+        "--docker",
+        action="store_true",
+        help="run the Containers and Symbols groups with your Docker engine, or else a private "
+        "one; without --kernel, run nothing else",
     )
     parser.add_argument(
         "--recorder",
@@ -110,8 +118,17 @@ def _plan(args: argparse.Namespace, progress: Progress) -> Plan:
     for name, number in Counter(scenario.name for scenario in own).items():
         if number > 1:
             raise UsageError(f"{number} of the scenarios are called {name}; give each its own name")
-    named = args.kernel or [LOCAL if args.tx else _default_kernel(progress)]
+    named = args.kernel or (
+        [] if args.docker else [LOCAL if args.tx else _default_kernel(progress)]
+    )
+    if DOCKER in named:
+        raise UsageError(f"{DOCKER} is not a kernel; give --docker, or ./{DOCKER} for that file")
     kernels = [kernel for spec in named for kernel in (images.SERIES if spec == "all" else [spec])]
+    kernels += [DOCKER] if args.docker else []
+    for scenario in own:
+        if not any(runs_on(scenario, kernel) for kernel in kernels):
+            flag = "--docker" if scenario.needs_engine else "a --kernel, such as --kernel local"
+            raise UsageError(f"the scenario {scenario.name} needs {flag}")
     return Plan(
         kernels=tuple(dict.fromkeys(kernels)),
         recorders=tuple(dict.fromkeys(args.recorder or [REFPERF, PERF])),
@@ -141,7 +158,10 @@ def _get_ready(plan: Plan, args: argparse.Namespace, progress: Progress) -> None
     """Find every mistake, and fetch what is needed, before anything starts."""
     busy = dict.fromkeys(assignment.kernel for assignment in launch.selected(plan, args.expression))
     if not busy:
-        raise HarnessError(f"nothing ran: no scenario matches -k {args.expression!r}")
+        hint = ""
+        if launch.selected(replace(plan, kernels=(LOCAL, DOCKER)), args.expression):
+            hint = f" without {'--kernel' if DOCKER in plan.kernels else '--docker'}"
+        raise HarnessError(f"nothing ran: no scenario matches -k {args.expression!r}{hint}")
     for kernel in () if args.tx else busy:  # another machine fetches for itself
         if len(lineup(plan, kernel, progress.say).recorders) < len(plan.recorders):
             progress.say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")

@@ -10,8 +10,18 @@ import perfconform_images as images
 from perfconform import profiles
 from perfconform.errors import HarnessError, UsageError
 from perfconform.recorder import Recorder
-from perfconform.runner.plan import LOCAL, PERF, REFPERF, Plan, catalog_series, is_perf, label
+from perfconform.runner.plan import (
+    DOCKER,
+    LOCAL,
+    PERF,
+    REFPERF,
+    Plan,
+    catalog_series,
+    is_perf,
+    label,
+)
 from perfconform.targets.base import Target
+from perfconform.targets.docker import DockerTarget
 from perfconform.targets.local import LocalTarget
 from perfconform.targets.vm import VmTarget
 
@@ -33,6 +43,8 @@ def lineup(plan: Plan, kernel: str, progress: Progress | None = None) -> Lineup:
         recorders = {spec: recorder for spec, recorder in found.items() if recorder}
         if kernel == LOCAL:
             return Lineup(LocalTarget(plan.console_log(kernel)), recorders)
+        if kernel == DOCKER:
+            return Lineup(DockerTarget(plan.console_log(kernel)), recorders)
         image = images.kernel(kernel, mirror=plan.mirror, progress=progress)
     programs = [Path(recorder.command[0]).parent for recorder in recorders.values()]
     return Lineup(VmTarget(plan.console_log(kernel), image, programs), recorders)

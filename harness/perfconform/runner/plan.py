@@ -11,6 +11,7 @@ from perfconform.known_failures import KnownFailure
 from perfconform.scenario.model import Scenario
 
 LOCAL = "local"
+DOCKER = "docker"
 PERF = "perf"
 REFPERF = "refperf"
 
@@ -36,6 +37,10 @@ def label(spec: str, among: Sequence[str]) -> str:
     return short(spec) if number == 1 else f"{short(spec)}.{number}"
 
 
+def runs_on(scenario: Scenario, kernel: str) -> bool:
+    return scenario.can_use_engine if kernel == DOCKER else not scenario.needs_engine
+
+
 @dataclass(frozen=True)
 class Assignment:
     """One recorder in one scenario on one kernel."""
@@ -48,6 +53,7 @@ class Assignment:
 @dataclass(frozen=True)
 class Plan:
     kernels: tuple[str, ...]
+    """The targets: DOCKER, or what `--kernel` names."""
     recorders: tuple[str, ...]
     scenarios: tuple[Scenario, ...]
     out: Path
@@ -66,14 +72,14 @@ class Plan:
 
     def assignments(self) -> Iterator[Assignment]:
         for kernel in self.kernels:
-            for scenario in self.scenarios:
+            for scenario in (s for s in self.scenarios if runs_on(s, kernel)):
                 for recorder in self.recorders:
                     yield Assignment(kernel, recorder, scenario)
 
     def test_id(self, assignment: Assignment) -> str:
         """What `-k` sees. A user's path is left out, since it could hold any group's name."""
         kernel, recorder = assignment.kernel, assignment.recorder
-        if kernel != LOCAL and not images.is_series(kernel):
+        if kernel not in (LOCAL, DOCKER) and not images.is_series(kernel):
             kernel = f"K{self.kernels.index(kernel) + 1}"
         if recorder not in (REFPERF, PERF) and not catalog_series(recorder):
             recorder = f"R{self.recorders.index(recorder) + 1}"
@@ -90,7 +96,8 @@ class Plan:
     def rerun(self, assignment: Assignment) -> str:
         name = assignment.scenario.name
         own = self.scenario_files.get(name)
-        words = ["perfconform", "run", "--kernel", assignment.kernel]
+        target = ["--docker"] if assignment.kernel == DOCKER else ["--kernel", assignment.kernel]
+        words = ["perfconform", "run", *target]
         words += ["--recorder", assignment.recorder]
         if self.reference and not (is_perf(assignment.recorder) or self.perf_is_optional):
             words += ["--recorder", self.reference]

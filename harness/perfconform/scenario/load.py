@@ -6,7 +6,7 @@ from pathlib import Path
 from perfconform import shipped, yamlfile
 from perfconform.rules import file, recording
 from perfconform.scenario import options
-from perfconform.scenario.model import WORKLOAD, Scenario
+from perfconform.scenario.model import TOOLS, WORKLOAD, Container, Sandbox, Scenario
 from perfconform.scenario.options import Options
 from perfconform.scenario.steps import Script
 from perfconform.text import quoted
@@ -16,6 +16,7 @@ _KEYS = (
     *("name", "summary", "rules", "warns"),
     *("before", "record", "workload", "mid-scan", "paused", "during", "stop"),
     *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
+    *("in-container", "show", "force"),
 )
 
 
@@ -47,7 +48,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
     config = _section(fields, "perfconfig", ("text", "foreign"))
     rule_ids = [rule.id for rule in (*file.RULES, *recording.RULES)]
 
-    return Scenario(
+    scenario = Scenario(
         name=name,
         summary=" ".join(fields.text("summary").split()),
         text=text,
@@ -74,7 +75,37 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         modules=tuple(_word(v, v.text(), r"\w[\w-]*", "module") for v in fields.each("modules")),
         perfconfig=config["text"].text() if config else None,
         foreign_perfconfig=config.boolean("foreign"),
+        in_container=fields.boolean("in-container"),
+        show=tuple(dict.fromkeys(tool.choice(TOOLS, "tool") for tool in fields.each("show"))),
+        force=fields.boolean("force"),
     )
+    _check_containers(scenario, fields)
+    _check_tools(scenario, fields, script)
+    return scenario
+
+
+def _check_containers(scenario: Scenario, fields: Fields) -> None:
+    if scenario.in_container and any(isinstance(s, Container | Sandbox) for s in scenario.steps):
+        fields["in-container"].fail("a scenario that is in a container cannot start others")
+    if scenario.needs_engine and not scenario.can_use_engine:
+        key = (
+            "pid-namespace"
+            if scenario.pid_namespace
+            else "sysctl"
+            if scenario.sysctls
+            else "modules"
+        )
+        fields[key].fail(f"containers run on this machine as it is, so they do not go with {key}")
+
+
+def _check_tools(scenario: Scenario, fields: Fields, script: Script) -> None:
+    if scenario.force and not scenario.show:
+        fields["force"].fail("force is a flag of report and top; add `show: [report, top]`")
+    if scenario.show and not scenario.code:
+        fields["show"].fail("there is nothing to show without a library or jit step")
+    for code in scenario.code if scenario.show else ():
+        if script.roles[code.role].exited or script.roles[code.role].inert:
+            fields["show"].fail(f"{code.role} no longer runs its code when that is to be shown")
 
 
 def _section(fields: Fields, key: str, known: tuple[str, ...] | None = None) -> Fields:

@@ -1,6 +1,6 @@
 """A scenario as the guest agent and the rules see it. docs/scenarios.md describes the YAML."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from perfconform.scenario.options import Options
 
@@ -12,6 +12,14 @@ STAGE = "stage"
 
 WORKLOAD = "workload"
 """The role of the command that the recorder starts."""
+
+HOST = "host"
+"""What a container shares a namespace with, if not with another container."""
+
+ENTRY_POINT = "actor"
+"""The name of the program that a container starts."""
+
+TOOLS = ("report", "top")
 
 MAX_NAME = 15
 PATH_MAX = 4096
@@ -105,6 +113,50 @@ class Spin(Step):
 
 
 @dataclass(frozen=True)
+class Container(Step):
+    """The role is the container's first process."""
+
+    shares: tuple[tuple[str, str], ...] = ()
+    """Kinds of namespace, each with HOST or the role of another container."""
+    admin: bool = False
+    """Whether it may make and join namespaces."""
+
+
+@dataclass(frozen=True)
+class Enter(Step):
+    """`docker exec`."""
+
+    container: str
+
+
+@dataclass(frozen=True)
+class Sandbox(Step):
+    """A container where there is an engine, and elsewhere a process that is as well hidden."""
+
+    def as_staged(self, with_engine: bool) -> Step:
+        return Container(self.role) if with_engine else Process(self.role, STAGE, ("mnt", "pid"))
+
+
+@dataclass(frozen=True)
+class Code(Step):
+    """From now on the role spins in these functions, in each half as long as in the one before."""
+
+    functions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Library(Code):
+    outside: tuple[str, ...] = ()
+    """The functions of another binary, at the same path outside the role's mount namespace."""
+
+
+@dataclass(frozen=True)
+class Jit(Code):
+    foreign: bool = False
+    """Whether its /tmp/perf-PID.map belongs to another user."""
+
+
+@dataclass(frozen=True)
 class Scenario:
     name: str
     summary: str
@@ -138,9 +190,42 @@ class Scenario:
     perfconfig: str | None = None
     foreign_perfconfig: bool = False
 
+    in_container: bool = False
+    """Whether the stage, and so the recorder and every actor, is inside a container."""
+    show: tuple[str, ...] = ()
+    """Which of TOOLS run after the recording."""
+    force: bool = False
+
     @property
     def steps(self) -> tuple[Step, ...]:
         return self.before + self.held + self.paused + self.during
+
+    def as_staged(self, with_engine: bool) -> "Scenario":
+        """With each sandbox replaced by what it is on this kind of target."""
+
+        def staged(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+            return tuple(s.as_staged(with_engine) if isinstance(s, Sandbox) else s for s in steps)
+
+        return replace(
+            self,
+            before=staged(self.before),
+            held=staged(self.held),
+            paused=staged(self.paused),
+            during=staged(self.during),
+        )
+
+    @property
+    def code(self) -> list[Code]:
+        return [step for step in self.steps if isinstance(step, Code)]
+
+    @property
+    def needs_engine(self) -> bool:
+        return self.in_container or any(isinstance(step, Container) for step in self.steps)
+
+    @property
+    def can_use_engine(self) -> bool:
+        confined = self.needs_vm or self.pid_namespace
+        return not confined and self.as_staged(with_engine=True).needs_engine
 
     @property
     def needs_vm(self) -> bool:
@@ -158,6 +243,7 @@ class Scenario:
             "workload": self.workload,
             "control": self.needs_control,
             "perfconfig": self.perfconfig is not None,
+            "force": self.force,
         }
         flags = {feature for options in self.record for feature, _ in options.pairs}
         return flags | {feature for feature, needed in abilities.items() if needed}

@@ -33,7 +33,7 @@ FLAGS = {
 }
 """Each feature's flags. The first is the one that a recorder is given."""
 
-ABILITIES = ("workload", "pipe", "perfconfig")
+ABILITIES = ("workload", "pipe", "perfconfig", "force")
 """Features that are no flag of their own."""
 
 NAMES_ROLES = ("pid", "tid", "guestmount")

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfconform.scenario import model
-from perfconform.scenario.model import MAX_NAME, SLOTS, STAGE, Step
+from perfconform.scenario.model import HOST, MAX_NAME, SLOTS, STAGE, Step
 from perfconform.text import as_text, quoted
 from perfconform.yamlfile import Fields, Value, suggestion
 
 BACKINGS = ("anonymous", "file", "elf", "memfd", "overlayfs", "hugetlbfs", "huge-anonymous")
 _IN_A_FOLDER = ("file", "elf", "overlayfs", "hugetlbfs")
 _NAMESPACES = (*SLOTS, "time")
+_SHARED_WITH_CONTAINERS = ("pid", "net", "ipc")
+_SHARED_WITH_HOST = (*_SHARED_WITH_CONTAINERS, "uts", "cgroup")
+_MOST_FUNCTIONS = 4
 
 
 @dataclass
@@ -20,6 +23,9 @@ class _Role:
     inert: str = ""
     """Why it takes no more steps, if it does not."""
     exited: bool = False
+    container: model.Container | None = None
+    own_mounts: bool = False
+    """Whether it has left the stage's mount namespace."""
 
 
 class Script:
@@ -27,6 +33,7 @@ class Script:
 
     def __init__(self) -> None:
         self.roles = {STAGE: _Role(STAGE)}
+        self._function_names: set[str] = set()
 
     def add(self, role: str) -> None:
         self.roles[role] = _Role(role)
@@ -61,13 +68,13 @@ class Script:
         read, keys = _VERBS[verbs[0]]
         yield from read(self, given[verbs[0]], value.fields([*verbs, *keys]))
 
-    def _new(self, value: Value, leader: str | None = None) -> str:
+    def _new(self, value: Value, creator: str = STAGE, leader: str | None = None) -> str:
         role = value.text()
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", role):
             value.fail(f"a role is letters, digits, - and _; give {quoted(role)} as its `name`")
         if role in self.roles or role == model.WORKLOAD:
             value.fail(f"the role {role} is taken")
-        self.roles[role] = _Role(leader or role)
+        self.roles[role] = replace(self.roles[creator], leader=leader or role)
         return role
 
     def _named(self, role: str, fields: Fields) -> Step:
@@ -82,13 +89,14 @@ class Script:
     def _process(self, value: Value, fields: Fields) -> Iterator[Step]:
         parent = self._acting(fields["parent"]) if "parent" in fields else STAGE
         namespaces = tuple(v.choice(_NAMESPACES, "namespace") for v in fields.each("namespaces"))
-        role = self._new(value)
+        role = self._new(value, parent)
+        self.roles[role].own_mounts |= "mnt" in namespaces
         yield model.Process(role, parent, namespaces)
         yield self._named(role, fields)
 
     def _thread(self, value: Value, fields: Fields) -> Iterator[Step]:
         creator = self._acting(fields["in"])
-        role = self._new(value, self.roles[creator].leader)
+        role = self._new(value, creator, self.roles[creator].leader)
         yield model.Thread(role, creator)
         yield self._named(role, fields)
 
@@ -111,6 +119,7 @@ class Script:
             fields["namespaces"].fail("namespaces is empty")
         if "user" in kinds and len(self._threads(role)) > 1:
             value.fail(f"{role} has other threads, so the kernel gives it no new user namespace")
+        self.roles[role].own_mounts |= "mnt" in kinds
         yield model.Unshare(role, kinds)
 
     def _setns(self, value: Value, fields: Fields) -> Iterator[Step]:
@@ -118,7 +127,11 @@ class Script:
         kind = fields["namespace"].choice(SLOTS, "namespace")
         if kind in ("user", "mnt") and len(self._threads(role)) > 1:
             value.fail(f"{role} has other threads, so it cannot join another {kind} namespace")
-        yield model.Setns(role, kind, self.living(fields["of"]))
+        self._require_host(value, "join a namespace")
+        other = self.living(fields["of"])
+        if kind == "mnt":
+            self.roles[role].own_mounts = self.roles[other].own_mounts
+        yield model.Setns(role, kind, other)
 
     def _exec(self, value: Value, fields: Fields) -> Iterator[Step]:
         role = self._acting(value)
@@ -131,6 +144,10 @@ class Script:
         role = self.living(value)
         if role in (STAGE, model.WORKLOAD):
             value.fail(f"{role} lives until the recording ends")
+        for name, other in self.roles.items():
+            held = other.container and role in (other.container.role, _pids_of(other.container))
+            if held and name != role and not other.exited:
+                value.fail(f"{name} would end with the container {role}; let it exit first")
         self.roles[role].exited = True
         yield model.Exit(role)
 
@@ -150,6 +167,8 @@ class Script:
         for key in fields.keys() & fitting:
             if not fitting[key]:
                 fields[key].fail(f"{key} does not apply to a map whose backing is {backing}")
+        if fitting["name"]:
+            self._require_host(value, "map a file")
         yield model.Map(
             self._acting(value),
             backing,
@@ -168,6 +187,77 @@ class Script:
     def _spin(self, value: Value, fields: Fields) -> Iterator[Step]:
         yield model.Spin(self._acting(value), fields["milliseconds"].integer(1, 10_000))
 
+    def _container(self, value: Value, fields: Fields) -> Iterator[Step]:
+        kinds = [kind for kind in _SHARED_WITH_HOST if kind in fields]
+        shares = tuple((kind, self._sharer(fields[kind])) for kind in kinds)
+        role = self._new(value)
+        if role == HOST:
+            value.fail(f"a container cannot be called {HOST}")
+        step = model.Container(role, shares, fields.boolean("admin"))
+        self.roles[role] = _Role(role, container=step, own_mounts=True)
+        yield step
+        yield self._named(role, fields)
+
+    def _sharer(self, value: Value) -> str:
+        if value.text() == HOST:
+            return HOST
+        if value.key not in _SHARED_WITH_CONTAINERS:
+            value.fail(f"Docker shares a {value.key} namespace only with the {HOST}")
+        return self._running_container(value)
+
+    def _running_container(self, value: Value) -> str:
+        role = self.living(value)
+        if (container := self.roles[role].container) is None or container.role != role:
+            value.fail(f"{role} is not a container")
+        return role
+
+    def _require_host(self, value: Value, wish: str) -> None:
+        """The actor opens what it needs through this machine's /proc."""
+        container = self.roles[self._acting(value)].container
+        if container and not (container.admin and _pids_of(container) == HOST):
+            value.fail(f"to {wish}, a container needs `pid: host` and `admin: true`")
+
+    def _enter(self, value: Value, fields: Fields) -> Iterator[Step]:
+        container = self._running_container(fields["in"])
+        role = self._new(value)
+        self.roles[role] = _Role(role, container=self.roles[container].container, own_mounts=True)
+        yield model.Enter(role, container)
+        yield self._named(role, fields)
+
+    def _sandbox(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role = self._new(value)
+        self.roles[role] = _Role(role, container=model.Container(role), own_mounts=True)
+        yield model.Sandbox(role)
+        yield self._named(role, fields)
+
+    def _library(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role, functions = self._hidden(value), self._functions(fields["functions"])
+        outside = self._functions(fields["outside"]) if "outside" in fields else ()
+        yield model.Library(role, functions, outside)
+
+    def _jit(self, value: Value, fields: Fields) -> Iterator[Step]:
+        role, functions = self._hidden(value), self._functions(fields["functions"])
+        yield model.Jit(role, functions, fields.boolean("foreign"))
+
+    def _hidden(self, value: Value) -> str:
+        role = self._acting(value)
+        if not self.roles[role].own_mounts:
+            value.fail(
+                f"{role} needs a mount namespace of its own; start it with `sandbox: {role}`"
+            )
+        return role
+
+    def _functions(self, value: Value) -> tuple[str, ...]:
+        if not 1 <= len(value.each()) <= _MOST_FUNCTIONS:
+            value.fail(f"{value.key} takes 1 to {_MOST_FUNCTIONS} names")
+        for name in value.each():
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name.text()):
+                name.fail(f"a function's name is letters, digits and _, not {quoted(name.text())}")
+            if name.text() in self._function_names:
+                name.fail(f"there is already a function {name.text()}")
+            self._function_names.add(name.text())
+        return tuple(name.text() for name in value.each())
+
 
 _VERBS: dict[str, tuple[Callable[[Script, Value, Fields], Iterator[Step]], tuple[str, ...]]] = {
     "process": (Script._process, ("parent", "name", "namespaces")),
@@ -184,7 +274,17 @@ _VERBS: dict[str, tuple[Callable[[Script, Value, Fields], Iterator[Step]], tuple
     ),
     "pin": (Script._pin, ("cpu",)),
     "spin": (Script._spin, ("milliseconds",)),
+    "container": (Script._container, ("name", "admin", *_SHARED_WITH_HOST)),
+    "enter": (Script._enter, ("in", "name")),
+    "sandbox": (Script._sandbox, ("name",)),
+    "library": (Script._library, ("functions", "outside")),
+    "jit": (Script._jit, ("functions", "foreign")),
 }
+
+
+def _pids_of(container: model.Container) -> str:
+    """Whose pid namespace it is in."""
+    return dict(container.shares).get("pid", container.role)
 
 
 def _name(value: Value) -> bytes:

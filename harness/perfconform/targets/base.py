@@ -22,6 +22,7 @@ class Target(ABC):
     """How many seconds a recorder gets for each thing that is awaited, unless the user says."""
     release = ""
     """The kernel's release, as the target itself reports it."""
+    engine_socket = ""
 
     def __init__(self, console_log: Path) -> None:
         self.console_log = console_log
@@ -60,7 +61,8 @@ class Target(ABC):
     ) -> None:
         """Run one scenario, and put the evidence into `folder`, which must not exist."""
         environment = {"PYTHONUSERBASE": site.getuserbase(), **os.environ}
-        job = Job(scenario, recorder, environment, self.in_vm, patience or self.patience)
+        patience = patience or self.patience
+        job = Job(scenario, recorder, environment, self.in_vm, patience, self.engine_socket)
         answer = self._mailbox / str(next(self._jobs))
         answer.with_suffix(".part").write_bytes(pickle.dumps(job))
         answer.with_suffix(".part").rename(answer.with_suffix(".job"))

@@ -2,6 +2,7 @@
 
 from perfconform.rules.recording import (  # noqa: F401
     census,
+    containers,
     header,
     kernel_maps,
     live,
@@ -10,6 +11,7 @@ from perfconform.rules.recording import (  # noqa: F401
     recorder,
     same_as_perf,
     samples,
+    symbols,
     synthesis,
 )
 from perfconform.rules.recording.base import RULES

@@ -1,14 +1,15 @@
 """The records that the kernel writes for each step, and which stored record is which."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from perfconform.evidence import Act, Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.rules.recording.maps import is_wanted
-from perfconform.rules.recording.run import MAPS, Run
-from perfconform.scenario.model import WORKLOAD
+from perfconform.rules.recording.run import BY_ENGINE, MAPS, Run
+from perfconform.scenario.model import ENTRY_POINT, WORKLOAD
+from perfconform.text import as_text
 
 _TYPES = {
     "process": (RecordType.FORK, RecordType.NAMESPACES),
@@ -61,10 +62,12 @@ def accounts(run: Run) -> dict[Key, Account]:
         heard = run.hears(act) if act.phase != "before" else False
         if heard is False:
             continue
+        if act.verb in BY_ENGINE:
+            act = replace(act, verb="exec")  # what comes before that is the runtime's own affair
         for type in _TYPES.get(act.verb, ()):
             if type != RecordType.NAMESPACES or "namespaces" in run.options:
                 books[type, act.task.tid, 0].due.extend([Due(act, bool(heard))] * act.times)
-        for mapping in act.maps if act.verb in ("map", "exec") else ():
+        for mapping in act.maps if act.verb in ("map", "library", "jit", "exec") else ():
             wanted = is_wanted(run, mapping)
             if wanted is not False and mapping.path != "[vsyscall]":  # no process ever maps it
                 due = Due(act, bool(heard and wanted), mapping)
@@ -94,11 +97,17 @@ def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
     workload = run.tids.get(WORKLOAD)
     if record.type == RecordType.EXIT and record["pid"] == workload:
         return not is_due  # it was ended by the recorder, or took its threads along
-    return record["tid"] == workload and (record.time or 0) < _workload_start(run)
+    return (record.time or 0) < _starts(run).get(record["tid"], 0)
 
 
 @lru_cache(maxsize=1)
-def _workload_start(run: Run) -> int:
-    """Until its exec, the workload is a part of the recorder."""
-    names = (r for r in run.live if r.type == RecordType.COMM and r["tid"] == run.tids[WORKLOAD])
-    return next((record.time or 0 for record in names if record["comm"] == WORKLOAD.encode()), 0)
+def _starts(run: Run) -> dict[int, int]:
+    """Until its exec, the workload is part of the recorder, and a container part of its runtime."""
+    programs = {act.task.tid: ENTRY_POINT for act in run.acts(*BY_ENGINE) if act.phase != "before"}
+    if WORKLOAD in run.tids:
+        programs[run.tids[WORKLOAD]] = WORKLOAD
+    return {
+        record["tid"]: record.time or 0
+        for record in reversed(run.live)
+        if record.type == RecordType.COMM and as_text(record["comm"]) == programs.get(record["tid"])
+    }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from perfconform.evidence import Act, Evidence, Session, Task
+from perfconform.evidence import Act, Evidence, Session, Task, View
 from perfconform.perfdata import Attribute, Feature, Record, RecordType
 from perfconform.scenario.model import STAGE, WORKLOAD, Scenario
 from perfconform.scenario.options import Options
@@ -14,6 +14,8 @@ from perfconform.text import printable
 CPUMODE_MASK, KERNEL, USER, GUEST_KERNEL = 7, 1, 2, 4
 MAPS = (RecordType.MMAP, RecordType.MMAP2)
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
+BY_ENGINE = ("container", "enter")
+BIRTHS = ("process", "thread", *BY_ENGINE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,15 @@ class Header:
     mode: str
     attributes: Sequence[Attribute]
     features: Mapping[str, Feature]
+
+
+@dataclass(frozen=True)
+class Printout:
+    """What `report` or `top` printed."""
+
+    view: View
+    output: str
+    errors: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,7 @@ class Run:
     """Real perf in the same scenario on the same target."""
     listed_difference: Callable[[str], str] = lambda _: ""
     """The reason on record for a difference from perf, if there is one."""
+    printouts: dict[str, Printout] = field(default_factory=dict)
 
     @cached_property
     def options(self) -> Options:
@@ -72,7 +84,7 @@ class Run:
         for record in self.records:
             if record.type == RecordType.FINISHED_INIT:
                 initializing = False
-            elif record.type in TRACKING:
+            elif record.type in TRACKING and not self.is_bystander(record):
                 untimed = record.time == 0 or (record.time is None and not marks)
                 (synthesized if initializing or untimed else live).append(record)
         return synthesized, live
@@ -102,6 +114,16 @@ class Run:
     def is_outside(self, record: Record) -> bool:
         """Whether the kernel wrote it for a task that the recorder's pid namespace cannot name."""
         return self.evidence.pid_namespace and record["pid"] in (0, -1) and record["tid"] in (0, -1)
+
+    def is_bystander(self, record: Record) -> bool:
+        """Whether it is about a task of the machine's own, of which the evidence says nothing."""
+        if not self.evidence.bystanders or record.type not in TRACKING or is_kernel_map(record):
+            return False
+        return self._own_ids.isdisjoint((record["pid"], record["tid"]))
+
+    @cached_property
+    def _own_ids(self) -> set[int]:
+        return {*self.population, *self.roles}
 
     # Tasks.
 
@@ -188,7 +210,9 @@ class Run:
             return True
         if role == WORKLOAD:
             return None if self.options.attaches else True
-        birth = next((act for act in self.acts("process", "thread") if act.role == role), None)
+        birth = next((act for act in self.acts(*BIRTHS) if act.role == role), None)
+        if birth is not None and birth.phase != "before" and birth.verb in BY_ENGINE:
+            return False
         if birth is not None and birth.phase != "before":
             inherited = self._follows(birth.performer)
             # With -t, perf's events are not inherited.

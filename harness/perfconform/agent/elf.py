@@ -1,0 +1,97 @@
+"""Machine code with named functions, and a shared object around it. No compiler takes part."""
+
+import os
+import struct
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from perfconform.agent import LackingError
+
+FUNCTION_SIZE = 64
+TEXT_OFFSET = 0x1000
+"""Where the first function lies, in the file and in memory."""
+
+_COUNT_DOWN = {
+    "x86_64": (62, bytes.fromhex("48ffcf 75fb c3")),  # 1: dec %rdi; jnz 1b; ret
+}
+"""By architecture: its e_machine, and a function that counts its argument down to zero."""
+
+_HEADER = struct.Struct("<4s5B7xHHIQQQIHHHHHH")
+_SEGMENT = struct.Struct("<IIQQQQQQ")
+_SECTION = struct.Struct("<IIQQQQIIQQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
+
+_ET_DYN, _PT_LOAD, _PT_NOTE, _PF_R, _PF_RX = 3, 1, 4, 4, 5
+_PROGBITS, _SYMTAB, _STRTAB, _NOTE = 1, 2, 3, 7
+_ALLOC, _ALLOC_EXEC = 2, 6
+_GLOBAL_FUNCTION, _NT_GNU_BUILD_ID = 0x12, 3
+_TEXT_INDEX, _STRINGS_INDEX = 2, 4
+
+
+class _Section(NamedTuple):
+    name: str
+    type: int
+    flags: int
+    data: bytes
+    alignment: int
+    link: int = 0
+    info: int = 0
+    entry_size: int = 0
+
+
+def _architecture() -> tuple[int, bytes]:
+    if (machine := os.uname().machine) not in _COUNT_DOWN:
+        raise LackingError(f"there is machine code for {', '.join(_COUNT_DOWN)}, not for {machine}")
+    return _COUNT_DOWN[machine]
+
+
+def text(functions: int) -> bytes:
+    return _architecture()[1].ljust(FUNCTION_SIZE, b"\0") * functions
+
+
+def shared_object(functions: Sequence[str]) -> bytes:
+    """Files with other names have another build id, and their functions at the same addresses."""
+    names = ["", ".note.gnu.build-id", ".text", ".symtab", ".strtab", *functions]
+    strings = "".join(f"{name}\0" for name in names).encode()
+
+    def string(name: str) -> int:
+        return strings.index(f"\0{name}\0".encode()) + 1
+
+    symbols = bytes(_SYMBOL.size) + b"".join(
+        _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, _TEXT_INDEX, address, FUNCTION_SIZE)
+        for name, address in zip(functions, addresses(TEXT_OFFSET, len(functions)), strict=True)
+    )
+    build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))
+    note = struct.pack("<3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
+    code = text(len(functions))
+    sections = [
+        _Section(".note.gnu.build-id", _NOTE, _ALLOC, note, 4),
+        _Section(".text", _PROGBITS, _ALLOC_EXEC, code, TEXT_OFFSET),
+        _Section(".symtab", _SYMTAB, 0, symbols, 8, _STRINGS_INDEX, 1, _SYMBOL.size),
+        _Section(".strtab", _STRTAB, 0, strings, 1),
+    ]
+
+    note_at, end = _HEADER.size + 2 * _SEGMENT.size, TEXT_OFFSET + len(code)
+    image = bytearray(_HEADER.size)
+    image += _SEGMENT.pack(_PT_LOAD, _PF_RX, 0, 0, 0, end, end, TEXT_OFFSET)
+    image += _SEGMENT.pack(_PT_NOTE, _PF_R, note_at, note_at, note_at, len(note), len(note), 4)
+    table = bytes(_SECTION.size)
+    for s in sections:
+        image += bytes(-len(image) % s.alignment)
+        place = (len(image) if s.flags else 0, len(image), len(s.data))
+        table += _SECTION.pack(
+            string(s.name), s.type, s.flags, *place, s.link, s.info, s.alignment, s.entry_size
+        )
+        image += s.data
+    image += bytes(-len(image) % 8)
+    image[: _HEADER.size] = _HEADER.pack(
+        *(b"\x7fELF", 2, 1, 1, 0, 0),  # 64 bits, little-endian, version 1
+        *(_ET_DYN, _architecture()[0], 1, 0, _HEADER.size, len(image), 0, _HEADER.size),
+        *(_SEGMENT.size, 2, _SECTION.size, len(sections) + 1, _STRINGS_INDEX),
+    )
+    return bytes(image + table)
+
+
+def addresses(first: int, functions: int) -> range:
+    return range(first, first + functions * FUNCTION_SIZE, FUNCTION_SIZE)

@@ -1,0 +1,91 @@
+"""Running `report` and `top` while the actors live, and keeping what they print."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from perfconform import overhead
+from perfconform.agent import StagingError, procfs, waiting
+from perfconform.agent.cast import readable
+from perfconform.evidence import View
+
+_TERMINAL = {"COLUMNS": "200", "LINES": "50"}
+
+
+def output_name(tool: str) -> str:
+    return f"{tool}.log"
+
+
+def errors_name(tool: str) -> str:
+    return f"{tool}-errors.log"
+
+
+class Viewer:
+    def __init__(self, stage: str, environment: Mapping[str, str], patience: float) -> None:
+        self._out, self._patience = Path(stage, "out"), patience
+        self._environment = {**environment, **_TERMINAL}
+
+    def report(self, argv: Sequence[str]) -> View:
+        with (self._out / output_name("report")).open("wb") as output:
+            process = self._start("report", argv, subprocess.DEVNULL, output)
+        waiting.until(lambda: process.poll() is not None, self._patience)
+        return _ended("report", argv, process)
+
+    def top(self, argv: Sequence[str], keep_busy: Callable[[], None], hot: Collection[str]) -> View:
+        """Keep the actors busy until `hot` is on show, or it is plain that it will not be.
+
+        perf does not flush its tables, so it gets a terminal.
+        """
+        ours, theirs = os.openpty()
+        process = self._start("top", argv, theirs, theirs)
+        screen = bytearray()
+
+        def has_ended() -> bool:
+            ended = process.poll() is not None
+            while readable(ours):
+                screen.extend(os.read(ours, 1 << 16))
+            return ended
+
+        def has_shown_enough() -> bool:
+            keep_busy()
+            ended, tables = has_ended(), overhead.tables(screen.decode(errors="replace"))
+            shown = {row.symbol for table in tables for row in table}
+            return ended or len(tables) > 1 or shown.issuperset(hot)
+
+        def is_sampling() -> bool:
+            return any(map(procfs.holds_perf_event, procfs.descendants(process.pid)))
+
+        waiting.until(lambda: has_shown_enough() or is_sampling(), self._patience)
+        # A wrapper's pipe can hold the tables back until the end.
+        waiting.until(has_shown_enough, self._patience / 3)
+        os.write(ours, b"q\n")
+        waiting.until(has_ended, self._patience / 3)
+        (self._out / output_name("top")).write_bytes(screen)
+        return _ended("top", argv, process)
+
+    def _start(
+        self, tool: str, argv: Sequence[str], keyboard: int, output: int | IO[bytes]
+    ) -> subprocess.Popen[bytes]:
+        with (self._out / errors_name(tool)).open("wb") as errors:
+            try:
+                return subprocess.Popen(
+                    argv,
+                    stdin=keyboard,
+                    stdout=output,
+                    stderr=errors,
+                    env=self._environment,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise StagingError(f"cannot start {argv[0]}: {error.strerror}") from None
+
+
+def _ended(tool: str, argv: Sequence[str], process: subprocess.Popen[bytes]) -> View:
+    if (status := process.poll()) is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    return View(tool, tuple(argv), status)

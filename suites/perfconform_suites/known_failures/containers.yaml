@@ -1,0 +1,22 @@
+# What real perf gets wrong about containers and their symbols. docs/containers.md has the table.
+format: 1
+known_failures:
+  - implementation: perf
+    scenario: [symbols-inside-only, symbols-decoy-outside, symbols-jit-inner-pid, symbols-jit-forced]
+    rule: symbols.top
+    message: ^top (does not name hot_|names hot_outside)
+    reason: >-
+      perf top reads symbols in a thread that shares its root with others, so the kernel refuses
+      it the task's mount namespace, and it looks outside instead.
+
+  - implementation: perf
+    scenario: symbols-jit-foreign
+    rule: symbols.foreign-map
+    message: ^report uses app's perf map
+    reason: perf no longer checks who owns a perf map.
+
+  - implementation: perf
+    scenario: symbols-jit-foreign
+    rule: symbols.foreign-map
+    message: ^top ignores app's perf map without a warning
+    reason: perf top never finds the map, since it cannot enter the task's mount namespace.

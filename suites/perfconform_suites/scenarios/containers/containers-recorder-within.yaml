@@ -1,0 +1,12 @@
+format: 1
+summary: The recorder runs in a container, and writes the ids that the container sees.
+rules: [containers.namespaces, containers.match-top, census.matches-ps, live.fork]
+in-container: true
+before:
+  - process: server
+  - thread: worker
+    in: server
+record: -a --namespaces
+during:
+  - process: child
+    parent: server
