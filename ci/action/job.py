@@ -1,0 +1,135 @@
+"""The steps of the GitHub Action. Usage: job.py plan|test
+
+The action's inputs come as a JSON object in PERFCONFORM_INPUTS, so no shell ever reads them.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from publish import publish
+
+import perfconform_images as images
+from perfconform.errors import Status, UsageError
+from perfconform.reports import files, terminal
+from perfconform.text import printable, quoted
+
+IMPLEMENTATION_FLAGS = {"run": "--recorder", "readers": "--reader", "converters": "--converter"}
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str
+    kernel: str
+    arguments: list[str]
+    sudo: bool
+    host_data: bool
+    name: str
+
+    @classmethod
+    def of(cls, inputs: dict[str, str]) -> "Job":
+        command = inputs["command"]
+        if command not in IMPLEMENTATION_FLAGS:
+            raise UsageError(f"command is run, readers or converters, not {quoted(command)}")
+        kernel = inputs["kernel"].strip() if command == "run" else ""
+        if kernel == "5.1":
+            raise UsageError('YAML reads 5.10 as the number 5.1: write "5.10", in quotes')
+        options = [("--kernel", kernel), ("--known-failures", inputs["known-failures"])]
+        options += [
+            (IMPLEMENTATION_FLAGS[command], i) for i in inputs["implementation"].split("\n")
+        ]
+        arguments = [f"{flag}={value.strip()}" for flag, value in options if value.strip()]
+        try:
+            arguments += shlex.split(inputs["arguments"])
+        except ValueError as error:
+            raise UsageError(f"arguments: {str(error).lower()}") from None
+        name = re.sub(r"[^\w.+-]+", "_", inputs["name"] or f"perfconform-{kernel or command}")
+        sudo, host_data = (_switch(inputs, key) for key in ("sudo", "host-data"))
+        return cls(command, kernel, arguments, sudo, host_data, name)
+
+
+def _switch(inputs: dict[str, str], key: str) -> bool:
+    if inputs[key].lower() not in ("true", "false"):
+        raise UsageError(f"{key} is true or false, not {quoted(inputs[key])}")
+    return inputs[key].lower() == "true"
+
+
+def plan(job: Job) -> int:
+    # A cache is never replaced, so the week in its key is what brings new point releases in.
+    cached = job.kernel == "all" or images.is_series(job.kernel)
+    key = f"perfconform-{job.kernel}-{time.strftime('%G-W%V', time.gmtime())}" if cached else ""
+    _set_outputs({"name": job.name, "cache": images.cache_folder(), "cache-key": key})
+    return 0
+
+
+def test(job: Job) -> int:
+    folder = Path(tempfile.mkdtemp(prefix="perfconform-", dir=os.environ["RUNNER_TEMP"]))
+    out, reports, evidence = folder / "out", folder / "reports", folder / "evidence"
+    perfconform = str(Path(sys.executable).with_name("perfconform"))
+    argv = [perfconform, job.command, *job.arguments, f"--out={out}"]
+    # The job's log is as public as its artifacts, so the findings wait until they are sifted.
+    ended = subprocess.run(_as_root(argv) if job.sudo else argv, stdout=subprocess.PIPE)
+    if job.sudo and out.exists():
+        subprocess.run(["sudo", "chown", "-R", f"{os.getuid()}:{os.getgid()}", out], check=True)
+
+    published = publish(out, reports, evidence, with_host_data=job.host_data)
+    with _without_workflow_commands():
+        if published.withheld:
+            terminal.show(published.results, reports)
+            print("Details of what ran outside a VM are withheld; see the input host-data.")
+        else:
+            print(ended.stdout.decode(errors="backslashreplace"), end="")
+    if (reports / files.SUMMARY).exists():
+        _append("GITHUB_STEP_SUMMARY", (reports / files.SUMMARY).read_text(encoding="utf-8"))
+    status = ended.returncode if ended.returncode in list(Status) else Status.UNDECIDED.value
+    _set_outputs({"status": status, "reports": reports, "evidence": evidence})
+    return status
+
+
+@contextmanager
+def _without_workflow_commands() -> Iterator[None]:
+    """The runner obeys a line such as `::error::`, which a finding could quote."""
+    token = uuid.uuid4().hex
+    print(f"::stop-commands::{token}")
+    yield
+    print(f"::{token}::")
+
+
+def _as_root(argv: list[str]) -> list[str]:
+    """With the user's PATH and cache, and leaving no files of root's in the installation."""
+    kept = {"PATH": os.environ["PATH"], "PERFCONFORM_CACHE": images.cache_folder()}
+    settings = (f"{name}={value}" for name, value in kept.items())
+    return ["sudo", "--preserve-env", "env", *settings, "PYTHONDONTWRITEBYTECODE=1", *argv]
+
+
+def _set_outputs(outputs: dict[str, object]) -> None:
+    end = uuid.uuid4().hex
+    _append("GITHUB_OUTPUT", "".join(f"{k}<<{end}\n{v}\n{end}\n" for k, v in outputs.items()))
+
+
+def _append(variable: str, text: str) -> None:
+    with open(os.environ[variable], "a", encoding="utf-8") as file:
+        file.write(text)
+
+
+def main(step: str) -> int:
+    try:
+        job = Job.of(json.loads(os.environ["PERFCONFORM_INPUTS"]))
+        return {"plan": plan, "test": test}[step](job)
+    except UsageError as error:
+        print(f"perfconform: {printable(str(error))}", file=sys.stderr)
+        return Status.USAGE
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
