@@ -5,11 +5,14 @@ Its docstring is its help, and `EXAMPLES` ends that help. Only the chosen one is
 """
 
 import argparse
+import gc
+import io
 import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from perfconform import bisecting
@@ -40,6 +43,8 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may be ASCII
     return _for_bisect(argv) if bisecting.FLAG in argv else _dispatch(argv)
 
 
@@ -56,7 +61,9 @@ def _for_bisect(argv: Sequence[str]) -> int:
 
 def _dispatch(argv: Sequence[str]) -> int:
     try:
-        args = _parser(argv[0] if argv else None).parse_args(argv)
+        with _quick_imports():
+            parser = _parser(argv[0] if argv else None)
+        args = parser.parse_args(argv)
         status = int(args.run(args))
         sys.stdout.flush()
         return status
@@ -71,6 +78,18 @@ def _dispatch(argv: Sequence[str]) -> int:
         return 128 + signal.SIGPIPE
     except OSError as error:
         return _fail(str(error), Status.UNDECIDED)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """numpy's threads, and collecting garbage among modules, take a quarter of a short `check`."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _fail(message: str, status: int) -> int:

@@ -84,7 +84,7 @@ def _entry(value: Value) -> KnownFailure:
     return KnownFailure(
         implementation=fields["implementation"].text(),
         cases=Selection.read(fields),
-        rules=tuple(map(_rule, fields["rule"].each() or [fields["rule"]])),
+        rules=tuple(map(_rule, fields["rule"].each() or fields["rule"].fail("rule has no value"))),
         message=fields["message"].pattern() if "message" in fields else None,
         reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
     )

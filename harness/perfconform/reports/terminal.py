@@ -28,6 +28,8 @@ STATUS_STYLES = {
 
 _KNOWN_FAILURES_SHOWN = 4
 """More known failures than this get a line each instead of a report."""
+_SUBJECTS_WITH_NOTES = 4
+"""In a larger matrix, the notes of each implementation are shown for its first kernel alone."""
 
 
 def show(results: Sequence[Result], out: Path) -> None:
@@ -46,10 +48,14 @@ def report(label: str, style: str, group: Sequence[Result], excerpts: bool) -> I
 
 
 def _notes(results: Sequence[Result]) -> Iterator[Text]:
-    for result in results:
-        if result.notes:
-            yield Text(f"\n{digest.headline(result)}")
-            yield from (Text(f"  {printable(note)}") for note in result.notes)
+    noted = [result for result in results if result.notes]
+    subjects = digest.by(digest.subject, noted)
+    if len(subjects) > _SUBJECTS_WITH_NOTES:
+        firsts = digest.by(lambda result: result.implementation, noted).values()
+        noted = [result for first, *_ in firsts for result in subjects[digest.subject(first)]]
+    for result in noted:
+        yield Text(f"\n{digest.headline(result)}")
+        yield from (Text(f"  {printable(note)}") for note in result.notes)
 
 
 def _known(results: Sequence[Result]) -> Iterator[Text]:

@@ -1,0 +1,94 @@
+import pytest
+from sample_results import result
+
+from perfconform import known_failures
+from perfconform.errors import UsageError
+from perfconform.rule import Finding
+
+ENTRY = "  - implementation: mine\n    rule: synth.comm\n    reason: It trims names.\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(entries):
+        path = tmp_path / "known.yaml"
+        path.write_text(f"format: 1\nknown_failures:\n{entries}")
+        return known_failures.load(path)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("fail", "known-failure"),
+        ("pass", "unexpected-pass"),
+        ("skip", "skip"),
+        ("inconclusive", "inconclusive"),
+        ("error", "error"),
+    ],
+)
+def test_an_entry_is_strict_and_hides_nothing_undecided(load, before, after):
+    applied = known_failures.apply(load(ENTRY), result(before))
+    assert applied.outcome == after
+    assert applied.reason == ("It trims names." if before != after else "")
+
+
+@pytest.mark.parametrize(
+    ("bounds", "inside", "outside"),
+    [
+        ("6.1", ["6.1", "6.1.0-41-amd64", "6.1.187"], ["6.12.1", "6.10", "6", ""]),
+        ("5.10", ["5.10.0"], ["5.1.0"]),
+        ("7.x", ["7.0-rc1", "7.3.8"], ["6.17"]),
+        ('">=5.10 <6.17"', ["5.10.0", "6.9", "6.16.12"], ["5.4.290", "6.17.0-rc1", "7.0"]),
+        ('">= 5.10, < 6.17"', ["6.1"], ["6.17"]),
+        ('"<=6.1"', ["6.1.999"], ["6.2"]),
+        ('">6.1"', ["6.2"], ["6.1.999"]),
+        ('"!=6.1"', ["6.2"], ["6.1.3", "unknown"]),
+        ('[5.10, ">=7"]', ["5.10.2", "v7.3"], ["6.12"]),
+    ],
+)
+@pytest.mark.parametrize(("key", "field"), [("kernel", "kernel"), ("versions", "version")])
+def test_version_ranges(load, key, field, bounds, inside, outside):
+    (entry,) = load(f"{ENTRY}    {key}: {bounds}\n")
+    assert [v for v in inside + outside if entry.is_about(result(**{field: v}))] == inside
+
+
+def test_an_entry_is_about_its_own_cases_alone(load):
+    (entry,) = load(f"{ENTRY}    scenario: [census-*, maps-anon]\n    target: '6.*'\n")
+    assert entry.is_about(result(scenario="census-a"))
+    assert entry.is_about(result(scenario="maps-anon"))
+    assert not entry.is_about(result(scenario="maps-anon-huge"))
+    assert not entry.is_about(result(target="docker"))
+    assert not entry.is_about(result(rule="synth.fork"))
+    assert not entry.is_about(result(implementation="perf"))
+
+
+@pytest.mark.parametrize(
+    ("messages", "outcome"),
+    [("one two", "known-failure"), ("one two three", "fail"), ("one", "unexpected-pass")],
+)
+def test_every_finding_needs_an_entry_and_every_entry_a_finding(load, messages, outcome):
+    known = load(f"{ENTRY}    message: ^one\n{ENTRY}    message: tw.\n")
+    failure = result("fail", findings=tuple(map(Finding, messages.split())))
+    assert known_failures.apply(known, failure).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("entries", "error"),
+    [
+        (ENTRY.replace("comm", "com"), ':4: unknown rule "synth.com"; did you mean "synth.comm"'),
+        (ENTRY.replace("synth.comm", "zzz"), ":4: unknown rule .*`perfconform rules` lists them"),
+        (ENTRY.replace("synth.comm", "[]"), ":4: rule has no value"),
+        (ENTRY.replace("It trims names.", "''"), ":5: reason is empty"),
+        (ENTRY.replace("reason", "message"), ':3: "reason" is missing'),
+        (f"{ENTRY}    kernel: 5.10-6.1\n", ":6: kernel takes"),
+        (f"{ENTRY}    scenario:\n", ":6: scenario has no value"),
+        (f"{ENTRY}    message: '('\n", ":6: message is not a regular expression"),
+        (f"{ENTRY}    version: 1\n", ':6: unknown key "version"; did you mean "versions"'),
+        (f"{ENTRY}written_on: [new]\n", ":6: written_on takes"),
+    ],
+)
+def test_a_mistake_gets_its_file_and_line(load, entries, error):
+    with pytest.raises(UsageError, match=f"known.yaml{error}"):
+        load(entries)
