@@ -220,7 +220,7 @@ known_failures:
                framing-big-endian-samples]
     rule: reader.content
     message: *no-records
-    reason: samply drops samples that have PERF_SAMPLE_READ.
+    reason: samply loses its place in PERF_SAMPLE_READ, and drops a sample that then runs short.
   - implementation: samply
     versions: *samply
     scenario: framing-32-bit-big-endian
