@@ -103,8 +103,11 @@ known_failures:
 """
 
 
-def test_rewriting_keeps_reasons_comments_and_what_did_not_run(path):
-    path.write_text(TYPED)
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n"), ("utf-8-sig", "\r")]
+)
+def test_rewriting_keeps_reasons_comments_and_what_did_not_run(path, encoding, newline):
+    path.write_text(TYPED, encoding, newline=newline)
     path.chmod(0o640)
     run = [result("pass", "names-a"), result("fail", "names-b"), result("skip", "names-c")]
     entries = write(path, [*run, result("fail", "maps-d")])

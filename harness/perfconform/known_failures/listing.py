@@ -45,7 +45,7 @@ def load_shipped() -> list[KnownFailure]:
 
 def open_for_update(path: Path) -> Listing:
     """A file that is absent or blank is a new one."""
-    text = yamlfile.read_text(path) if path.exists() else ""
+    text = re.sub(r"\r\n?", "\n", yamlfile.read_text(path)) if path.exists() else ""
     if not text.strip():
         return Listing()
     document = yamlfile.parse(text, str(path), _TOP_KEYS)
