@@ -115,6 +115,7 @@ def test_tod_shows_the_time_of_day(tmp_path, built):
     [
         (lambda b: b.file(finished=False), 2, "unfinished"),
         (lambda b: b.file(finished=False)[:-5], 1, "unfinished"),
+        (lambda b: b.file()[:48] + bytes(8) + b.file()[56:], 2, "unfinished"),
         (lambda b: b.pipe()[:-37], 1, "unfinished"),
         (lambda b: b.pipe() + b"[ perf record: Woken up ]\n", 2, "26 bytes of text"),
         (lambda b: b.pipe() + b"the workload's output\n" * 4000, 2, "bytes of text"),
@@ -131,6 +132,7 @@ def test_what_is_whole_converts_with_a_warning(tmp_path, built, make, samples, w
     [
         (lambda b: b.data.extend(b.pack("IHH", 9, 0, 0)), "has size 0"),
         (lambda b: b.data.extend(b.pack("IHH", 9, 0, 800)), "runs past the end"),
+        (lambda b: b.data.extend(b"some text" + b.data), "text in place of a record"),
         (lambda b: b.record(RecordType.SAMPLE, bytes(8)), "needs 32 bytes"),
         (lambda b: b.sample(3, b.pack("I", 2**32 - 1)), "raw data needs 4294967295 bytes"),
         (lambda b: b.sample(3, b.raw(b.pack("I", 9 << 16 | 4))), "tracepoint field 'x'"),

@@ -88,6 +88,8 @@ class Region:
     file: str = ""
     open_ended: bool = False
     """No header vouches for `end`, so a record cut short there means an unfinished recording."""
+    features_may_follow: bool = False
+    """The recorder may have been killed after it began its feature table, which is no record."""
 
     def blocks(self) -> Iterator[Block]:
         """Every record, in order. Those inside a compressed record follow it."""
@@ -105,16 +107,24 @@ class Region:
             raise (Incomplete if self.open_ended else Damage)(at, cause, self.file)
 
     def _stopped(self, at: int) -> Damage:
+        """Why no whole record starts at `at`."""
         left = self.end - at
         if is_text(self.data, at, self.end):
             return Incomplete(at, f"{left} bytes of text follow the last record", self.file)
+        unfinished = self.open_ended
         if left < HEADER_SIZE:
             cause = f"the data ends {left} bytes into a record's header"
+        elif is_text(self.data, at, at + HEADER_SIZE):
+            cause, unfinished = "there is text in place of a record's header", False
         else:
-            type, _, size = HEADERS[self.order].unpack_from(self.data, at)
-            what = f"of {size} bytes" if size > left else "with its payload"
-            cause = f"a {type_name(type)} record {what} runs past the end of the data"
-        if self.open_ended:
+            type, misc, size = HEADERS[self.order].unpack_from(self.data, at)
+            if size < HEADER_SIZE:
+                cause = _too_small(type, size)
+                unfinished = self.features_may_follow and not misc and not size
+            else:
+                what = f"of {size} bytes" if size > left else "with its payload"
+                cause = f"this {type_name(type)} record {what} runs past the end of the data"
+        if unfinished:
             return Incomplete(at, f"the recording is unfinished: {cause}", self.file)
         return Damage(at, cause, self.file)
 
@@ -164,17 +174,20 @@ def _next_block(
     if end - at < HEADER_SIZE:
         return None
     type, _, size = HEADERS[order].unpack_from(data, at)
-    if container is None and type > 0xFFFF and is_text(data, at, end):
+    if container is None and (size < HEADER_SIZE or is_text(data, at, at + HEADER_SIZE)):
         return None
     if size < HEADER_SIZE:
-        cause = f"a {type_name(type)} record has size {size}, less than its own header"
-        raise Damage(at if container is None else container, cause, file)
+        raise Malformed(f"inside it, {_too_small(type, size)}")
     if at + size > end:
         return None
     if type in _WITH_PAYLOAD:
         record = Block(data, order, [at], at + size, file, container).record(at)
         size += _payload_size(record, order)
     return Block(data, order, [at], at + size, file, container) if at + size <= end else None
+
+
+def _too_small(type: int, size: int) -> str:
+    return f"this {type_name(type)} record has size {size}, less than its own header"
 
 
 def _plain_records(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[Sequence[int], int]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from refperf.reader import source
@@ -108,16 +109,15 @@ class Recording:
                 raise Damage(section.offset, str(error), name) from None
         self._name_events()
 
-        end = len(data) if header.unfinished else header.data.end
-        self.regions.append(
-            Region(data, self.order, header.data.offset, end, name, header.unfinished)
-        )
+        region = Region(data, self.order, header.data.offset, header.data.end, name)
         if header.unfinished:
+            region = replace(region, end=len(data), open_ended=True, features_may_follow=True)
             cause = "the recording is unfinished: the header's data.size is 0"
             self._incomplete = Incomplete(header.data.declared_at + 8, cause, name)
         elif is_text(data, header.end, len(data)):
             cause = f"{len(data) - header.end} bytes of text follow the last section"
             self._incomplete = Incomplete(header.end, cause, name)
+        self.regions.append(region)
 
     def _absorb(self, record: Record) -> None:
         """Take in a record that says what a file's header would."""
