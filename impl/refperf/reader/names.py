@@ -1,41 +1,17 @@
 """What perf calls an event."""
 
 from refperf.reader.attr import Attr, Event
+from refperf.record.event_names import NAMED
 
 TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_HW_CACHE, TYPE_RAW, TYPE_BREAKPOINT = range(6)
 
-_HARDWARE = (
-    "cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branches",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-)
-_SOFTWARE = (
-    "cpu-clock",
-    "task-clock",
-    "page-faults",
-    "context-switches",
-    "cpu-migrations",
-    "minor-faults",
-    "major-faults",
-    "alignment-faults",
-    "emulation-faults",
-    "dummy",
-    "bpf-output",
-    "cgroup-switches",
-)
-_CACHES = "L1-dcache", "L1-icache", "LLC", "dTLB", "iTLB", "branch", "node"
-_CACHE_OPERATIONS = (
-    ("loads", "load-misses"),
-    ("stores", "store-misses"),
-    ("prefetches", "prefetch-misses"),
-)
+# Of several aliases, perf shows the first.
+_NAMES = {identity: name for name, identity in reversed(NAMED.items())}
+_UNKNOWN = {
+    TYPE_HARDWARE: "unknown-hardware",
+    TYPE_SOFTWARE: "unknown-software",
+    TYPE_HW_CACHE: "invalid-cache",
+}
 
 
 def event_name(event: Event) -> bytes:
@@ -52,17 +28,9 @@ def event_name(event: Event) -> bytes:
 
 def _base_name(attr: Attr) -> str:
     type, config = attr["type"], attr["config"]
-    if type == TYPE_HARDWARE:
-        config &= 0xFFFFFFFF
-        return _HARDWARE[config] if config < len(_HARDWARE) else "unknown-hardware"
-    if type == TYPE_SOFTWARE:
-        return _SOFTWARE[config] if config < len(_SOFTWARE) else "unknown-software"
-    if type == TYPE_HW_CACHE:
-        cache, operation, result = config.to_bytes(8, "little")[:3]
-        try:
-            return f"{_CACHES[cache]}-{_CACHE_OPERATIONS[operation][result]}"
-        except IndexError:
-            return "invalid-cache"
+    if type in _UNKNOWN:
+        # On a hybrid machine, the high half of the config names the PMU.
+        return _NAMES.get((type, config & 0xFFFFFFFF), _UNKNOWN[type])
     if type == TYPE_RAW:
         return f"raw {config:#x}"
     access = "".join(letter for bit, letter in enumerate("rwx") if attr["bp_type"] >> bit & 1)
