@@ -20,8 +20,8 @@ AUTHOR_PAGE = (DOCS / "reader-author.md").read_text()
 COMPATIBILITY_PAGE = (DOCS / "reader-compatibility.md").read_text()
 
 
-def run(reader, out):
-    status = main(["readers", "--reader", reader, "--out", str(out)])
+def run(reader, out, timeout=120):
+    status = main(["readers", "--reader", reader, "--out", str(out), "--timeout", str(timeout)])
     return status, json.loads((out / "results.json").read_text())["results"]
 
 
@@ -53,7 +53,7 @@ def test_refperf_declares_and_passes_everything(tmp_path, capsys):
 
 @pytest.mark.parametrize("series", images.SERIES)
 def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys):
-    status, _ = run(f"perf-{catalog_perf(series).series}", tmp_path)
+    status, _ = run(f"perf-{catalog_perf(series).series}", tmp_path, timeout=15)  # It may hang.
     output = capsys.readouterr().out
     assert status == 0, output
     assert_documented(output)
@@ -82,7 +82,8 @@ def test_perf_finds_the_same_attributes_in_both_byte_orders(big, little):
     def attributes(name):
         path = FIXTURES / f"{name}.data"
         command = [catalog_perf(images.SERIES[-1]).executable, "evlist", "-v", "-f", "-i", path]
-        return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+        listing = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+        return re.sub(r"sample_regs_intr: \w+", "", listing)  # perf does not swap this one.
 
     assert attributes(big) == attributes(little)
     assert "sample_id_all: 1" in attributes(big)
