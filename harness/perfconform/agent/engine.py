@@ -12,6 +12,9 @@ from perfconform.evidence import Container
 SOCKET = "engine.sock"
 """Its name in the mailbox."""
 
+ABOUT = "engine.json"
+"""The file in the mailbox that gives the engine's version and a notice, or else an error."""
+
 
 def listen(path: str) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)

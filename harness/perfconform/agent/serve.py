@@ -61,7 +61,7 @@ def play_in_container(stage: str, answer_path: str) -> None:
     answer = Path(answer_path)
     job: Job = pickle.loads(answer.with_suffix(".job").read_bytes())
     container = answer.with_suffix(".container")
-    waiting.until(container.exists, job.patience)
+    waiting.until(container.is_symlink, job.patience)
     os.environ["PATH"] = f"{job.environment.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     linux.set_name("agent")
     known = _known(job, stage, kernel.image())

@@ -5,7 +5,9 @@ input as the order to clean up, so it does that however perfconform ends.
 """
 
 import json
+import os
 import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,9 +20,6 @@ from perfconform.engine.connection import ENGINE_ERRORS, connect
 from perfconform.engine.fleet import Fleet
 from perfconform.errors import HarnessError
 
-ABOUT = "engine.json"
-"""The file in the mailbox that gives the engine's version and a notice, or else an error."""
-
 
 def main(mailbox: Path, log_path: str) -> None:
     linux.adopt_orphans()
@@ -31,15 +30,16 @@ def main(mailbox: Path, log_path: str) -> None:
         signal.signal(number, lambda *_: None)
 
     with ExitStack() as undo:
+        undo.callback(_remove_if_abandoned, mailbox, os.getppid())
         undo.callback(serve.end_descendants)
         log = undo.enter_context(open(log_path, "ab"))
         try:
             connection = undo.enter_context(connect(log, mailbox))
             about = {"version": connection.api.version()["Version"], "notice": connection.notice}
         except (HarnessError, *ENGINE_ERRORS) as error:
-            _publish(mailbox / ABOUT, {"error": str(error)})
+            _publish(mailbox / engine.ABOUT, {"error": str(error)})
             return
-        _publish(mailbox / ABOUT, about)
+        _publish(mailbox / engine.ABOUT, about)
         fleet = undo.enter_context(closing(Fleet(connection.api)))
         listener = undo.enter_context(engine.listen(str(mailbox / engine.SOCKET)))
         command = python_command("serve", str(mailbox), str(mailbox / "stage"))
@@ -51,6 +51,11 @@ def main(mailbox: Path, log_path: str) -> None:
                 _answer(fleet, listener.accept()[0])
             elif ready:
                 return
+
+
+def _remove_if_abandoned(mailbox: Path, owner: int) -> None:
+    if os.getppid() != owner:
+        shutil.rmtree(mailbox, ignore_errors=True)
 
 
 def _publish(path: Path, about: dict[str, str]) -> None:

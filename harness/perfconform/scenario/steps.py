@@ -33,6 +33,7 @@ class Script:
 
     def __init__(self) -> None:
         self.roles = {STAGE: _Role(STAGE)}
+        self._containers: set[str] = set()
         self._function_names: set[str] = set()
 
     def add(self, role: str) -> None:
@@ -89,6 +90,8 @@ class Script:
     def _process(self, value: Value, fields: Fields) -> Iterator[Step]:
         parent = self._acting(fields["parent"]) if "parent" in fields else STAGE
         namespaces = tuple(v.choice(_NAMESPACES, "namespace") for v in fields.each("namespaces"))
+        if namespaces:
+            self._require_admin(value, parent)
         role = self._new(value, parent)
         self.roles[role].own_mounts |= "mnt" in namespaces
         yield model.Process(role, parent, namespaces)
@@ -119,6 +122,7 @@ class Script:
             fields["namespaces"].fail("namespaces is empty")
         if "user" in kinds and len(self._threads(role)) > 1:
             value.fail(f"{role} has other threads, so the kernel gives it no new user namespace")
+        self._require_admin(value, role)
         self.roles[role].own_mounts |= "mnt" in kinds
         yield model.Unshare(role, kinds)
 
@@ -195,6 +199,7 @@ class Script:
             value.fail(f"a container cannot be called {HOST}")
         step = model.Container(role, shares, fields.boolean("admin"))
         self.roles[role] = _Role(role, container=step, own_mounts=True)
+        self._containers.add(role)
         yield step
         yield self._named(role, fields)
 
@@ -207,9 +212,13 @@ class Script:
 
     def _running_container(self, value: Value) -> str:
         role = self.living(value)
-        if (container := self.roles[role].container) is None or container.role != role:
+        if role not in self._containers:
             value.fail(f"{role} is not a container")
         return role
+
+    def _require_admin(self, value: Value, role: str) -> None:
+        if (container := self.roles[role].container) and not container.admin:
+            value.fail("to make a namespace, a container needs `admin: true`")
 
     def _require_host(self, value: Value, wish: str) -> None:
         """The actor opens what it needs through this machine's /proc."""

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 from perfconform.agent import engine, waiting
-from perfconform.engine import keeper
 from perfconform.errors import HarnessError
 from perfconform.targets.local import LocalTarget, why_not_local
+
+_KEEPER = "perfconform.engine.keeper"
 
 
 class DockerTarget(LocalTarget):
@@ -19,15 +20,15 @@ class DockerTarget(LocalTarget):
         self.console_log.write_bytes(b"")
         with self.console_log.open("ab") as log:
             self._agent = subprocess.Popen(
-                [sys.executable, "-P", "-m", keeper.__name__, mailbox, self.console_log],
+                [sys.executable, "-P", "-m", _KEEPER, mailbox, self.console_log],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
         self._cleanup.callback(self._end_agent)
-        self._wait_for(mailbox / keeper.ABOUT, self.patience * 4)
-        about = json.loads((mailbox / keeper.ABOUT).read_text())
+        self._wait_for(mailbox / engine.ABOUT, self.patience * 4)
+        about = json.loads((mailbox / engine.ABOUT).read_text())
         if "error" in about:
             raise HarnessError(f"{about['error']}\nits log is {self.console_log}")
         self.notice, self.versions = about["notice"], {"docker": about["version"]}

@@ -7,7 +7,7 @@ from perfconform.perfdata import Record, RecordType
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import PERF_RECORD, rule, uapi, wrong_field
 from perfconform.rules.recording.run import BIRTHS, Run, index
-from perfconform.scenario.model import SLOTS, WORKLOAD
+from perfconform.scenario.model import SLOTS, STAGE, WORKLOAD
 
 
 def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
@@ -72,5 +72,6 @@ def _wrong_slot(run: Run, record: Record, container: Container, task: Task) -> C
 def _whose(run: Run, container: Container, slot: int, link: Namespace) -> str:
     owners = {container.host[slot]: "the host's"}
     for act in run.evidence.acts:
-        owners.setdefault(act.task.namespaces[slot], f"{act.role}'s")
+        is_host = act.role == STAGE and run.evidence.bystanders
+        owners.setdefault(act.task.namespaces[slot], "the host's" if is_host else f"{act.role}'s")
     return f"{link[0]}/{link[1]:#x}" + (f" ({owners[link]})" if link in owners else "")
