@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -187,3 +188,21 @@ def test_the_bundles_of_a_vm_are_published_and_can_be_judged(runner):
     accepted = subprocess.run([*judge, "--write-known-failures", "known.yaml"], cwd=runner.folder)
     assert accepted.returncode == 0
     assert "recorder.finishes" in (runner.folder / "known.yaml").read_text()
+
+
+def test_a_run_that_broke_off_publishes_only_what_is_known_to_come_from_a_vm(tmp_path):
+    out, evidence = tmp_path / "out", tmp_path / "evidence"
+    manifest = dict.fromkeys(("target", "implementation", "version", "scenario", "rerun"), "")
+    for name, host_data in {"vm": False, "host": True, "damaged": None, ".partial": False}.items():
+        (out / "bundles" / name).mkdir(parents=True)
+        stored = manifest | {"format": 1, "versions": {}, "host_data": host_data}
+        (out / "bundles" / name / "bundle.json").write_text(json.dumps(stored))
+    (out / "bundles" / "vm" / "link").symlink_to("../host/bundle.json")
+    (out / "logs").mkdir()
+    for name in ("6.12.log", "local.log", "docker.log"):
+        (out / "logs" / name).touch()
+
+    publish = runpy.run_path(str(FOLDER / "publish.py"))["publish"]
+    publish(out, tmp_path / "reports", evidence, with_host_data=False)
+    files = {str(path.relative_to(evidence)) for path in evidence.rglob("*") if not path.is_dir()}
+    assert files == {"bundles/vm/bundle.json", "logs/6.12.log"}

@@ -69,19 +69,34 @@ def repository(tmp_path):
     return Repository(tmp_path)
 
 
-def recipe():
-    found = re.search(r"git bisect run sh -c '([^']*my-recorder[^']*)'", MANUAL.read_text())
-    return found[1].replace("\n>", "\n").replace("--kernel 6.12", "--kernel local")
+def recipe(word):
+    scripts = re.findall(r"git bisect run sh -c '([^']*)'", MANUAL.read_text())
+    (script,) = (script for script in scripts if word in script)
+    return script.replace("\n>", "\n")
 
 
 @pytest.mark.root
 def test_the_recipe_finds_the_commit_past_one_that_does_not_build(repository):
     for subject, source in enumerate([GOOD, GOOD, None, GOOD, BAD, BAD]):
         repository.commit(f"commit {subject}", source)
-    ended, log = repository.bisect(recipe())
+    ended, log = repository.bisect(recipe("my-recorder").replace("6.12", "local"))
     assert ended.returncode == 0, ended.stderr
     assert re.search(r"# skip: .* commit 2\n", log)
     assert re.search(r"# first bad commit: .* commit 4\n", log)
+
+
+@pytest.mark.root
+def test_the_recipe_with_compare_passes_over_a_fault_that_was_always_there(repository):
+    good, bad = (source.replace("exec ", "") + "exit 7\n" for source in (GOOD, BAD))
+    for subject, source in enumerate([good, good, bad]):
+        repository.commit(f"commit {subject}", source)
+    (repository.folder / "old").write_text(good)
+    (repository.folder / "old").chmod(0o755)
+    run = "--kernel local --scenario bug.yaml --recorder"
+    baseline = f"perfconform run {run} ./old --out good; [ $? = 1 ] || exit 128\n"
+    script = recipe("compare").replace("make olddefconfig && ", "").replace("/tmp/", "")
+    script = script.replace("--kernel . --recorder refperf -k namespaces", f"{run} ./my-recorder")
+    assert re.search(r"# first bad commit: .* commit 2\n", repository.bisect(baseline + script)[1])
 
 
 @pytest.mark.parametrize(

@@ -58,20 +58,19 @@ def render(results: Sequence[Result]) -> str:
     kernels = digest.by(lambda result: (result.target, result.kernel), results)
     columns = {place: digest.by(digest.subject, own) for place, own in kernels.items()}
     subjects = {name: own for column in columns.values() for name, own in column.items()}
-    scenarios = list(dict.fromkeys(result.scenario for result in results))
+    scenarios = sorted({result.scenario for result in results}, key=lambda s: (_group(s), s))
     numbers = {name: number for number, name in enumerate(scenarios, 1)}
     cells = {
         (name, scenario): Cell(f"c{numbers[scenario]}-{column}", sorted(case, key=_severity))
         for column, (name, own) in enumerate(subjects.items(), 1)
         for scenario, case in digest.by(lambda result: result.scenario, own).items()
     }
-    in_order = sorted(scenarios, key=_group)
     return _template().render(
         results=results,
         status=status_of(results).name.lower(),
         columns=columns,
         subjects=subjects,
-        groups={group: list(names) for group, names in groupby(in_order, _group)},
+        groups={group: list(names) for group, names in groupby(scenarios, _group)},
         cells=cells,
         host_data=any(result.on_host for result in results),
         rules=rules_by_id(),
