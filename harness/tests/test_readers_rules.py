@@ -108,6 +108,13 @@ def test_a_misread_names_the_record_and_both_values():
     assert finding.message == 'silent misread: SAMPLE 2 has {"tid": 7}, expected {"tid": 4101}'
 
 
+def test_a_misread_in_a_long_value_names_the_wrong_part():
+    line = next(line for line in BASIC.lines if line["kind"] == "NAMESPACES")
+    slots = [*line["namespaces"][:6], {"dev": 4, "inode": 7}]
+    (finding,) = judge(BASIC, replaced(BASIC, line, {"namespaces": slots}))[-1].findings
+    assert finding.actual == '{"namespaces[6].inode": 7}'
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "changes"),
     [

@@ -30,6 +30,15 @@ class Pair:
     def wrong_fields(self) -> list[str]:
         return _wrong_fields(self.fields, self.expected or {}, self.actual or {})
 
+    def difference(self) -> tuple[Line, Line]:
+        """The expected and the actual wrong fields, each narrowed to its first wrong part."""
+        expected, actual = self.expected or {}, self.actual or {}
+        parts = [_narrowed(name, expected[name], actual.get(name)) for name in self.wrong_fields()]
+        return (
+            {path: value for path, value, _ in parts},
+            {path: value for path, _, value in parts if value is not None},
+        )
+
 
 def pair_up(declaration: Declaration, expected: list[Line], actual: list[Line]) -> Iterator[Pair]:
     for kind, fields in declaration.fields.items():
@@ -74,6 +83,16 @@ def _wrong_fields(fields: Sequence[str], expected: Line, actual: Line) -> list[s
         for name in fields
         if name in expected and not agrees(expected[name], _unsigned(name, actual.get(name)))
     ]
+
+
+def _narrowed(path: str, expected: Any, actual: Any) -> tuple[str, Any, Any]:
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        name = _wrong_fields(list(expected), expected, actual)[0]
+        return _narrowed(f"{path}.{name}", expected[name], actual.get(name))
+    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        index = list(map(agrees, expected, actual)).index(False)
+        return _narrowed(f"{path}[{index}]", expected[index], actual[index])
+    return path, expected, actual
 
 
 def _unsigned(name: str, value: Any) -> Any:

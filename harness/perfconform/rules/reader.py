@@ -112,8 +112,8 @@ def _misread(trial: Trial, pair: Pair) -> Check:
     if pair.actual is None:
         expected = shown(pair.expected, pair.fields)
         return trial.finding(f"silent misread: {name} is missing, {expected}", expected)
-    if wrong := pair.wrong_fields():
-        expected, actual = shown(pair.expected, wrong), shown(pair.actual, wrong)
+    if pair.wrong_fields():
+        expected, actual = (shown(side, list(side)) for side in pair.difference())
         message = f"silent misread: {name} has {actual}, expected {expected}"
         return trial.finding(message, expected, actual)
     return None
