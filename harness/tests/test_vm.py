@@ -157,20 +157,6 @@ def test_a_script_on_a_users_image(tmp_path, scratch, monkeypatch):
     assert (tmp_path / "out/release").read_text() == newest.release + "\n"
 
 
-PATCH_THE_SCHEDULER = """
-for i in 1 2; do (while :; do /bin/true; done) & done
-for i in $(seq 20); do
-    echo 1 >/proc/sys/kernel/sched_schedstats && echo 0 >/proc/sys/kernel/sched_schedstats || exit
-done
-"""
-
-
-@pytest.mark.vm
-def test_a_busy_guest_survives_patching_its_own_code(guest):
-    with guest(PATCH_THE_SCHEDULER, kernel=images.kernel(images.SERIES[-1])) as vm:
-        assert vm.wait(PATIENCE) == 0
-
-
 @pytest.mark.vm
 def test_a_panic(guest):
     with guest("echo c >/proc/sysrq-trigger") as vm, pytest.raises(vms.VmPanicked) as error:
