@@ -53,7 +53,7 @@ def burst(cpu: int, number: int) -> bytes:
     words[starts + 4] = cpu
     words[starts + 5] = 250_000
     words[starts + 6] = frames
-    return words.tobytes()
+    return bytes(words.data)
 
 
 def generate(path: Path, samples: int, rounds: bool) -> None:

@@ -1,0 +1,1 @@
+"""The suite for converters: what a trace should hold, and what babeltrace2 finds in it."""

@@ -1,0 +1,96 @@
+"""Giving a converter each scenario, and turning its traces into results."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfconform.converters.babeltrace import Babeltrace, OutOfOrder, Unreadable
+from perfconform.converters.converter import Converter
+from perfconform.converters.expected import expected_trace
+from perfconform.converters.scenarios import Scenario
+from perfconform.readers.process import Ending, Finished
+from perfconform.results import Case, Outcome, Result
+from perfconform.rule import Finding, Rule, Verdict
+from perfconform.rules.converter import CONVERTS, READABLE, TIME_ORDER, TRACE_RULES, Conversion
+
+
+@dataclass(frozen=True)
+class Judge:
+    converter: Converter
+    babeltrace: Babeltrace
+    out: Path
+    traces: Path
+    """Where this converter's traces are kept, relative to `out`."""
+    timeout: float
+
+    def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        try:
+            judged = pool.map(lambda scenario: list(self._judge(scenario)), scenarios)
+            return [result for results in judged for result in results]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _judge(self, scenario: Scenario) -> Iterator[Result]:
+        """A fault breaks one rule: those that presuppose it are not applied."""
+        spec = shlex.quote(self.converter.spec)
+        folder = self.traces / scenario.name
+        finished = self._convert(scenario, (self.out / folder).absolute())
+        case = Case(
+            target="local",
+            kernel="",
+            implementation=self.converter.name,
+            version=self.converter.version,
+            scenario=scenario.name,
+            rerun=f"perfconform converters --converter {spec} -k {scenario.name}",
+            bundle=str(folder) if (self.out / folder).exists() else "",
+        )
+
+        def broken(rule: Rule, message: str) -> Result:
+            about = (f"the recording, {scenario.recording.name}: {scenario.about}",)
+            return case.judged(Verdict(rule, 1, (Finding(message, excerpt=about),)))
+
+        if self.converter.lacks_ctf(finished):
+            yield case.unjudged(CONVERTS, Outcome.ERROR, "this perf was built without --to-ctf")
+            return
+        # perf's status for wrong usage is 129, which reads as a signal.
+        refused = finished.ending is Ending.REJECTED or b"unknown option" in finished.stderr
+        if scenario.optional and refused:
+            reason = f"the converter does not take {' '.join(scenario.options)}"
+            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            return
+        if finished.ending is not Ending.ACCEPTED:
+            yield broken(CONVERTS, f"the converter failed: {finished.detail}")
+            return
+        yield case.judged(Verdict(CONVERTS, 1))
+        try:
+            trace = self.babeltrace.read(self.out / folder)
+        except Unreadable as error:
+            rule = TIME_ORDER if isinstance(error, OutOfOrder) else READABLE
+            yield broken(rule, f"babeltrace2 cannot read the trace: {error}")
+            return
+        yield case.judged(Verdict(READABLE, 1))
+        conversion = Conversion(expected_trace(scenario.recording, scenario.options), trace)
+        for rule in TRACE_RULES:
+            verdict = TRACE_RULES.apply(rule.id, conversion)
+            if verdict.examined:
+                yield case.judged(verdict)
+
+    def _convert(self, scenario: Scenario, trace: Path) -> Finished:
+        shutil.rmtree(trace, ignore_errors=True)
+        trace.parent.mkdir(parents=True, exist_ok=True)
+        # perf reads only a file that its user owns, and a converter must not alter the original.
+        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
+            copy = Path(folder, "perf.data")
+            if scenario.recording.is_dir():
+                copy.mkdir()
+                for file in scenario.recording.iterdir():
+                    shutil.copyfile(file, copy / file.name)
+            else:
+                shutil.copyfile(scenario.recording, copy)
+            return self.converter.convert(copy, trace, scenario.options, self.timeout)
