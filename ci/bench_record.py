@@ -101,18 +101,23 @@ def time_scans(tools: dict[str, str], processes: int, runs: int, output: Path) -
 
 
 def count_lost(name: str, tool: str, seconds: float, output: Path) -> int:
+    """Only LOST counts. Linux 7.3 has been seen to give a few in LOST_SAMPLES to either recorder
+    while the rings had room."""
     busy = [sys.executable, "-c", BUSY.format(cpus=CPUS, seconds=seconds)]
     subprocess.run([tool, *COMMON, "-g", "-F", "20000", "-o", output, "--", *busy], check=True)
     with perfdata.open(output) as recording:
         samples = sum(1 for _ in recording.records(RecordType.SAMPLE))
-        lost = max(
+        overflowed, by_counters = (
             sum(record["lost"] for record in recording.records(kind))
             for kind in (RecordType.LOST, RecordType.LOST_SAMPLES)
         )
     megabytes = output.stat().st_size / 1e6
-    print(f"20 kHz on {CPUS} CPUs  {name:8} {samples} samples, {megabytes:.0f} MB, {lost} lost")
+    print(
+        f"20 kHz on {CPUS} CPUs  {name:8} {samples} samples, {megabytes:.0f} MB, "
+        f"{overflowed} in LOST, {by_counters} in LOST_SAMPLES"
+    )
     output.unlink()
-    return lost
+    return overflowed
 
 
 def main() -> int:

@@ -123,7 +123,7 @@ def _settle_options(argv: list[str]) -> Options:
 def _summarize(options: Options, writer: Writer, wakeups: int) -> None:
     if writer.tally.lost:
         warn(
-            f"lost {writer.tally.lost} records because a ring buffer was full; "
+            f"lost {writer.tally.lost} records; if a ring buffer was too small, "
             "give a larger -m, or sample less often"
         )
     summary = f"{_megabytes(writer.output.size)} {options.output} ({writer.tally.samples} samples)"
