@@ -86,7 +86,12 @@ def time_scans(tools: dict[str, str], processes: int, runs: int, output: Path) -
         for _ in range(runs):
             for workers in sorted({1, CPUS}):
                 for name, tool in tools.items():
-                    flags = ["--namespaces", f"--num-thread-synthesize={workers}", "-o", output]
+                    flags = [
+                        "--namespaces",
+                        f"--num-thread-synthesize={workers}",
+                        "-o",
+                        str(output),
+                    ]
                     start = time.perf_counter()
                     subprocess.run([tool, *COMMON, *flags, "--", "true"], check=True)
                     times.setdefault((name, workers), []).append(time.perf_counter() - start)
