@@ -158,6 +158,6 @@ def _explained(result: Result, run: Run) -> Result:
     if result.rule == "census.matches-ps":
         return replace(result, notes=tuple(census.accounting(run)))
     if result.level is Level.SAME_AS_PERF and result.outcome is Outcome.PASS:
-        reasons = (run.listed_difference(d.message) for d in same_as_perf.differences(run) if d)
+        reasons = (same_as_perf.reason_for(run, d) for d in same_as_perf.differences(run) if d)
         return replace(result, reason=" ".join(dict.fromkeys(reasons)))
     return result

@@ -53,9 +53,8 @@ class _World:
         }
         self._seen: dict[tuple[str, int], Namespace] = {}
         for container in containers:
-            self._seen |= {
-                (s, _HOSTS): link for s, link in zip(SLOTS, container.host, strict=False)
-            }
+            for slot, link in zip(SLOTS, container.host, strict=False):
+                self._seen[slot, _HOSTS] = link
         self._containers = dict.fromkeys(self._names, STAGE)
 
     def members(self, container: str) -> list[str]:
@@ -127,9 +126,8 @@ def _confirm_container(container: Container, roles: list[str], evidence: Evidenc
         if task.tid in container.threads and str(task.tid) not in in_ps:
             yield f"docker top lists thread {task.tid} in {container.role}, and ps does not"
     if container.role == STAGE:
-        for slot, link, hosts in zip(
-            SLOTS, evidence.acts[0].task.namespaces, container.host, strict=False
-        ):
+        own = evidence.acts[0].task.namespaces
+        for slot, link, hosts in zip(SLOTS, own, container.host, strict=False):
             if (link == hosts) != (slot == "user"):
                 yield f"/proc shows the stage in another {slot} namespace than its container's"
 

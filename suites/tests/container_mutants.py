@@ -64,6 +64,13 @@ def _half_read(file, tid):
     file.insert(file.records.index(record), file.bytes[id(record)])
 
 
+def id_reused(file):
+    """As if the container's id had belonged to another task when the recording began."""
+    record, tid = _about(file, 1, T.COMM)[0], _tid(file, b"web")
+    earlier = record.raw[:8] + struct.pack("<II", tid, tid) + record.raw[16:]
+    file.insert(file.records.index(record), earlier)
+
+
 SPOILERS = {
     "hosts-namespaces": hosts_namespaces(b"worker-2"),
     "hosts-net-for-newcomer": hosts_namespaces(b"web", ["net"]),
@@ -71,6 +78,7 @@ SPOILERS = {
     "thread-invented": thread_invented,
     "arrival-missed": arrival_missed,
     "container-half-read": lambda file: _half_read(file, _tid(file, b"web")),
+    "bystanders-id-reused": id_reused,
     "bystander-half-read": lambda file: _half_read(file, 1),
 }
 
@@ -85,7 +93,7 @@ FILTERS = {
     "never-forced": 'for a; do shift; [ "$a" = --force ] || set -- "$@" "$a"; done; exec "$R" "$@"',
     "silent": 'exec "$R" "$@" 2>/dev/null',
     "crash": "echo out of cheese >&2; exit 7",
-    "piped": '"$R" "$@" | cat',
+    "held-back": 'all=$("$R" "$@"); echo "$all"',
 }
 """What a shell does with the arguments of `report` and `top`. $R is refperf."""
 

@@ -93,7 +93,8 @@ def test_every_rule_has_a_mutant():
         ("harmless", "containers-exec-joins"),
         ("harmless", "containers-recorder-within"),
         ("bystander-half-read", "containers-default"),
-        ("piped", "symbols-jit-foreign"),
+        ("bystanders-id-reused", "containers-started-late"),
+        ("held-back", "symbols-jit-foreign"),
     ],
 )
 def test_wrapper_that_is_right_about_the_containers_passes(name, scenario, run):

@@ -28,14 +28,20 @@ def machine() -> Machine:
 
 
 @cache
+def kallsyms() -> bytes:
+    """Read once: under emulation, the kernel takes seconds to produce it."""
+    with suppress(FileNotFoundError), open("/proc/kallsyms", "rb") as file:
+        return file.read()
+    return b""
+
+
+@cache
 def symbols() -> dict[str, int]:
-    """Where the kernel's text begins and ends. Read once: it takes seconds under emulation."""
-    found = {}
-    with suppress(FileNotFoundError):
-        text = procfs.read("/proc/kallsyms")
-        for name in _LANDMARKS:
-            if (end := text.find(f" {name}\n")) >= 0:
-                found[name] = int(text[text.rfind("\n", 0, end) + 1 : end].split()[0], 16)
+    """Where the kernel's text begins and ends."""
+    text, found = kallsyms(), {}
+    for name in _LANDMARKS:
+        if (end := text.find(f" {name}\n".encode())) >= 0:
+            found[name] = int(text[text.rfind(b"\n", 0, end) + 1 : end].split()[0], 16)
     return found
 
 

@@ -21,7 +21,7 @@ from perfconform.scenario.options import NAMES_ROLES, Options
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
 
-_BURST_MILLISECONDS = 50
+_BURST_MILLISECONDS = 25
 
 _SETTINGS = {
     "PERF_CONFIG_NOSYSTEM": "1",

@@ -161,9 +161,10 @@ def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evide
     os.mkdir("out")
     if known.kernel.modules and not job.scenario.modules:
         # What is loaded differs from machine to machine, and verdicts must not.
-        Path("no-modules").touch()
-        linux.mount("no-modules", "/proc/modules", flags=linux.MS_BIND)
+        _cover("/proc/modules", b"")
         known = replace(known, kernel=replace(known.kernel, modules=()))
+    if job.in_vm and kernel.kallsyms() and not (job.scenario.needs_vm or job.scenario.unprivileged):
+        _cover("/proc/kallsyms", kernel.kallsyms())  # the same text, without the wait
     try:
         return Play(job, known, container).run()
     finally:

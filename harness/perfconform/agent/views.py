@@ -14,6 +14,9 @@ from perfconform.agent.cast import readable
 from perfconform.evidence import View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
+_REST_SECONDS = 0.25
+"""Between the actors' bursts: under emulation, they and the tool share one real CPU."""
+_ATTEMPTS = 6
 
 
 def output_name(tool: str) -> str:
@@ -52,18 +55,22 @@ class Viewer:
 
         def has_shown_enough() -> bool:
             keep_busy()
+            readable(ours, _REST_SECONDS)
             ended, tables = has_ended(), overhead.tables(screen.decode(errors="replace"))
             shown = {row.symbol for table in tables for row in table}
             return ended or len(tables) > 1 or shown.issuperset(hot)
 
-        def is_sampling() -> bool:
-            return any(map(procfs.holds_perf_event, procfs.descendants(process.pid)))
-
-        waiting.until(lambda: has_shown_enough() or is_sampling(), self._patience)
-        # A wrapper's pipe can hold the tables back until the end.
-        waiting.until(has_shown_enough, self._patience / 3)
+        # A wrapper's pipe can hold the tables back until the end, so it is not awaited for long.
+        for _ in range(_ATTEMPTS):
+            was_sampling = bool(_samplers(process))
+            if waiting.until(has_shown_enough, self._patience / _ATTEMPTS) or was_sampling:
+                break
         os.write(ours, b"q\n")
-        waiting.until(has_ended, self._patience / 3)
+        if not waiting.until(has_ended, self._patience / _ATTEMPTS):
+            for pid in _samplers(process):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGINT)
+            waiting.until(has_ended, self._patience / 2)
         (self._out / output_name("top")).write_bytes(screen)
         return _ended("top", argv, process)
 
@@ -82,6 +89,10 @@ class Viewer:
                 )
             except OSError as error:
                 raise StagingError(f"cannot start {argv[0]}: {error.strerror}") from None
+
+
+def _samplers(process: subprocess.Popen[bytes]) -> list[int]:
+    return [pid for pid in procfs.descendants(process.pid) if procfs.holds_perf_event(pid)]
 
 
 def _ended(tool: str, argv: Sequence[str], process: subprocess.Popen[bytes]) -> View:

@@ -6,6 +6,7 @@ from typing import Any
 
 import docker
 from docker.errors import NotFound
+from docker.types import LogConfig
 
 from perfconform.agent import procfs, waiting
 from perfconform.engine import image
@@ -53,7 +54,7 @@ class Fleet:
             mounts=mounts(writable),
             cap_add=_ADMIN_CAPABILITIES if admin else [],
             security_opt=["label=disable", *(_UNCONFINED if admin else ())],
-            log_config={"type": "json-file"},
+            log_config=LogConfig(type="json-file"),
         )
         modes = {k: "host" if v == "host" else f"container:{v}" for k, v in shares.items()}
         config.update({_SETTINGS[kind]: mode for kind, mode in (_OWN | modes).items()})

@@ -16,7 +16,8 @@ _ENGINES_OWN = ("/proc", "/sys", "/dev", "/run")
 
 
 def archive() -> bytes:
-    links = {path: os.readlink(path) for path in _SYSTEM if os.path.islink(path)}
+    entries = (path for path in Path("/").iterdir() if str(path) not in (*_ENGINES_OWN, "/tmp"))
+    links = {str(path): os.readlink(path) for path in entries if path.is_symlink()}
     links[f"/{ENTRY_POINT}"] = os.path.realpath(sys.executable)
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:

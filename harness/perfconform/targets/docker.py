@@ -30,7 +30,8 @@ class DockerTarget(LocalTarget):
         self._wait_for(mailbox / engine.ABOUT, self.patience * 4)
         about = json.loads((mailbox / engine.ABOUT).read_text())
         if "error" in about:
-            raise HarnessError(f"{about['error']}\nits log is {self.console_log}")
+            where = f"; see {self.console_log}" if self.console_log.stat().st_size else ""
+            raise HarnessError(about["error"] + where)
         self.notice, self.versions = about["notice"], {"docker": about["version"]}
 
     def _end_agent(self) -> None:

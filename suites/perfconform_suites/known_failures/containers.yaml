@@ -13,7 +13,7 @@ known_failures:
     scenario: symbols-jit-foreign
     rule: symbols.foreign-map
     message: ^report uses app's perf map
-    reason: perf no longer checks who owns a perf map.
+    reason: perf does not check who owns a perf map.
 
   - implementation: perf
     scenario: symbols-jit-foreign

@@ -119,11 +119,17 @@ class Run:
         """Whether it is about a task of the machine's own, of which the evidence says nothing."""
         if not self.evidence.bystanders or record.type not in TRACKING or is_kernel_map(record):
             return False
-        return self._own_ids.isdisjoint((record["pid"], record["tid"]))
+        since = (self._own_since.get(record[field]) for field in ("pid", "tid"))
+        return not any(time is not None and (record.time or 0) >= time for time in since)
 
     @cached_property
-    def _own_ids(self) -> set[int]:
-        return {*self.population, *self.roles}
+    def _own_since(self) -> dict[int, int]:
+        """The scenario's ids. One that it got while recording may have had another owner before."""
+        since = dict.fromkeys((*self.population, *self.roles), 0)
+        for fork in self.of_type(RecordType.FORK):
+            if (tid := fork["tid"]) in since and tid not in self.population:
+                since[tid] = max(since[tid], fork.time or 0)
+        return since
 
     # Tasks.
 
