@@ -185,3 +185,9 @@ def end_descendants() -> None:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             os.waitpid(-1, 0)
+
+
+def _cover(path: str, content: bytes) -> None:
+    copy = Path(Path(path).name)
+    copy.write_bytes(content)
+    linux.mount(str(copy), path, flags=linux.MS_BIND)

@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> Status:
                 "rules": scenario.rules,
                 "features": sorted(scenario.features),
                 "needs_vm": scenario.needs_vm,
+                "needs_docker": scenario.needs_engine,
             }
             for scenario in scenarios
         ]
@@ -36,6 +37,6 @@ def run(args: argparse.Namespace) -> Status:
         return Status.CONFORMS
     width = max(len(scenario.name) for scenario in scenarios)
     for scenario in scenarios:
-        only = " (VM only)" if scenario.needs_vm else ""
+        only = " (VM only)" * scenario.needs_vm + " (--docker only)" * scenario.needs_engine
         print(f"{scenario.name:{width}}  {printable(scenario.summary)}{only}")
     return Status.CONFORMS

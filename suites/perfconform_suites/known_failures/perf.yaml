@@ -52,12 +52,21 @@ known_failures:
     reason: perf keeps the \012 with which /proc/PID/maps shows a newline in a path.
 
   - implementation: perf
+    versions: "<7.3"
     scenario: maps-long-path
     rule: maps.match-proc
     message: expected "//toolong"
     reason: perf cuts a path longer than PATH_MAX, and so names a file that does not exist.
 
   - implementation: perf
+    versions: ">=7.3"
+    scenario: maps-long-path
+    rule: maps.match-proc
+    message: has filename "//toolong"; expected .*near\.so
+    reason: perf takes the trailer's room from the path, and so drops paths that the kernel keeps.
+
+  - implementation: perf
+    versions: "<7.3"
     scenario: [maps-timeout, config-applied]
     rule: [maps.timeout, record.cpumode]
     message: header.misc|CPU mode
@@ -70,8 +79,15 @@ known_failures:
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
 
   - implementation: perf
+    versions: "<7.3"
     scenario: kernel-modules
-    versions: "6.12"
     rule: string.padding
     message: stale bytes after .*\.ko
     reason: perf reuses one buffer for every module, and does not clear the padding.
+
+  - implementation: perf
+    versions: "<6.1"
+    scenario: threads-die-in-scan
+    rule: [scan.siblings-survive, synth.complete]
+    message: \(last\) has no
+    reason: perf gives up on a process at the first of its threads that it cannot read.

@@ -102,7 +102,7 @@ class AddressSpaces:
         return [mapping for mapping in self.before[pid] if mapping in still]
 
 
-def _timeout_is_zero(run: Run) -> bool:
+def timeout_is_zero(run: Run) -> bool:
     configured = "" if run.scenario.foreign_perfconfig else run.scenario.perfconfig or ""
     given = run.options.values("proc-map-timeout")
     return (given or re.findall(r"(?m)^\s*proc-map-timeout\s*=\s*(\d+)", configured))[-1:] == ["0"]
@@ -113,7 +113,7 @@ def maps_complete(run: Run) -> Iterator[Check]:
     """Each executable map of a chosen process has a record, and with `-d` each readable one."""
     spaces = AddressSpaces(run)
     for pid in sorted(spaces.chosen()):
-        if _timeout_is_zero(run) or run.scenario.unprivileged:  # the actors are root's
+        if timeout_is_zero(run) or run.scenario.unprivileged:  # the actors are root's
             continue
         written = {record["addr"] for record in run.synthesized_for(RecordType.MMAP2, pid)}
         wanted = [mapping for mapping in spaces.steady(pid) if is_wanted(run, mapping)]
@@ -141,7 +141,7 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
                 at[pid, mapping.start].append(mapping)
     chosen = set(spaces.chosen())
     for record in run.synthesized:
-        if record.type not in MAPS or (record.misc & TIMED_OUT and _timeout_is_zero(run)):
+        if record.type not in MAPS or (record.misc & TIMED_OUT and timeout_is_zero(run)):
             continue
         pid, who = record["pid"], run.who(record["pid"])
         candidates = [m for m in at[pid, record["addr"]] if is_wanted(run, m) is not False]
@@ -178,7 +178,7 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
 @rule("maps.timeout", Level.REQUIRED, source=uapi("PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT"))
 def maps_timeout(run: Run) -> Iterator[Check]:
     """When the time for a process's maps runs out, its last record has the flag that says so."""
-    if _timeout_is_zero(run):
+    if timeout_is_zero(run):
         for pid in sorted(AddressSpaces(run).chosen()):
             records = run.synthesized_for(RecordType.MMAP2, pid)
             if records and records[-1].misc & TIMED_OUT:

@@ -1,14 +1,16 @@
 """The diff with real perf. Two runs share no process id, so records are compared by role."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from perfconform.perfdata import Record, RecordType
 from perfconform.rule import Check, Finding, Level
-from perfconform.rules.recording.base import misplaced, rule, show, wrong_field
+from perfconform.rules.recording.base import RULES, misplaced, rule, show, wrong_field
 from perfconform.rules.recording.expected import accounts
-from perfconform.rules.recording.maps import BUILD_ID
+from perfconform.rules.recording.maps import BUILD_ID, timeout_is_zero
 from perfconform.rules.recording.run import MAPS, Run, subject_of
 from perfconform.scenario.model import SLOTS, WORKLOAD
 from perfconform.text import as_bytes, count
@@ -30,11 +32,31 @@ class _Kind:
 
 @rule("perf.same-records", Level.SAME_AS_PERF, source="real perf, in the same scenario")
 def perf_same_records(run: Run) -> Iterator[Check]:
-    """Each role has the records that perf gives it, unless the difference has a listed reason."""
+    """Each role has the records that perf gives it, unless perf is wrong or a reason is listed."""
     for difference in differences(run):
-        yield (
-            None if difference is None or run.listed_difference(difference.message) else difference
-        )
+        yield None if difference is None or reason_for(run, difference) else difference
+
+
+def reason_for(run: Run, difference: Finding) -> str:
+    """A listed reason, or the rule that perf itself breaks for that role."""
+    assert run.perf is not None
+    if listed := run.listed_difference(difference.message):
+        return listed
+    role = re.split("[,:]", difference.message)[0]
+    broken = _rules_broken(run.perf).get(role)
+    return f"perf breaks {broken} for {role}." if broken else ""
+
+
+@lru_cache(maxsize=1)
+def _rules_broken(perf: Run) -> dict[str, str]:
+    verdicts = (RULES.apply(each.id, perf) for each in RULES if each.level is Level.REQUIRED)
+    return {
+        role: verdict.rule.id
+        for verdict in verdicts
+        for finding in verdict.findings
+        for role, tid in perf.tids.items()
+        if finding.message.startswith(perf.who(tid))
+    }
 
 
 def differences(run: Run) -> Iterator[Check]:
@@ -46,6 +68,8 @@ def differences(run: Run) -> Iterator[Check]:
         who = f"{kind.role}, {kind.file}" if kind.file else kind.role
         if len(own) != len(perfs):
             message = f"{who}: {count(len(own), f'{kind} record')}; perf has {len(perfs)}"
+            if len(own) == len({record.raw for record in perfs}):
+                message += ", with repeats"
             yield misplaced(own[0], message) if own else Finding(message)
             continue
         for record, reference in zip(own, perfs, strict=True):
@@ -65,10 +89,11 @@ def differences(run: Run) -> Iterator[Check]:
 def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
     """The actors' records that do not depend on timing or on the recorder's own processes."""
     racing = {act.role for act in run.evidence.acts if act.phase in ("held", "paused")}
+    cut_short = timeout_is_zero(run)
     synthesized = [
         record
         for record in run.synthesized
-        if not (record.type in MAPS and record["pid"] == run.tids.get(WORKLOAD))
+        if not (record.type in MAPS and (cut_short or record["pid"] == run.tids.get(WORKLOAD)))
     ]
     live = [record for book in accounts(run).values() for record in book.found]
     kinds = defaultdict(list)
