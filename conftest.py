@@ -9,6 +9,26 @@ import pytest
 CORPUS = Path(__file__).resolve().parent.parent / "shared" / "corpus"
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-corpus",
+        action="store_true",
+        help="fail if ../shared/corpus is there and its tests did not run",
+    )
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("--require-corpus") and CORPUS.exists():
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        passed, skipped = (
+            [report for report in reporter.stats.get(outcome, []) if "corpus" in report.keywords]
+            for outcome in ("passed", "skipped")
+        )
+        if skipped or not passed:
+            reporter.write_line("\nthe corpus is there, but its tests did not all run", red=True)
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 def pytest_generate_tests(metafunc):
     """A test that takes `corpus_entry` runs once for each object in the corpus's index."""
     if "corpus_entry" in metafunc.fixturenames:

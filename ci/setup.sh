@@ -15,8 +15,8 @@ needs=(
 )
 [ "$purpose" = run ] || needs+=(
     babeltrace2:babeltrace2 dockerd:docker.io gcc:gcc /usr/include/stdio.h:libc6-dev
-    objcopy:binutils unshare:util-linux gpg:gpg git:git /usr/sbin/sshd:openssh-server
-    ssh:openssh-client
+    objcopy:binutils unshare:util-linux gpg:gpg gpg-agent:gpg-agent git:git ssh:openssh-client
+    /usr/sbin/sshd:openssh-server shellcheck:shellcheck browser:chromium
 )
 
 find_python() {
@@ -35,6 +35,7 @@ has() {
     static-busybox) command -v busybox && ! ldd "$(command -v busybox)" ;;
     debian-keys) [ -n "${PERFCONFORM_KEYRING:-}" ] || compgen -G '/usr/share/keyrings/debian-archive-*' ;;
     debian-mirror) [ -n "${PERFCONFORM_MIRROR:-}" ] || grep -qx ID=debian /etc/os-release || command -v mmdebstrap ;;
+    browser) command -v chromium || command -v google-chrome ;;
     /*) [ -e "$1" ] ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1
@@ -82,5 +83,22 @@ install_venv() {
     touch "$stamp"
 }
 
+# Debian has neither of these. The known failures of the reader suite are those of samply 0.13.
+install_from_conda_forge() {
+    local tool
+    for tool in samply=0.13 actionlint; do
+        if [ -x ".venv/bin/${tool%=*}" ]; then
+            continue
+        elif command -v micromamba >/dev/null; then
+            say "installing $tool from conda-forge into .venv"
+            micromamba create -qy -p "$PWD/.venv/tools/${tool%=*}" -c conda-forge "$tool" >/dev/null
+            ln -s "../tools/${tool%=*}/bin/${tool%=*}" .venv/bin/
+        elif ! command -v "${tool%=*}" >/dev/null; then
+            say "neither ${tool%=*} nor micromamba is installed: the tests that run it will be skipped"
+        fi
+    done
+}
+
 install_packages
 install_venv
+[ "$purpose" = run ] || install_from_conda_forge
