@@ -117,6 +117,13 @@ def test_users_engine_keeps_what_is_theirs_and_nothing_else(tmp_path):
         assert contents() == before
 
 
+def test_engine_on_another_kernel_is_not_used(tmp_path, monkeypatch):
+    with users_engine(tmp_path):
+        assert connection.why_not_users_engine() == ""
+        monkeypatch.setattr(os, "uname", lambda: os.uname_result(("", "", "1.0", "", "")))
+        assert "runs on another kernel" in connection.why_not_users_engine()
+
+
 def test_engine_that_does_not_start_is_exit_3(tmp_path):
     (tmp_path / "dockerd").write_text("#!/bin/sh\necho no cgroups here\nexit 1\n")
     (tmp_path / "dockerd").chmod(0o755)
