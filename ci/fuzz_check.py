@@ -13,7 +13,7 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-import atheris
+import atheris  # type: ignore  # installed by hand, for this script alone
 
 with atheris.instrument_imports(include=["perfconform"]):
     import perfconform

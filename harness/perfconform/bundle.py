@@ -134,7 +134,7 @@ def _decoder(schema: Any) -> Callable[[Any], Any]:
     """A function that turns JSON into `schema`, ignoring keys that a later release added."""
     origin, arguments = typing.get_origin(schema), typing.get_args(schema)
     if isinstance(schema, type) and dataclasses.is_dataclass(schema):
-        fields = {field.name: _decoder(field.type) for field in dataclasses.fields(schema)}
+        fields = {name: _decoder(hint) for name, hint in typing.get_type_hints(schema).items()}
         return lambda stored: schema(**{k: fields[k](v) for k, v in stored.items() if k in fields})
     if origin is types.UnionType:
         return lambda stored: None if stored is None else _decoder(arguments[0])(stored)

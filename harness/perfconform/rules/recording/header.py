@@ -84,8 +84,9 @@ def header_events(run: Run) -> Iterator[Check]:
 
 
 def _settings(run: Run, modifier: str, attribute: Attribute) -> dict[str, int]:
-    bits = sum(bit for feature, bit in _SAMPLE_BITS.items() if feature in run.options)
-    settings = {"sample_type": attribute["sample_type"] | SampleType.IP | SampleType.TID | bits}
+    bits: int = sum(bit for feature, bit in _SAMPLE_BITS.items() if feature in run.options)
+    bits |= SampleType.IP | SampleType.TID
+    settings = {"sample_type": int(attribute["sample_type"] | bits)}
     if periods := run.options.values("period"):
         settings |= {"freq": 0, "sample_period": int(periods[-1])}
     elif frequencies := run.options.values("frequency"):

@@ -80,7 +80,9 @@ class Run:
     @cached_property
     def _by_origin(self) -> tuple[list[Record], list[Record]]:
         marks = self.of_type(RecordType.FINISHED_INIT)
-        synthesized, live, initializing = [], [], bool(marks)
+        synthesized: list[Record] = []
+        live: list[Record] = []
+        initializing = bool(marks)
         for record in self.records:
             if record.type == RecordType.FINISHED_INIT:
                 initializing = False
