@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from refperf import __version__
-from refperf.reader import Feature, Fields, Record, Recording, RecordType
+from refperf.abi import Feature, RecordType
+from refperf.reader import Fields, Record, Recording
 
 _TASK = "pid ppid tid ptid time"
 _MAP = "pid tid addr len pgoff filename"

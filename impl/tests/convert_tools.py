@@ -4,8 +4,8 @@ import struct
 import subprocess
 from dataclasses import dataclass, field
 
+from refperf.abi import Feature, RecordType, SampleType
 from refperf.cli import main
-from refperf.reader import Feature, RecordType, SampleType
 
 BASIC = SampleType.IP | SampleType.TID | SampleType.TIME | SampleType.CPU
 INHERIT, SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1, 18, 38

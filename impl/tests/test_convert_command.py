@@ -12,7 +12,7 @@ import time
 import pytest
 from convert_tools import BASIC, Builder, convert, converted, read_trace
 
-from refperf.reader import Feature, RecordType, SampleType
+from refperf.abi import Feature, RecordType, SampleType
 
 COMMAND = [sys.executable, "-m", "refperf", "data", "convert"]
 

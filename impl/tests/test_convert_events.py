@@ -6,8 +6,9 @@ import re
 import pytest
 from convert_tools import BASIC, DEFER_CALLCHAIN, INHERIT, Builder, converted
 
+from refperf.abi import Feature, ReadFormat, RecordType, SampleType
 from refperf.ctf import intake, sorter
-from refperf.reader import Feature, ReadFormat, RecordType, SampleType, framing
+from refperf.reader import framing
 
 
 @pytest.fixture(params="<>", ids=["little", "big"])

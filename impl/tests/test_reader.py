@@ -9,14 +9,13 @@ import pytest
 import zstandard
 from convert_tools import BASIC, Builder
 
+from refperf.abi import Feature, RecordType
 from refperf.reader import (
     Damage,
     Decoder,
     Event,
-    Feature,
     Incomplete,
     Recording,
-    RecordType,
     event_name,
     framing,
     parse_attr,

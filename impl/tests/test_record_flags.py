@@ -8,8 +8,8 @@ from record_tools import run
 
 from refperf import cli
 from refperf.errors import UsageError
+from refperf.event_names import look_up
 from refperf.record import config, flags
-from refperf.record.event_names import look_up
 from refperf.record.options import Options
 
 

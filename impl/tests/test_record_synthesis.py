@@ -21,7 +21,8 @@ from record_tools import (
     threads,
 )
 
-from refperf.record import build_ids, target
+from refperf.elf_notes import build_id_in_file
+from refperf.record import target
 
 pytestmark = pytest.mark.root
 
@@ -274,7 +275,7 @@ def test_a_cut_elf_file_has_its_build_id_or_none(tmp_path):
         file.write(whole)
         for size in range(2048, -1, -1):
             file.truncate(size)
-            found.add(build_ids.from_elf(file.fileno()))
+            found.add(build_id_in_file(file.fileno()))
     assert found == {build_id(shutil.which("true")), b""}
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from refperf.abi import SampleType
 from refperf.ctf.arrays import Array, groups
 from refperf.ctf.bulk import Counters, Samples
 from refperf.ctf.ids import EventIds
-from refperf.reader import SampleType
 from refperf.reader.attr import Attr
 
 

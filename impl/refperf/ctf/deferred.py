@@ -5,11 +5,10 @@ import struct
 
 import numpy as np
 
+from refperf.abi import Context
 from refperf.ctf.arrays import Pieces
 from refperf.ctf.bulk import Samples
 from refperf.reader import Fields
-
-CONTEXT_USER_DEFERRED = 2**64 - 640
 
 
 class DeferredChains:
@@ -17,7 +16,7 @@ class DeferredChains:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._marker = struct.pack(f"{prefix}Q", CONTEXT_USER_DEFERRED)
+        self._marker = struct.pack(f"{prefix}Q", Context.USER_DEFERRED)
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE chains (cookie, tid, ips, PRIMARY KEY (cookie, tid))")
 

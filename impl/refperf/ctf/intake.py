@@ -6,13 +6,14 @@ from typing import NoReturn
 
 import numpy as np
 
+from refperf.abi import RecordType, SampleType
 from refperf.ctf.arrays import Array, Pieces, everywhere
 from refperf.ctf.bulk import BadRow, require
 from refperf.ctf.deferred import DeferredChains
 from refperf.ctf.ids import EventIds
 from refperf.ctf.non_samples import NonSamples
 from refperf.ctf.sorter import BATCH_BYTES, ENTRY, Batch
-from refperf.reader import Block, Incomplete, Record, Recording, RecordType, SampleType
+from refperf.reader import Block, Incomplete, Record, Recording
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.layout import PREFIX
 from refperf.reader.samples import SAMPLE_HEAD

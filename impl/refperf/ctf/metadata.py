@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
+from refperf.abi import Feature
 from refperf.ctf.text import as_text
 from refperf.errors import RefperfError
-from refperf.reader import Feature, Recording
+from refperf.reader import Recording
 
 SIGNATURE = "/* CTF 1.8 */"
 

@@ -3,14 +3,14 @@
 import struct
 from collections.abc import Iterable
 
+from refperf.abi import NAMESPACE_SLOTS, RecordType
 from refperf.ctf.metadata import HEX64, STRING, U32, U64, EventClass, Field
 from refperf.ctf.text import encode_string
-from refperf.reader import Fields, RecordType
+from refperf.reader import Fields
 
 _THREAD = Field("pid", U32), Field("tid", U32)
 _TASK = (*(Field(name, U32) for name in ("pid", "ppid", "tid", "ptid")), Field("time", U64))
 _MAP = (*_THREAD, Field("start", HEX64), Field("filename", STRING))
-_NAMESPACES = "net", "uts", "ipc", "pid", "user", "mnt", "cgroup"
 
 _CLASSES: dict[int, EventClass] = {
     RecordType.COMM: EventClass(b"perf_comm", (*_THREAD, Field("comm", STRING))),
@@ -54,7 +54,8 @@ class NonSamples:
     def _namespaces_class(self, slots: int) -> int:
         """Each slot has fields of its own, so a record with another number has another class."""
         if slots not in self._by_slots:
-            names = [*_NAMESPACES, *(f"slot{n}" for n in range(len(_NAMESPACES), slots))][:slots]
+            newer = (f"slot{n}" for n in range(len(NAMESPACE_SLOTS), slots))
+            names = [*NAMESPACE_SLOTS[:slots], *newer]
             links = (Field(f"{name}_{part}", U64) for name in names for part in ("dev", "ino"))
             fields = (*_THREAD, Field("nr_namespaces", U64), *links)
             self._by_slots[slots] = len(self.classes)

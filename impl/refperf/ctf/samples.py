@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from refperf.abi import EventType, Feature, SampleType
 from refperf.ctf.arrays import Pieces
 from refperf.ctf.bulk import Samples
 from refperf.ctf.metadata import HEX32, HEX64, S32, U32, U64, EventClass, Field
 from refperf.ctf.streams import Column
 from refperf.ctf.tracepoints import TracepointField
-from refperf.reader import Event, Feature, Recording, SampleType, event_name
+from refperf.event_names import NAMED
+from refperf.reader import Event, Recording, event_name
 from refperf.reader.layout import PREFIX
-from refperf.reader.names import TYPE_SOFTWARE, TYPE_TRACEPOINT
-
-BPF_OUTPUT = 10
 
 _WORDS = (
     (SampleType.IP, "ip", HEX64),
@@ -37,14 +36,15 @@ class SampleClass:
         self._prefix = PREFIX[recording.order]
         self._words = [(name, type) for bits, name, type in _WORDS if attr["sample_type"] & bits]
         self._has_callchain = bool(attr["sample_type"] & SampleType.CALLCHAIN)
-        self._is_bpf_output = attr["type"] == TYPE_SOFTWARE and attr["config"] == BPF_OUTPUT
+        self._is_bpf_output = (attr["type"], attr["config"]) == NAMED["bpf-output"]
         self._traced: list[TracepointField] = []
         self._blank_size = 0
         fields = [Field(f"perf_{name}", type) for name, type in self._words]
         fields += _CALLCHAIN if self._has_callchain else ()
         fields += _BPF_PAYLOAD if self._is_bpf_output else ()
 
-        has_fields = attr["type"] == TYPE_TRACEPOINT and bool(attr["sample_type"] & SampleType.RAW)
+        is_tracepoint = attr["type"] == EventType.TRACEPOINT
+        has_fields = is_tracepoint and bool(attr["sample_type"] & SampleType.RAW)
         tracepoint = recording.tracepoint(event) if has_fields else None
         self.lacks_format = has_fields and not tracepoint
         if tracepoint:

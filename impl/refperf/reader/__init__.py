@@ -7,7 +7,6 @@ from refperf.reader.features import feature_name
 from refperf.reader.framing import Block, Record, split_records
 from refperf.reader.layout import Fields
 from refperf.reader.names import event_name
-from refperf.reader.numbers import Feature, ReadFormat, RecordType, SampleType
 from refperf.reader.recording import Recording
 from refperf.reader.records import type_name
 
@@ -16,14 +15,10 @@ __all__ = [
     "Damage",
     "Decoder",
     "Event",
-    "Feature",
     "Fields",
     "Incomplete",
-    "ReadFormat",
     "Record",
-    "RecordType",
     "Recording",
-    "SampleType",
     "event_name",
     "feature_name",
     "parse_attr",

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from refperf.abi import FIRST_USER_TYPE, RecordType, SampleType
 from refperf.reader.attr import Event
 from refperf.reader.damage import Malformed
 from refperf.reader.framing import HEADER_SIZE, Record
 from refperf.reader.layout import ByteOrder, Cursor, Fields, fixed, nested, parse
-from refperf.reader.numbers import RecordType, SampleType
-from refperf.reader.records import FIRST_USER_TYPE, LAYOUTS, layout_of
+from refperf.reader.records import LAYOUTS, layout_of
 from refperf.reader.samples import SAMPLE_HEAD, read_layout, sample_id_bits, sample_layout
 
 _SAMPLE = int(RecordType.SAMPLE)

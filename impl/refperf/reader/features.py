@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from refperf.abi import Feature, RecordType
 from refperf.reader.attr import Event, parse_attr
 from refperf.reader.damage import Malformed
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.layout import Cursor, Fields, Step, field, fixed, parse
-from refperf.reader.numbers import Feature, RecordType
 from refperf.reader.records import layout_of
 from refperf.reader.tracing import parse_tracing_data
 

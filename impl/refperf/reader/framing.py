@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import zstandard
 
+from refperf.abi import FIRST_USER_TYPE, RecordType
 from refperf.reader.damage import Damage, Incomplete, Malformed
 from refperf.reader.layout import PREFIX, Buffer, ByteOrder, Cursor, parse
-from refperf.reader.numbers import RecordType
-from refperf.reader.records import FIRST_USER_TYPE, LAYOUTS, type_name
+from refperf.reader.records import LAYOUTS, type_name
 
 HEADER_SIZE = 8
 HEADERS = {order: struct.Struct(prefix + "IHH") for order, prefix in PREFIX.items()}

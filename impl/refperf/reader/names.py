@@ -1,16 +1,15 @@
 """What perf calls an event."""
 
+from refperf.abi import EventType
+from refperf.event_names import NAMED
 from refperf.reader.attr import Attr, Event
-from refperf.record.event_names import NAMED
-
-TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_HW_CACHE, TYPE_RAW, TYPE_BREAKPOINT = range(6)
 
 # Of several aliases, perf shows the first.
 _NAMES = {identity: name for name, identity in reversed(NAMED.items())}
 _UNKNOWN = {
-    TYPE_HARDWARE: "unknown-hardware",
-    TYPE_SOFTWARE: "unknown-software",
-    TYPE_HW_CACHE: "invalid-cache",
+    EventType.HARDWARE: "unknown-hardware",
+    EventType.SOFTWARE: "unknown-software",
+    EventType.HW_CACHE: "invalid-cache",
 }
 
 
@@ -18,9 +17,9 @@ def event_name(event: Event) -> bytes:
     """The name in the recording, or else the one that perf derives from the attribute."""
     if event.name:
         return event.name
-    if event.attr["type"] == TYPE_TRACEPOINT:
+    if event.attr["type"] == EventType.TRACEPOINT:
         return b"unknown tracepoint"
-    if event.attr["type"] > TYPE_BREAKPOINT:
+    if event.attr["type"] > EventType.BREAKPOINT:
         return b"unknown attr type: %d" % event.attr["type"]
     modifiers = _modifiers(event.attr)
     return (_base_name(event.attr) + (modifiers and f":{modifiers}")).encode()
@@ -31,7 +30,7 @@ def _base_name(attr: Attr) -> str:
     if type in _UNKNOWN:
         # On a hybrid machine, the high half of the config names the PMU.
         return _NAMES.get((type, config & 0xFFFFFFFF), _UNKNOWN[type])
-    if type == TYPE_RAW:
+    if type == EventType.RAW:
         return f"raw {config:#x}"
     access = "".join(letter for bit, letter in enumerate("rwx") if attr["bp_type"] >> bit & 1)
     return f"mem:{attr['config1']:#x}:{access}"

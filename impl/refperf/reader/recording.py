@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from refperf.abi import EVENT_UPDATE_NAME, FIRST_USER_TYPE, EventType, Feature, RecordType
 from refperf.reader import source
 from refperf.reader.attr import Event
 from refperf.reader.damage import Damage, Incomplete, Malformed
@@ -14,17 +15,8 @@ from refperf.reader.features import HIPERF_FIRST_FEATURE, SIMPLEPERF_META_INFO, 
 from refperf.reader.framing import HEADER_SIZE, Block, Record, Region, is_text
 from refperf.reader.header import PIPE_HEADER_SIZE, FileHeader, byte_order
 from refperf.reader.layout import Buffer, Cursor
-from refperf.reader.names import TYPE_TRACEPOINT
-from refperf.reader.numbers import Feature, RecordType
-from refperf.reader.records import (
-    FIRST_USER_TYPE,
-    SIMPLEPERF_SPLIT,
-    SIMPLEPERF_SPLIT_END,
-    SIMPLEPERF_TRACING_DATA,
-)
+from refperf.reader.records import SIMPLEPERF_SPLIT, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA
 from refperf.reader.tracing import MAGIC, Tracepoint
-
-EVENT_UPDATE_NAME = 2
 
 
 class Recording:
@@ -90,7 +82,7 @@ class Recording:
 
     def tracepoint(self, event: Event) -> Tracepoint | None:
         tracing = self.features.get(Feature.TRACING_DATA)
-        if not tracing or event.attr["type"] != TYPE_TRACEPOINT:
+        if not tracing or event.attr["type"] != EventType.TRACEPOINT:
             return None
         found: Tracepoint | None = tracing.tracepoints.get(event.attr["config"])
         return found
@@ -180,5 +172,5 @@ class Recording:
                 event.name = point.system + b":" + point.name
             elif len(listed) == len(self.events):
                 event.name = listed[index].rsplit(b",", 2)[0]
-            elif event.attr["type"] == TYPE_TRACEPOINT:
+            elif event.attr["type"] == EventType.TRACEPOINT:
                 event.name = self._event_types.get(event.attr["config"], b"")

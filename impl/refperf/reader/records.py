@@ -1,5 +1,6 @@
 """The layout of each record type's body, with the field names of the uapi and libperf headers."""
 
+from refperf.abi import BUILD_ID_MAX, Misc, RecordType
 from refperf.reader.attr import FIRST_SIZE, parse_attr
 from refperf.reader.damage import Malformed
 from refperf.reader.layout import (
@@ -19,12 +20,6 @@ from refperf.reader.layout import (
     string,
     until_nul,
 )
-from refperf.reader.numbers import RecordType
-
-FIRST_USER_TYPE = 64
-MISC_MMAP_BUILD_ID = 1 << 14
-MISC_BUILD_ID_SIZE = 1 << 15
-BUILD_ID_ROOM = 20
 
 SIMPLEPERF_SPLIT = 32772
 SIMPLEPERF_SPLIT_END = 32773
@@ -33,8 +28,8 @@ SIMPLEPERF_TRACING_DATA = 32777
 
 def _trim_build_id(_: Cursor, fields: Fields) -> None:
     size = fields["build_id_size"]
-    if size > BUILD_ID_ROOM:
-        raise Malformed(f"a build id has at most {BUILD_ID_ROOM} bytes, not {size}")
+    if size > BUILD_ID_MAX:
+        raise Malformed(f"a build id has at most {BUILD_ID_MAX} bytes, not {size}")
     fields["build_id"] = fields["build_id"][:size]
 
 
@@ -193,11 +188,11 @@ LAYOUTS: dict[int, Layout] = {
 
 _BY_MISC: dict[int, tuple[int, Layout]] = {
     RecordType.MMAP2: (
-        MISC_MMAP_BUILD_ID,
+        Misc.MMAP_BUILD_ID,
         (_MAP, fixed("build_id_size:B 3x build_id:20s"), _trim_build_id, *_MAP_END),
     ),
     RecordType.HEADER_BUILD_ID: (
-        MISC_BUILD_ID_SIZE,
+        Misc.BUILD_ID_SIZE,
         (fixed("pid:i build_id:20s build_id_size:B 3x"), _trim_build_id, string("filename")),
     ),
 }

@@ -4,9 +4,8 @@ from bisect import bisect_left
 
 import numpy as np
 
+from refperf.abi import FIRST_USER_TYPE, RecordType
 from refperf.reader.layout import PREFIX, Buffer, ByteOrder
-from refperf.reader.numbers import RecordType
-from refperf.reader.records import FIRST_USER_TYPE
 
 
 def follow_run(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[bytes, int]:

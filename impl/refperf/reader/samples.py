@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import cast
 
+from refperf.abi import ReadFormat, SampleType
 from refperf.reader.attr import Attr
 from refperf.reader.damage import Malformed
 from refperf.reader.layout import (
@@ -17,7 +18,6 @@ from refperf.reader.layout import (
     nested,
     parse,
 )
-from refperf.reader.numbers import ReadFormat, SampleType
 
 BRANCH_HW_INDEX = 1 << 17
 BRANCH_COUNTERS = 1 << 19

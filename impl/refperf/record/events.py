@@ -2,9 +2,10 @@
 
 import sys
 
-from refperf.abi import ATTR, EventType, Flag, ReadFormat, Sample
+from refperf import event_names
+from refperf.abi import ATTR, EventType, Flag, ReadFormat, SampleType
 from refperf.errors import UsageError, warn
-from refperf.record import event_names, system, tracefs
+from refperf.record import system, tracefs
 from refperf.record.options import Options
 from refperf.record.target import Target
 
@@ -20,8 +21,8 @@ class Event:
         self.type = kind
         self.config = config
         self.period = 1  # or the frequency, under Flag.FREQ
-        self.sample_type = Sample.IP | Sample.TID | Sample.TIME
-        self.read_format = ReadFormat.ID | ReadFormat.LOST
+        self.sample_type = SampleType.IP | SampleType.TID | SampleType.TIME
+        self.read_format: int = ReadFormat.ID | ReadFormat.LOST
         self.flags = Flag.DISABLED | Flag.SAMPLE_ID_ALL
         self.ids: list[int] = []
         self.limit_to(levels)
@@ -78,10 +79,10 @@ def plan(options: Options, target: Target) -> tuple[list[Event], Event]:
         if not (target.cpu_wide or target.attached) and (event is tracker or not options.delay_ms):
             event.flags |= Flag.ENABLE_ON_EXEC
         if target.cpu_wide or options.sample_cpu:
-            event.sample_type |= Sample.CPU
+            event.sample_type |= SampleType.CPU
         if len(events) > 1:
             # Unlike ID, it has the same place in every layout, so a reader can find the event.
-            event.sample_type |= Sample.IDENTIFIER
+            event.sample_type |= SampleType.IDENTIFIER
     return events, tracker
 
 
@@ -119,18 +120,18 @@ def _frequency(options: Options) -> int:
 def _set_sampling(event: Event, options: Options, frequency: int) -> None:
     is_tracepoint = event.type == EventType.TRACEPOINT
     if is_tracepoint:
-        event.sample_type |= Sample.RAW | Sample.CPU
+        event.sample_type |= SampleType.RAW | SampleType.CPU
     if options.period:
         event.period = options.period
     else:
-        event.sample_type |= Sample.PERIOD
+        event.sample_type |= SampleType.PERIOD
         if options.frequency or not is_tracepoint:
             event.period = frequency
             event.flags |= Flag.FREQ
     if options.call_graph:
-        event.sample_type |= Sample.CALLCHAIN
+        event.sample_type |= SampleType.CALLCHAIN
     if options.data:
-        event.sample_type |= Sample.ADDR | Sample.DATA_SRC
+        event.sample_type |= SampleType.ADDR | SampleType.DATA_SRC
     if options.guest and not options.host:
         event.flags |= Flag.EXCLUDE_HOST
     if not (options.guest or options.guestmount):

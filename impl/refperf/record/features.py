@@ -23,7 +23,7 @@ def describe(events: list[Event], command_line: list[str]) -> dict[int, bytes]:
     machine = os.uname()
     cpu = _first_cpu()
     cpu_count = _cpu_count()
-    sections = {
+    sections: dict[int, bytes] = {
         Feature.HOSTNAME: _string(machine.nodename),
         Feature.OSRELEASE: _string(machine.release),
         Feature.VERSION: _string(f"refperf {__version__}"),

@@ -3,10 +3,10 @@
 import errno
 import os
 
-from refperf.abi import EventType, Flag, ReadFormat, Sample
+from refperf.abi import EventType, Flag, ReadFormat, SampleType
 from refperf.errors import RefperfError, warn
+from refperf.event_names import NAMED
 from refperf.record import system
-from refperf.record.event_names import NAMED
 from refperf.record.events import Event
 from refperf.record.target import EVERY_TASK
 
@@ -91,7 +91,7 @@ def _denial(event: Event, tid: int, namespaces: bool) -> str:
 
 
 def _paranoia_allowed(event: Event, tid: int) -> tuple[str, int]:
-    if tid == EVERY_TASK and event.sample_type & Sample.RAW:
+    if tid == EVERY_TASK and event.sample_type & SampleType.RAW:
         return "recording a tracepoint on whole CPUs", -1
     if tid == EVERY_TASK:
         return "recording whole CPUs (-a, -C)", 0

@@ -5,9 +5,7 @@ from functools import cache, partial
 from struct import Struct
 
 from refperf import abi
-from refperf.abi import HEADER, U32, U64, Misc, RecordType, Sample
-
-_EVENT_UPDATE_NAME = 2
+from refperf.abi import HEADER, U32, U64, Misc, RecordType, SampleType
 
 
 def padded(data: bytes) -> bytes:
@@ -38,8 +36,8 @@ def trailer(sample_type: int, event_id: int = 0) -> bytes:
     A synthesized record has zeros there: time 0 puts it before all that the kernel wrote, and
     id 0 tells a reader to take the layout from the first event.
     """
-    fields = sample_type & (Sample.TID | Sample.TIME | Sample.CPU)
-    identifier = U64.pack(event_id) if sample_type & Sample.IDENTIFIER else b""
+    fields = sample_type & (SampleType.TID | SampleType.TIME | SampleType.CPU)
+    identifier = U64.pack(event_id) if sample_type & SampleType.IDENTIFIER else b""
     return bytes(8 * fields.bit_count()) + identifier
 
 
@@ -159,5 +157,5 @@ def header_tracing_data(content: bytes) -> bytes:
 
 
 def event_name(event_id: int, name: str) -> bytes:
-    body = U64.pack(_EVENT_UPDATE_NAME) + U64.pack(event_id) + string(name.encode())
+    body = U64.pack(abi.EVENT_UPDATE_NAME) + U64.pack(event_id) + string(name.encode())
     return record(RecordType.EVENT_UPDATE, body)

@@ -1,11 +1,12 @@
 """What passes on its way to the output: samples, losses, and the binaries that were mapped."""
 
 from refperf import abi
-from refperf.abi import HEADER, HOST_PID, U64, Misc, RecordType, Sample
+from refperf.abi import HEADER, HOST_PID, U64, Misc, RecordType, SampleType
 from refperf.record.build_ids import BuildIds
 from refperf.record.features import BuildIdEntry
 from refperf.record.records import Mapping, Source
 
+_SAMPLE, _MMAP2 = int(RecordType.SAMPLE), int(RecordType.MMAP2)
 _PATH = abi.MAP_RANGE.size + abi.MMAP2.size
 
 
@@ -17,7 +18,7 @@ class Tally:
         self._lost_in_rings = 0
         self._lost_by_counters = 0
         # Every event's samples start alike: perhaps IDENTIFIER, then IP, TID and TIME.
-        before_time = sample_type & (Sample.IDENTIFIER | Sample.IP | Sample.TID)
+        before_time = sample_type & (SampleType.IDENTIFIER | SampleType.IP | SampleType.TID)
         self._time_offset = HEADER.size + 8 * before_time.bit_count()
         self._build_ids = BuildIds() if with_build_ids else None
         self._binaries: dict[tuple[bytes, bytes], bytes] = {}
@@ -32,9 +33,9 @@ class Tally:
         offset, end = 0, len(records)
         while offset < end:
             kind, misc, size = HEADER.unpack_from(records, offset)
-            if kind == RecordType.SAMPLE:
+            if kind == _SAMPLE:
                 times.append(U64.unpack_from(records, offset + self._time_offset)[0])
-            elif kind == RecordType.MMAP2:
+            elif kind == _MMAP2:
                 self._add_binary(misc, records[offset + HEADER.size : offset + size])
             elif kind == RecordType.LOST:
                 self._lost_in_rings += abi.LOST.unpack_from(records, offset + HEADER.size)[1]

@@ -4,15 +4,15 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import NamedTuple
 
-from refperf.report.misc import CpuMode
+from refperf.abi import Misc
 from refperf.report.text import signed
 from refperf.symbols.model import Location, Task
 
 _MODE_MARKS: dict[int, bytes] = {
-    CpuMode.KERNEL: b"[k] ",
-    CpuMode.USER: b"[.] ",
-    CpuMode.GUEST_KERNEL: b"[g] ",
-    CpuMode.GUEST_USER: b"[u] ",
+    Misc.KERNEL: b"[k] ",
+    Misc.USER: b"[.] ",
+    Misc.GUEST_KERNEL: b"[g] ",
+    Misc.GUEST_USER: b"[u] ",
 }
 
 

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from refperf.abi import SampleType
 from refperf.errors import RefperfError, warn
-from refperf.reader import Damage, Incomplete, Recording, SampleType, event_name
+from refperf.reader import Damage, Incomplete, Recording, event_name
 from refperf.report import text
 from refperf.report.dump import Dump
 from refperf.report.machine import origin_of

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from refperf.reader import Fields, Record, Recording, RecordType, SampleType, event_name
+from refperf.abi import Misc, RecordType, SampleType, cpu_mode
+from refperf.reader import Fields, Record, Recording, event_name
 from refperf.reader.header import PIPE_HEADER_SIZE
 from refperf.report.lines import describe, record_name
 from refperf.report.machine import NO_PID, Machine
-from refperf.report.misc import CpuMode, cpu_mode
 from refperf.report.order import Decoded
 from refperf.report.text import c_hex, printable, signed, warn
 from refperf.symbols.kernel import Kernel
@@ -79,11 +79,11 @@ class Dump:
         yield f" ...... dso: {printable(self._path_at(task, cpu_mode(record.misc), ip))}"
 
     def _path_at(self, task: Task, mode: int, address: int) -> bytes:
-        if mode == CpuMode.KERNEL:
+        if mode == Misc.KERNEL:
             return self._kernel.path_at(address) or b"<not found>"
-        if mode == CpuMode.USER and (mapping := task.process.mappings.find(address)):
+        if mode == Misc.USER and (mapping := task.process.mappings.find(address)):
             return b"/tmp/perf-%d.map" % task.process.pid if mapping.is_jit else mapping.path
-        return b"[hypervisor]" if mode == CpuMode.HYPERVISOR else b"<not found>"
+        return b"[hypervisor]" if mode == Misc.HYPERVISOR else b"<not found>"
 
 
 def _hex_lines(data: bytes) -> Iterator[str]:

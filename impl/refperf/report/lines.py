@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from mmap import MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE
 
-from refperf.abi import NAMESPACE_SLOTS
-from refperf.reader import Fields, RecordType
-from refperf.report.misc import COMM_EXEC, MMAP_DATA, SWITCH_OUT, SWITCH_OUT_PREEMPT
+from refperf.abi import NAMESPACE_SLOTS, Misc, RecordType
+from refperf.reader import Fields
 from refperf.report.text import c_hex, printable, signed
 
 _NAMES = {int(type): type.name.removeprefix("HEADER_") for type in RecordType}
@@ -48,7 +47,7 @@ _MAP = " {pid}/{tid}: [{addr@hex}({len@hex}) @ {pgoff@hex}{identity}]: {access} 
 
 
 def _mmap(misc: int, fields: Fields) -> str:
-    return _fill(_MAP, fields, identity="", access="r" if misc & MMAP_DATA else "x")
+    return _fill(_MAP, fields, identity="", access="r" if misc & Misc.MMAP_DATA else "x")
 
 
 def _mmap2(_: int, fields: Fields) -> str:
@@ -62,7 +61,7 @@ def _mmap2(_: int, fields: Fields) -> str:
 
 
 def _comm(misc: int, fields: Fields) -> str:
-    return (" exec" if misc & COMM_EXEC else "") + _fill(": {comm}:{pid}/{tid}", fields)
+    return (" exec" if misc & Misc.COMM_EXEC else "") + _fill(": {comm}:{pid}/{tid}", fields)
 
 
 def _namespaces(_: int, fields: Fields) -> str:
@@ -88,8 +87,8 @@ def _lost_samples(_: int, fields: Fields) -> str:
 
 
 def _switch(misc: int, fields: Fields) -> str:
-    out = misc & SWITCH_OUT
-    direction = ("OUT preempt" if misc & SWITCH_OUT_PREEMPT else "OUT") if out else "IN"
+    out = misc & Misc.SWITCH_OUT
+    direction = ("OUT preempt" if misc & Misc.SWITCH_OUT_PREEMPT else "OUT") if out else "IN"
     text = f" {direction:11}"
     if "next_prev_pid" in fields:
         text += "  next" if out else "  prev"

@@ -6,10 +6,9 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
-from refperf.abi import Flag
-from refperf.reader import Decoder, Event, RecordType, parse_attr, split_records
+from refperf.abi import Flag, Misc, RecordType, cpu_mode
+from refperf.reader import Decoder, Event, parse_attr, split_records
 from refperf.record.session import Session
-from refperf.report.misc import CpuMode, cpu_mode
 from refperf.report.order import Decoded, Rounds
 from refperf.report.profile import Profile
 from refperf.report.table import Layout, Table
@@ -96,6 +95,6 @@ class LiveProfile:
             self._profile.add(decoded)
             if record.type == RecordType.SAMPLE:
                 self._samples += 1
-                self._kernel_samples += cpu_mode(record.misc) == CpuMode.KERNEL
+                self._kernel_samples += cpu_mode(record.misc) == Misc.KERNEL
             elif record.type == RecordType.EXIT:
                 self._exited.append(self._profile.machine.task(fields["pid"], fields["tid"]))

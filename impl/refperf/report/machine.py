@@ -5,9 +5,8 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-from refperf.abi import NAMESPACE_SLOTS
-from refperf.reader import Feature, Fields, Record, Recording, RecordType
-from refperf.report.misc import COMM_EXEC, FORK_EXEC, MMAP_DATA, CpuMode, cpu_mode
+from refperf.abi import NAMESPACE_SLOTS, Feature, Misc, RecordType, cpu_mode
+from refperf.reader import Fields, Record, Recording
 from refperf.report.text import signed
 from refperf.symbols.kernel import Kernel
 from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
@@ -15,7 +14,7 @@ from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
 NO_PID = 0xFFFF_FFFF
 _MOUNT_SLOT = NAMESPACE_SLOTS.index("mnt")
 _KSYMBOL_UNREGISTER = 1
-_GUEST_MODES = CpuMode.GUEST_KERNEL, CpuMode.GUEST_USER
+_GUEST_MODES = Misc.GUEST_KERNEL, Misc.GUEST_USER
 
 
 def origin_of(recording: Recording) -> Origin:
@@ -68,7 +67,7 @@ class Machine:
             case RecordType.COMM:
                 task = self.task(fields["pid"], fields["tid"])
                 task.comm = fields["comm"]
-                if record.misc & COMM_EXEC:
+                if record.misc & Misc.COMM_EXEC:
                     task.before_exec = replace(task, before_exec=None)
                     task.process = Process(fields["pid"])
             case RecordType.NAMESPACES if len(fields["link_info"]) > _MOUNT_SLOT:
@@ -76,7 +75,7 @@ class Machine:
                 self.task(fields["pid"], fields["tid"]).mount_namespace = inode or None
             case RecordType.MMAP | RecordType.MMAP2:
                 mapping = _mapping(record.misc, fields)
-                if cpu_mode(record.misc) == CpuMode.KERNEL or fields["pid"] == NO_PID:
+                if cpu_mode(record.misc) == Misc.KERNEL or fields["pid"] == NO_PID:
                     self._kernel.add_mapping(mapping)
                 else:
                     process = self.task(fields["pid"], fields["tid"]).process
@@ -93,7 +92,7 @@ class Machine:
             return
         parent = self.task(fields["ppid"], fields["ptid"])
         # A synthesized FORK names the parent of a task that has long gone its own way.
-        if not misc & FORK_EXEC:
+        if not misc & Misc.FORK_EXEC:
             process = parent.process
             if process.pid != pid:
                 process = Process(pid, process.mappings.copy())
@@ -122,5 +121,5 @@ def _mapping(misc: int, fields: Fields) -> Mapping:
         path=fields["filename"],
         inode=inode,
         build_id=fields.get("build_id") or None,
-        executable=not misc & MMAP_DATA,
+        executable=not misc & Misc.MMAP_DATA,
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from refperf.reader import Damage, Decoder, Fields, Record, RecordType
+from refperf.abi import RecordType
+from refperf.reader import Damage, Decoder, Fields, Record
 
 _NO_TIME = (0, 2**64 - 1)
 _BY_TIME = attrgetter("time")

@@ -4,25 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from refperf.reader import Decoder, Event, Fields, Record, RecordType
+from refperf.abi import Context, Misc, RecordType, cpu_mode
+from refperf.reader import Decoder, Event, Fields, Record
 from refperf.report.columns import Column, Key, Place
 from refperf.report.counters import Counters
 from refperf.report.machine import NO_PID, Machine
-from refperf.report.misc import CpuMode, cpu_mode
 from refperf.report.order import Decoded
 from refperf.symbols.model import UNKNOWN, Location, Task
 from refperf.symbols.symbolizer import Symbolizer
 
-# In a call chain, a value this high is no address: it says whose the next addresses are.
-_CONTEXT_MAX = 2**64 - 4095
 _CONTEXTS = {
-    2**64 - 32: CpuMode.HYPERVISOR,
-    2**64 - 128: CpuMode.KERNEL,
-    2**64 - 512: CpuMode.USER,
-    2**64 - 2176: CpuMode.GUEST_KERNEL,
-    2**64 - 2560: CpuMode.GUEST_USER,
+    Context.HYPERVISOR: Misc.HYPERVISOR,
+    Context.KERNEL: Misc.KERNEL,
+    Context.USER: Misc.USER,
+    Context.GUEST_KERNEL: Misc.GUEST_KERNEL,
+    Context.GUEST_USER: Misc.GUEST_USER,
 }
-_CONTEXT_USER_DEFERRED = 2**64 - 640
 
 
 @dataclass(eq=False, slots=True)
@@ -82,7 +79,7 @@ class Profile:
     def _add_sample(self, record: Record, sample: Fields) -> None:
         task = self.machine.task(sample.get("pid", NO_PID), sample.get("tid", NO_PID))
         cpu, mode = sample.get("cpu", -1), cpu_mode(record.misc)
-        if task.before_exec and mode == CpuMode.USER:
+        if task.before_exec and mode == Misc.USER:
             task.before_exec = None
             self._keys.clear()
         own = self._key(task, cpu, mode, sample.get("ip", 0))
@@ -109,18 +106,18 @@ class Profile:
         return key
 
     def _locate(self, task: Task, mode: int, address: int) -> Location:
-        if self._needs_symbols and mode == CpuMode.KERNEL:
+        if self._needs_symbols and mode == Misc.KERNEL:
             return self._symbolizer.kernel.locate(address)
-        if self._needs_symbols and mode == CpuMode.USER:
+        if self._needs_symbols and mode == Misc.USER:
             return self._symbolizer.locate(task, address)
         return Location(UNKNOWN, None, address)
 
 
 def _frames(mode: int, callchain: Sequence[int]) -> Iterator[tuple[int, int]]:
     for value in callchain:
-        if value < _CONTEXT_MAX:
+        if value < Context.MAX:
             yield mode, value
-        elif value == _CONTEXT_USER_DEFERRED:
+        elif value == Context.USER_DEFERRED:
             return  # What follows is a cookie.
         else:
             mode = _CONTEXTS.get(value, mode)

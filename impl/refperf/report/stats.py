@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from refperf.reader import Block, Event, Record, Recording, RecordType, SampleType, event_name
+from refperf.abi import RecordType, SampleType
+from refperf.reader import Block, Event, Record, Recording, event_name
 from refperf.report.counters import Counters
 from refperf.report.lines import record_name
 from refperf.report.text import printable

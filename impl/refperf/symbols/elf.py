@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from refperf.record.build_ids import from_notes
+from refperf.elf_notes import build_id_in_notes
 from refperf.symbols.table import Binding, Definition
 
 _PT_LOAD, _PT_NOTE = 1, 4
@@ -160,7 +160,7 @@ class Elf:
         notes = [(part.offset, part.size) for part in self._sections if part.type == _SHT_NOTE]
         notes = notes or [(p.offset, p.size) for p in self._segments if p.type == _PT_NOTE]
         for offset, size in notes[:32]:
-            if build_id := from_notes(self._read(offset, min(size, 1 << 16)), self._order):
+            if build_id := build_id_in_notes(self._read(offset, min(size, 1 << 16)), self._order):
                 return build_id
         return None
 

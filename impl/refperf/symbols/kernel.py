@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from refperf.record.build_ids import from_notes
+from refperf.elf_notes import build_id_in_notes
 from refperf.symbols.elf import Elf, ElfError
 from refperf.symbols.identity import same_build_id
 from refperf.symbols.image import Image
@@ -94,7 +94,7 @@ class Kernel:
     def _is_running(self) -> bool:
         """Whether the running kernel is the same build as the one that recorded."""
         recorded = self._build_ids(self._main, KERNEL)
-        if recorded and (ours := from_notes(self._read("sys/kernel/notes"))):
+        if recorded and (ours := build_id_in_notes(self._read("sys/kernel/notes"))):
             return _allows(recorded, ours)
         if self._origin.release is None:
             return self._reference_shift == 0
@@ -141,7 +141,7 @@ class Kernel:
             fields = line.split()
             if fields[0] == name:
                 notes = self._read(f"sys/module/{name.decode()}/notes/.note.gnu.build-id")
-                if _allows(self._build_ids(mapping, mapping.path), from_notes(notes)):
+                if _allows(self._build_ids(mapping, mapping.path), build_id_in_notes(notes)):
                     return int(fields[5], 16) - mapping.start
         return None
 

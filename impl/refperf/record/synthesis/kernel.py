@@ -4,8 +4,9 @@ import os
 from itertools import pairwise
 
 from refperf.abi import HOST_PID, Misc
+from refperf.elf_notes import build_id_in_notes
 from refperf.errors import warn
-from refperf.record import build_ids, system
+from refperf.record import system
 from refperf.record.features import BuildIdEntry
 from refperf.record.records import Mapping, Source
 
@@ -53,7 +54,7 @@ class Kernel:
         # The name ends with a symbol and the offset is its address: a reader's key to KASLR.
         text = Mapping(start, end, Source(self.name + anchor, self._cpumode))
         text.source.offset = start
-        text.build_id = build_ids.from_notes(system.read(f"{self.root}/sys/kernel/notes"))
+        text.build_id = build_id_in_notes(system.read(f"{self.root}/sys/kernel/notes"))
         return text
 
     def _read_modules(self) -> list[Mapping]:
@@ -70,7 +71,7 @@ class Kernel:
             if 0 < start <= end:  # kptr_restrict shows zeros.
                 module = Mapping(start, end, Source(paths.get(name, b"[%s]" % name), self._cpumode))
                 notes = f"{self.root}/sys/module/{os.fsdecode(name)}/notes/.note.gnu.build-id"
-                module.build_id = build_ids.from_notes(system.read(notes))
+                module.build_id = build_id_in_notes(system.read(notes))
                 modules.append(module)
         modules.sort(key=lambda module: module.start)
         # Since Linux 6.4 the size counts data that lies elsewhere, and can reach the next module.
