@@ -4,7 +4,7 @@ import os
 import sys
 
 from refperf import __version__
-from refperf.errors import RefperfError, UsageError
+from refperf.errors import RefperfError, UsageError, tell
 
 # name: (the module with its `main(argv) -> int`, summary)
 COMMANDS = {
@@ -18,19 +18,30 @@ COMMANDS = {
 
 def main(argv: list[str] | None = None) -> int:
     try:
-        status = _dispatch(sys.argv[1:] if argv is None else argv)
-        if sys.stdout:
-            sys.stdout.flush()
+        try:
+            return _dispatch(sys.argv[1:] if argv is None else argv)
+        finally:
+            _flush_output()
     except RefperfError as error:
-        print(f"refperf: {error}", file=sys.stderr)
+        tell(f"refperf: {error}")
         return error.exit_status
-    except BrokenPipeError:
-        # The reader has seen enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    except BrokenPipeError:  # The reader has seen enough.
         return 141
+    except OSError as error:
+        tell(f"refperf: {error}")
+        return 1
     except KeyboardInterrupt:
         return 130
-    return status
+
+
+def _flush_output() -> None:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        raise
 
 
 def _dispatch(argv: list[str]) -> int:

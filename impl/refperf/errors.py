@@ -3,6 +3,8 @@
 import sys
 from contextlib import suppress
 
+from refperf.text import printable
+
 _quiet = False
 
 
@@ -24,12 +26,17 @@ def set_quiet(quiet: bool) -> None:
     _quiet = quiet
 
 
-def note(message: str) -> None:
-    """Print on standard error. That nobody reads it is no reason to stop working."""
-    if sys.stderr and not _quiet:
+def tell(line: str) -> None:
+    """Print one line on standard error. That nobody reads it is no reason to stop working."""
+    if sys.stderr:
         with suppress(OSError):
-            sys.stderr.write(f"{message}\n")
+            sys.stderr.write(f"{printable(line)}\n")
 
 
-def warn(message: str) -> None:
-    note(f"Warning: {message}")
+def note(line: str) -> None:
+    if not _quiet:
+        tell(line)
+
+
+def warn(message: str | bytes) -> None:
+    note(f"Warning: {printable(message)}")

@@ -3,6 +3,7 @@ import re
 import resource
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,51 @@ def test_the_file_is_private_and_the_previous_one_is_kept(tmp_path):
     assert recording.path.stat().st_mode & 0o777 == 0o600
     assert (tmp_path / "perf.data.old").read_text() == "earlier"
     assert recording.process.stderr == ""
+
+
+def test_a_link_to_an_open_file_is_never_renamed(tmp_path):
+    (tmp_path / "stdout").symlink_to("/proc/self/fd/1")
+    (tmp_path / "log").write_text("earlier")
+    with open(tmp_path / "log", "a") as log:
+        result = run(tmp_path, "-o", "stdout", "true", stdout=log)
+    assert result.returncode == 1
+    assert "stdout stands for an open file" in result.stderr
+    assert sorted(os.listdir(tmp_path)) == ["log", "stdout"]
+    assert (tmp_path / "log").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("name", ["/dev/fd/1", "/proc/self/fd/1"])
+def test_the_workload_stays_out_of_standard_output_under_any_name(tmp_path, name):
+    command = [*RECORD, "-qo", name, "echo", "hello"]
+    result = subprocess.run(command, capture_output=True, timeout=TIMEOUT, check=True)
+    (tmp_path / "perf.data").write_bytes(result.stdout)
+    assert Recording(tmp_path / "perf.data").of("COMM", comm=b"echo")
+    assert result.stderr == b"hello\n"
+
+
+def test_a_workload_may_share_the_null_device(tmp_path):
+    result = run(tmp_path, "-qo", os.devnull, "echo", "hello", stdout=subprocess.DEVNULL)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_fifo_gets_pipe_mode(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with started([*RECORD, "-qo", tmp_path / "fifo", "true"]) as recorder:
+        (tmp_path / "perf.data").write_bytes((tmp_path / "fifo").read_bytes())
+        assert recorder.wait(TIMEOUT) == 0
+    assert Recording(tmp_path / "perf.data").mode == "pipe"
+
+
+def test_a_signal_ends_the_wait_for_a_fifos_reader(tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    with started([*RECORD, "-o", tmp_path / "fifo", "true"]) as recorder:
+        doing = Path(f"/proc/{recorder.pid}/wchan")
+        deadline = time.monotonic() + TIMEOUT
+        while doing.read_text() not in ("wait_for_partner", "fifo_open"):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        recorder.terminate()
+        assert recorder.wait(TIMEOUT) == -signal.SIGTERM
 
 
 @pytest.mark.parametrize(("script", "status"), [("exit 42", 42), ("kill -PIPE $$", 141)])

@@ -149,6 +149,7 @@ def test_a_pipe_is_read_from_standard_input():
         (["report", "--sort", "srcline"], 2, "choose from comm"),
         (["report", "--kallsyms", "missing"], 2, "cannot read"),
         (["top", "-d", "0"], 2, "positive number"),
+        (["top", "-F", "9", "-c", "9"], 2, "not allowed with"),
         (["top", "-p", "99999999"], 1, "no process 99999999"),
     ],
 )

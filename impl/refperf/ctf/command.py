@@ -2,17 +2,14 @@
 
 import argparse
 import os
-import select
 import sqlite3
-import stat
-import sys
 
 from refperf.ctf.convert import Options, Summary, convert
 from refperf.ctf.destination import staged_trace
 from refperf.ctf.progress import progress_bar
-from refperf.errors import RefperfError, UsageError, warn
+from refperf.errors import RefperfError, UsageError, note, warn
 from refperf.reader import Damage, Recording
-from refperf.reader.source import STANDARD_INPUT
+from refperf.reader.source import STANDARD_INPUT, default_input
 
 EXAMPLES = """\
 examples:
@@ -27,7 +24,7 @@ def main(argv: list[str]) -> int:
         raise UsageError("--namespaces adds to --all: give both")
     if not args.to_ctf:
         raise UsageError("--to-ctf needs the name of a folder")
-    source = _default_input() if args.input is None else args.input
+    source = default_input() if args.input is None else args.input
     if not args.force:
         _check_owner(source)
     options = Options(all=args.all, namespaces=args.namespaces, tod=args.tod)
@@ -78,16 +75,6 @@ def _parser() -> argparse.ArgumentParser:
     return data
 
 
-def _default_input() -> str:
-    """As in perf, standard input if it is a pipe. One that is closed and empty does not count."""
-    if sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode):
-        poll = select.poll()
-        poll.register(0, select.POLLIN)
-        if any(events & select.POLLIN for _, events in poll.poll()):
-            return STANDARD_INPUT
-    return "perf.data"
-
-
 def _check_owner(path: str) -> None:
     is_file = path != STANDARD_INPUT and os.path.isfile(path)
     if is_file and os.stat(path).st_uid not in (0, os.geteuid()):
@@ -102,4 +89,4 @@ def _print_closing_lines(source: str, trace: str, summary: Summary) -> None:
         f"Converted '{source}' into CTF data '{trace}'",
         f"Converted and wrote {summary.record_bytes / 2**20:.3f} MB ({counts})",
     ):
-        print(f"[ perf data convert: {line} ]", file=sys.stderr)
+        note(f"[ perf data convert: {line} ]")

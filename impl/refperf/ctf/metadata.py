@@ -83,7 +83,8 @@ class Clock:
         data = recording.features.get(Feature.CLOCK_DATA)
         if not data:
             raise RefperfError(
-                "--tod needs clock data, and this recording has none: record with -k/--clockid"
+                "--tod needs clock data, and this recording has none: "
+                "make one with `perf record --clockid monotonic`"
             )
         name = _CLOCK_NAMES.get(data["clockid"], "(not found)")
         return cls(name, data["wall_clock_ns"] - data["clockid_time_ns"])

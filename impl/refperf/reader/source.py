@@ -3,8 +3,10 @@
 import mmap
 import os
 import re
+import select
 import shutil
 import stat
+import sys
 import tempfile
 from typing import BinaryIO
 
@@ -15,18 +17,22 @@ from refperf.reader.layout import Buffer
 STANDARD_INPUT = "-"
 
 
+def default_input() -> str:
+    """As in perf, standard input if it is a pipe. One that is closed and empty does not count."""
+    if sys.stdin and stat.S_ISFIFO(os.fstat(0).st_mode):
+        poll = select.poll()
+        poll.register(0, select.POLLIN)
+        if any(events & select.POLLIN for _, events in poll.poll()):
+            return STANDARD_INPUT
+    return "perf.data"
+
+
 def load(path: str) -> Buffer:
     try:
         with open(0, "rb", closefd=False) if path == STANDARD_INPUT else open(path, "rb") as file:
             if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 return _map(file)
-            start = file.read(PIPE_HEADER_SIZE)
-            byte_order(start)
-            with tempfile.TemporaryFile() as copy:
-                copy.write(start)
-                shutil.copyfileobj(file, copy)
-                copy.flush()
-                return _map(copy)
+            return _map_copy(file, path)
     except OSError as error:
         raise RefperfError(f"cannot read {path}: {error.strerror}") from None
 
@@ -38,6 +44,21 @@ def thread_files(directory: str) -> list[str]:
     except OSError as error:
         raise RefperfError(f"cannot read {directory}: {error.strerror}") from None
     return sorted(names, key=lambda name: int(name.partition(".")[2]))
+
+
+def _map_copy(pipe: BinaryIO, path: str) -> Buffer:
+    start = pipe.read(PIPE_HEADER_SIZE)
+    byte_order(start)  # What is no recording may never end, so it is refused at once.
+    try:
+        with tempfile.TemporaryFile() as copy:
+            copy.write(start)
+            shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            return _map(copy)
+    except OSError as error:
+        raise RefperfError(
+            f"cannot copy {path} to a temporary file: {error.strerror}; TMPDIR chooses its folder"
+        ) from None
 
 
 def _map(file: BinaryIO) -> Buffer:

@@ -9,6 +9,7 @@ from refperf.errors import RefperfError, note, set_quiet, warn
 from refperf.record import config, flags
 from refperf.record.control import Control, Signals
 from refperf.record.options import Options
+from refperf.record.output import PipeOutput, is_pipe
 from refperf.record.session import Session
 from refperf.record.writer import Writer
 
@@ -23,12 +24,14 @@ def main(argv: list[str]) -> int:
         print(flags.usage())
         return 0
     control = Control(options.control) if options.control is not None else None
+    # A FIFO's reader may never come, so we wait for it while a signal can still end us.
+    pipe = PipeOutput(options.output) if is_pipe(options.output) else None
     signals = Signals()
     try:
         # The events open first, so that a refusal leaves the previous recording where it is.
         with closing(Session(options)) as session:
             command_line = [os.path.abspath(sys.argv[0]), "record", *argv]
-            with closing(Writer(options, session, command_line)) as writer:
+            with closing(Writer(options, session, command_line, pipe)) as writer:
                 recorder = _Recorder(options, session, writer, signals, control)
                 recorder.run()
             _summarize(options, writer, recorder.wakeups)
@@ -101,7 +104,8 @@ class _Recorder:
                 else:
                     warn(f"--control: there is no event {name!r}")
             case ["evlist", *_]:
-                note("\n".join(event.name for event in self._session.events))
+                for event in self._session.events:
+                    note(event.name)
             case ["stop"]:
                 self._told_to_stop = True
             case ["ping"]:

@@ -10,6 +10,7 @@ the first, and each perf expects its own number in the second.
 import os
 import select
 import stat
+import sys
 from bisect import bisect_right
 from contextlib import suppress
 
@@ -21,6 +22,8 @@ from refperf.record.events import Event
 from refperf.record.features import packed_ids
 
 _DISPENSABLE = (Feature.BUILD_ID, Feature.SAMPLE_TIME)
+# Where /dev/stdout and its kind lead. To keep one as FILE.old would take it from the whole system.
+_DESCRIPTORS = ("/proc/self/fd/", "/dev/fd/")
 
 
 class FileOutput:
@@ -107,14 +110,16 @@ class FileOutput:
 
 
 class PipeOutput:
-    def __init__(self, path: str, events: list[Event], features: dict[int, bytes]) -> None:
-        header = pipe_header(events, features)
+    """Opening a FIFO waits for its reader."""
+
+    def __init__(self, path: str) -> None:
+        if path == "-" and not sys.stdout:  # Its number could go to any file that we open.
+            raise RefperfError("standard output is closed")
         self._path = "standard output" if path == "-" else path
         self._fd = 1 if path == "-" else _open(path, os.O_WRONLY)
         if os.isatty(self._fd):
             raise UsageError("perf.data is not for a terminal: pipe it, or give -o FILE")
         self.size = 0
-        self.write(header)
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
@@ -132,6 +137,16 @@ def is_pipe(path: str) -> bool:
     """Whether the output has to be written without seeking."""
     with suppress(OSError):
         return path == "-" or not stat.S_ISREG(os.stat(path).st_mode)
+    return False
+
+
+def is_standard_output(path: str) -> bool:
+    """Under any name, such as /dev/fd/1. But all may share a device such as /dev/null."""
+    with suppress(OSError):
+        ours = os.fstat(1)
+        return path == "-" or (
+            os.path.samestat(os.stat(path), ours) and not stat.S_ISCHR(ours.st_mode)
+        )
     return False
 
 
@@ -154,6 +169,8 @@ def pipe_header(events: list[Event], features: dict[int, bytes]) -> bytes:
 def _create(path: str) -> int:
     """A recording shows what everyone was doing, so only its owner may read it."""
     if os.path.isfile(path) and os.path.getsize(path):
+        if os.path.islink(path) and os.readlink(path).startswith(_DESCRIPTORS):
+            raise RefperfError(f"{path} stands for an open file that is not empty; give its name")
         try:
             os.replace(path, f"{path}.old")
         except OSError as error:

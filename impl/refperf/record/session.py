@@ -8,6 +8,7 @@ from refperf.abi import Flag
 from refperf.record import events, records
 from refperf.record.counters import Counters
 from refperf.record.options import Options
+from refperf.record.output import is_standard_output
 from refperf.record.synthesis.scan import Scan
 from refperf.record.target import EVERY_TASK, Target
 from refperf.record.workload import Workload
@@ -29,7 +30,7 @@ class Session:
         self.workload = None
         with ExitStack() as cleanup:
             if options.workload:
-                stdout_is_taken = options.output in ("-", "/dev/stdout")
+                stdout_is_taken = is_standard_output(options.output)
                 self.workload = Workload(options.workload, stdout_is_taken)
                 cleanup.callback(self.workload.close)
             cleanup.callback(self._counters.close)

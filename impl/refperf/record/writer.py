@@ -15,21 +15,25 @@ _ROUND_SECONDS = 0.1
 
 
 class Writer:
-    def __init__(self, options: Options, session: Session, command_line: list[str]) -> None:
+    def __init__(
+        self,
+        options: Options,
+        session: Session,
+        command_line: list[str],
+        pipe: output.PipeOutput | None,
+    ) -> None:
+        """Without a pipe, it creates the file that the options name."""
         self._kernels = session.kernels
         self._features = features.describe(session.events, command_line)
         self.compressor = None
         if options.compression_level:
             self.compressor = Compressor(options.compression_level)
             self._features[Feature.COMPRESSED] = self.compressor.feature()
-        is_pipe = output.is_pipe(options.output)
-        self._with_build_ids = not (is_pipe or options.skip_build_ids or options.build_id_mmap)
+        self._with_build_ids = not (pipe or options.skip_build_ids or options.build_id_mmap)
         self.tally = Tally(session.events[0].sample_type, self._with_build_ids)
-        self.output = (
-            output.PipeOutput(options.output, session.events, self._features)
-            if is_pipe
-            else output.FileOutput(options.output, session.events)
-        )
+        self.output = pipe or output.FileOutput(options.output, session.events)
+        if pipe:
+            pipe.write(output.pipe_header(session.events, self._features))
         self._round_started = time.monotonic()
         self._round_has_records = False
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from refperf.abi import Misc
-from refperf.report.text import signed
+from refperf.report.integers import signed
 from refperf.symbols.model import Location, Task
 
 _MODE_MARKS: dict[int, bytes] = {

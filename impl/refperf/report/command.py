@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from refperf.abi import SampleType
 from refperf.errors import RefperfError, warn
 from refperf.reader import Damage, Incomplete, Recording, event_name
-from refperf.report import text
+from refperf.reader.source import default_input
 from refperf.report.dump import Dump
 from refperf.report.machine import origin_of
 from refperf.report.options import new_parser, prepare_output
@@ -19,6 +18,7 @@ from refperf.report.profile import Profile
 from refperf.report.stats import Stats
 from refperf.report.table import Layout, Table
 from refperf.symbols.symbolizer import Symbolizer
+from refperf.text import printable
 
 _EXAMPLES = """\
   refperf report --sort dso,sym -n
@@ -28,8 +28,7 @@ _EXAMPLES = """\
 def main(argv: list[str]) -> int:
     options = _parser().parse_args(argv)
     prepare_output()
-    path = options.input or ("-" if _stdin_is_pipe() else "perf.data")
-    name = text.printable(os.fsencode(path))
+    path = options.input or default_input()
     try:
         recording = Recording(path)
         if options.dump_raw_trace:
@@ -39,9 +38,9 @@ def main(argv: list[str]) -> int:
         else:
             _overhead(recording, options)
     except Incomplete as error:
-        warn(f"{name}: {error}")
+        warn(f"{path}: {error}")
     except Damage as error:
-        raise RefperfError(f"{name}: {error}") from None
+        raise RefperfError(f"{path}: {error}") from None
     return 0
 
 
@@ -49,7 +48,12 @@ def _parser() -> argparse.ArgumentParser:
     description = "Show the overhead by command, object and symbol, or the records, of a recording."
     parser = new_parser("report", description, _EXAMPLES, sort="comm,dso,symbol")
     add = parser.add_argument
-    add("-i", "--input", metavar="FILE", help="- for standard input (default: perf.data)")
+    add(
+        "-i",
+        "--input",
+        metavar="FILE",
+        help="the recording, or - for standard input (default: a pipe there, else perf.data)",
+    )
     add("--stdio", action="store_true", help="print plain text, as report always does")
     add("-D", "--dump-raw-trace", action="store_true", help="print every record")
     add("--stats", action="store_true", help="count the records of each type")
@@ -71,13 +75,6 @@ def _directory(path: str) -> str:
     if not os.path.isdir(path):
         raise argparse.ArgumentTypeError(f"{path!r} is not a directory")
     return path
-
-
-def _stdin_is_pipe() -> bool:
-    try:
-        return stat.S_ISFIFO(os.fstat(0).st_mode)
-    except OSError:
-        return False
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -113,7 +110,7 @@ def _stats(recording: Recording) -> None:
 def _overhead(recording: Recording, options: argparse.Namespace) -> None:
     symbolizer = Symbolizer(
         origin_of(recording),
-        (lambda _: None) if options.quiet else text.warn,
+        (lambda _: None) if options.quiet else warn,
         force=options.force,
         kallsyms=options.kallsyms,
         symfs=options.symfs,
@@ -144,7 +141,7 @@ def _tables(recording: Recording, profile: Profile, layout: Layout, quiet: bool)
         if histogram := profile.histograms.get(event):
             table = Table(histogram, layout)
             if not quiet:
-                name = text.printable(event_name(event))
+                name = printable(event_name(event))
                 yield f"# Samples: {_rounded(histogram.samples)} of event '{name}'"
                 yield from (f"# Event count (approx.): {histogram.period}", "#", *table.header())
             yield from (*table.rows(), "", "")

@@ -1,17 +1,18 @@
 """`report -D`: every record in time order, in hex and in words."""
 
-import os
 from collections.abc import Iterator
 
 from refperf.abi import Misc, RecordType, SampleType, cpu_mode
+from refperf.errors import warn
 from refperf.reader import Fields, Record, Recording, event_name
 from refperf.reader.header import PIPE_HEADER_SIZE
+from refperf.report.integers import c_hex, signed
 from refperf.report.lines import describe, record_name
 from refperf.report.machine import NO_PID, Machine
 from refperf.report.order import Decoded
-from refperf.report.text import c_hex, printable, signed, warn
 from refperf.symbols.kernel import Kernel
 from refperf.symbols.model import Origin, Task
+from refperf.text import printable
 
 _AS_ASCII = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
 # (the bit of sample_type, the field, what is shown for a record that lacks it)
@@ -27,7 +28,7 @@ _SCALARS = {
 class Dump:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._source = "pipe" if recording.is_pipe else printable(os.fsencode(recording.path))
+        self._source = "pipe" if recording.is_pipe else printable(recording.path)
         self._kernel = Kernel(Origin(), None, warn)
         self._machine = Machine(self._kernel)
 

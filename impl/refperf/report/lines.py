@@ -6,7 +6,8 @@ from mmap import MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE
 
 from refperf.abi import NAMESPACE_SLOTS, Misc, RecordType
 from refperf.reader import Fields
-from refperf.report.text import c_hex, printable, signed
+from refperf.report.integers import c_hex, signed
+from refperf.text import printable
 
 _NAMES = {int(type): type.name.removeprefix("HEADER_") for type in RecordType}
 _SLOTS_PER_LINE = 4

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from refperf.abi import NAMESPACE_SLOTS, Feature, Misc, RecordType, cpu_mode
 from refperf.reader import Fields, Record, Recording
-from refperf.report.text import signed
+from refperf.report.integers import signed
 from refperf.symbols.kernel import Kernel
 from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
 

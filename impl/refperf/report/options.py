@@ -5,6 +5,7 @@ import io
 import sys
 from pathlib import Path
 
+from refperf.errors import RefperfError
 from refperf.report.columns import COLUMNS, parse_sort_keys
 
 
@@ -39,6 +40,8 @@ def new_parser(command: str, description: str, examples: str, sort: str) -> argp
 
 def prepare_output() -> None:
     """A name that the locale cannot encode is escaped, like any other that cannot be shown."""
+    if sys.stdout is None:
+        raise RefperfError("standard output is closed")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

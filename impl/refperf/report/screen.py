@@ -10,7 +10,8 @@ import unicodedata
 from contextlib import suppress
 from typing import Any
 
-from refperf.report import text
+from refperf.errors import warn
+from refperf.text import printable
 
 STDIN = 0
 _TAKE_SCREEN, _GIVE_BACK = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
@@ -65,7 +66,7 @@ class Screen:
         signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         self._give_back()
         for warning in self._warnings:
-            text.warn(warning)
+            warn(warning)
 
     @property
     def height(self) -> int | None:
@@ -75,7 +76,7 @@ class Screen:
         if self.full:
             self._warnings.append(message)
         else:
-            text.warn(message)
+            warn(message)
 
     def show(self, lines: list[str]) -> None:
         if not self.full:
@@ -84,7 +85,7 @@ class Screen:
         width, height = shutil.get_terminal_size()
         footer = "q: quit   z: start afresh"
         if self._warnings:
-            footer += f"   Warning: {text.printable(self._warnings[-1])}"
+            footer += f"   Warning: {printable(self._warnings[-1])}"
         body = "".join(f"{_CLEAR_LINE}{_clip(line, width)}\n" for line in lines[: height - 1])
         last_line = f"\x1b[{height}H{_REVERSE}{_clip(footer.ljust(width), width)}{_NORMAL}"
         print(_HOME, body, _CLEAR_BELOW, last_line, sep="", end="", flush=True)

@@ -7,7 +7,7 @@ from refperf.abi import RecordType, SampleType
 from refperf.reader import Block, Event, Record, Recording, event_name
 from refperf.report.counters import Counters
 from refperf.report.lines import record_name
-from refperf.report.text import printable
+from refperf.text import printable
 
 
 class Stats:

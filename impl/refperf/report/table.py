@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from refperf.report.columns import Column, Key
 from refperf.report.profile import Histogram, Row
-from refperf.report.text import printable
 from refperf.symbols.demangle import demangle
+from refperf.text import printable
 
 
 @dataclass(frozen=True)

@@ -146,14 +146,17 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="the events to sample (default: cycles, or else cpu-clock)",
     )
-    add(
+    add_pace = parser.add_mutually_exclusive_group().add_argument
+    add_pace(
         "-F",
         "--freq",
         type=_typed(values.frequency),
         metavar="HZ",
         help=f"samples a second on each CPU (default: {_FREQUENCY}, less on over 4 CPUs)",
     )
-    add("-c", "--count", type=_typed(values.period), metavar="N", help="sample every Nth event")
+    add_pace(
+        "-c", "--count", type=_typed(values.period), metavar="N", help="sample every Nth event"
+    )
     add(
         "-m",
         "--mmap-pages",
