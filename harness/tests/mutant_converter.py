@@ -88,6 +88,7 @@ AFTER = {
     "renames an event": replace_in_metadata(b'"perf_fork"', b'"fork"'),
     "renames a field": replace_in_metadata(b" perf_tid;", b" tid;"),
     "shows addresses in decimal": replace_in_metadata(b"hexadecimal", b"decimal"),
+    "shows addresses in octal": replace_in_metadata(b"hexadecimal", b"octal"),
     "has no signed fields": replace_in_metadata(b"signed = true", b"signed = false"),
     "counts microseconds": replace_in_metadata(b"freq = 1000000000", b"freq = 1000000"),
     "loses the clock's offset": replace_in_metadata(b"offset_s = 1", b"offset_s = "),

@@ -6,6 +6,7 @@ import pytest
 from perfdata_builder import CPU, NSFS, SLOTS, USUAL, Builder
 
 from perfconform.cli import main
+from perfconform_suites.reading import FIXTURES
 
 b = Builder()
 
@@ -76,6 +77,13 @@ def test_a_difference_is_reported(diff, other, expected):
     status, out, _ = diff(b.file(), other, "--json")
     assert status == 1
     assert expected in [tuple(item.values()) for item in json.loads(out)["differences"]]
+
+
+def test_a_sample_whose_fields_do_not_fit_is_a_difference(diff):
+    sound, damaged = (FIXTURES / f"{n}.data" for n in ("records-basic", "damage-callchain-count"))
+    status, out, err = diff(sound.read_bytes(), damaged.read_bytes())
+    assert status == 1
+    assert "sample.layout: absent in A, present in B" in out and "is damaged" in err
 
 
 def test_pmus_are_compared_by_name(diff):

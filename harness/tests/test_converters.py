@@ -37,6 +37,7 @@ MUTANTS = [
     ("renames an event", "all", "events"),
     ("renames a field", "samples", "values types"),
     ("shows addresses in decimal", "samples", "types"),
+    ("shows addresses in octal", "samples", "types"),
     ("has no signed fields", "samples", "types"),
     ("counts microseconds", "samples", "clock"),
     ("loses the clock's offset", "time-of-day", "clock"),
@@ -105,6 +106,25 @@ def test_a_hang_is_a_failure(tmp_path):
     converter = script(tmp_path, "exec sleep 600")
     _, [result] = run(tmp_path, converter, "-k", "samples", "--timeout", "0.3")
     assert "still running" in result["findings"][0]["message"]
+
+
+def test_a_converter_that_always_hangs_is_soon_given_up(tmp_path):
+    status, results = run(tmp_path, script(tmp_path, "exec sleep 600"), "--timeout", "0.3")
+    outcomes = Counter(result["outcome"] for result in results)
+    assert (status, outcomes) == (1, {"fail": 4, "skip": len(load_scenarios()) - 4})
+
+
+def test_an_earlier_runs_link_to_a_trace_does_not_count(tmp_path):
+    links = f'{REFPERF} "$@" && mv "$4" "$4.real" && ln -s "$4.real" "$4"'
+    assert run(tmp_path, script(tmp_path, f'[ "$1" = data ] && {links}'), "-k", "zstd")[0] == 0
+    assert run(tmp_path, script(tmp_path, "exit 0"), "-k", "zstd")[0] == 1
+
+
+def test_two_converters_of_one_name_are_told_apart(tmp_path):
+    (tmp_path / "other").mkdir()
+    first, second = script(tmp_path, "exit 1"), script(tmp_path / "other", "exit 1")
+    _, results = run(tmp_path, first, "--converter", second, "-k", "zstd")
+    assert [result["version"] for result in results] == ["", "#2"]
 
 
 def test_an_earlier_runs_trace_does_not_count(tmp_path):

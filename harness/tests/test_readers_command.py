@@ -1,15 +1,19 @@
 """`perfconform readers`, on adapters that misbehave."""
 
 import json
+import os
 import shlex
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from perfconform import process
 from perfconform.cli import main
-from perfconform.readers import process
+from perfconform.process import Ending
 from perfconform.readers.fixtures import load_fixtures
-from perfconform.readers.process import Ending
 
 DECLARATION = {"format": 1, "name": "mine", "version": "2", "fields": {"counts": ["SAMPLE"]}}
 THREE_SAMPLES = """echo '{"kind": "counts", "SAMPLE": 3}'"""
@@ -79,6 +83,66 @@ def test_a_reader_that_always_hangs_is_soon_given_up(readers, adapter):
     assert status == 1
     assert [rule for _, rule in outcomes["fail"]] == ["reader.no-hang"] * 4
     assert len(outcomes["skip"]) == len(load_fixtures()) - 4
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_run_and_the_reader(adapter, tmp_path, number):
+    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    os.mkfifo(started)
+    scratch.mkdir()
+    reader = adapter(f"echo $$ >{shlex.quote(str(started))}; exec sleep 60")
+    command = [Path(sys.executable).with_name("perfconform"), "readers", "--reader", reader]
+    with subprocess.Popen(
+        [*command, "-k", "damage-magic", "--timeout", "600", "--out", tmp_path / "out"],
+        env=os.environ | {"TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as harness:
+        pid = int(started.read_text())
+        harness.send_signal(number)
+        try:
+            assert harness.wait(30) == 130
+        finally:
+            harness.kill()
+    assert not Path(f"/proc/{pid}").exists()
+    assert not list(scratch.iterdir())
+
+
+def test_two_readers_of_one_name_and_version_are_told_apart(readers, adapter, tmp_path):
+    right = adapter(THREE_SAMPLES)
+    wrong = tmp_path / "wrong"
+    wrong.write_text(Path(right).read_text().replace(": 3", ": 4"))
+    readers(right, "--reader", shlex.join(["sh", str(wrong)]), "-k", "records-basic")
+    results = json.loads((tmp_path / "out/results.json").read_text())["results"]
+    contents = {r["version"]: r["outcome"] for r in results if r["rule"] == "reader.content"}
+    assert contents == {"2": "pass", "2 #2": "fail"}
+
+
+def test_an_adapter_in_the_current_folder_needs_no_slash(readers, adapter, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert readers(Path(adapter(THREE_SAMPLES)).name, "-k", "records-basic")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "cause"),
+    [
+        ("#!/bin/sh\n", 0o644, "is not executable"),
+        ("#!/no/such/shell\n", 0o755, "check its #! line"),
+        ("echo\n", 0o755, "check its #! line"),
+    ],
+)
+def test_an_adapter_that_cannot_start_is_explained(tmp_path, capsys, text, mode, cause):
+    path = tmp_path / "adapter"
+    path.write_text(text)
+    path.chmod(mode)
+    assert main(["readers", "--reader", str(path), "--out", str(tmp_path)]) == 2
+    assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["reader", "converter"])
+def test_a_perf_that_only_asks_for_a_package_is_undecided(adapter, tmp_path, monkeypatch, command):
+    os.rename(adapter("echo perf not found for this kernel >&2; exit 2"), tmp_path / "perf")
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert main([f"{command}s", f"--{command}", "perf", "--out", str(tmp_path)]) == 3
 
 
 def test_a_reader_cannot_harm_the_shipped_fixtures(readers, adapter):

@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from perfconform.judge_reader import judge_trial
+from perfconform.process import Ending
 from perfconform.readers.compare import time_of
 from perfconform.readers.fixtures import load_fixtures
-from perfconform.readers.judge import judge_trial
-from perfconform.readers.process import Ending
 from perfconform.readers.protocol import FIELDS, Declaration, ProtocolError, parse_declaration
 from perfconform.readers.reader import Reading
 from perfconform.results import Case, Outcome

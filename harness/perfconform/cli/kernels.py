@@ -5,11 +5,11 @@ Without --fetch, this uses no network.
 
 import argparse
 import json
-import sys
 from dataclasses import asdict
 
 import perfconform_images as images
-from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.errors import Status
+from perfconform.programs import image_errors, show_progress
 from perfconform.text import printable
 
 EXAMPLES = """\
@@ -42,12 +42,8 @@ def run(args: argparse.Namespace) -> Status:
         for name in args.series or ["all"]
         for series in (images.SERIES if name == "all" else [name])
     ]
-    try:
+    with image_errors():
         rows = [_row(series, args) for series in dict.fromkeys(chosen)]
-    except images.SpecError as error:
-        raise UsageError(str(error)) from error
-    except images.ImageError as error:
-        raise HarnessError(str(error)) from error
     print(_as_json(rows) if args.json else _as_table(rows))
     return Status.CONFORMS
 
@@ -56,16 +52,11 @@ def _row(series: str, args: argparse.Namespace) -> Row:
     cached = series, images.cached_kernel(series), images.cached_perf(series)
     if not args.fetch:
         return cached
-    progress = _show_progress if sys.stderr.isatty() else None
     return (
         series,
-        images.kernel(series, mirror=args.mirror, progress=progress),
-        images.perf(series, mirror=args.mirror, progress=progress),
+        images.kernel(series, mirror=args.mirror, progress=show_progress),
+        images.perf(series, mirror=args.mirror, progress=show_progress),
     )
-
-
-def _show_progress(line: str) -> None:
-    print(printable(line), file=sys.stderr)
 
 
 def _as_json(rows: list[Row]) -> str:

@@ -5,17 +5,17 @@ a file, it prints JSON lines, or exits non-zero to reject the file. See docs/rea
 """
 
 import argparse
-import math
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from perfconform import conclude
+from perfconform.cli import testing
 from perfconform.errors import Status, UsageError
+from perfconform.judge_reader import judge_reader
+from perfconform.process import interrupt_on_termination
 from perfconform.readers.adapters import find_reader
-from perfconform.readers.fixtures import Fixture, export, load_fixtures
-from perfconform.readers.judge import judge_reader
-from perfconform.readers.table import compatibility
-from perfconform.text import count, printable, quoted
+from perfconform.readers.fixtures import export, load_fixtures
+from perfconform.reports.compatibility import compatibility
+from perfconform.text import count, printable
 
 EXAMPLES = """\
 perfconform readers --reader refperf
@@ -40,52 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="write the fixtures and their expected JSON to DIR instead",
     )
-    parser.add_argument(
-        "-k",
-        dest="patterns",
-        action="append",
-        metavar="TEXT",
-        help="only the fixtures with TEXT in their names; * matches anything. May be repeated",
-    )
-    parser.add_argument(
-        "--timeout",
-        type=_seconds,
-        default=10,
-        metavar="SECONDS",
-        help="how long one file may take before it counts as a hang (default: %(default)s)",
-    )
-    conclude.add_arguments(parser)
+    testing.add_arguments(parser, case="fixture", timeout=10)
 
 
+@interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    fixtures = _chosen(args.patterns or [""])
+    fixtures = [each for each in load_fixtures() if testing.is_chosen(each.name, args.patterns)]
+    if not fixtures:
+        raise UsageError(testing.none_chosen("fixture", args.patterns))
     if args.export:
         export(fixtures, args.export)
         print(f"wrote {count(len(fixtures), 'fixture')} to {printable(str(args.export))}")
         return Status.CONFORMS
     readers = {spec: find_reader(spec) for spec in args.reader}
     conclude.prepare(args)
-    runs = [list(judge_reader(*named, fixtures, args.timeout)) for named in readers.items()]
+    judged = (list(judge_reader(*named, fixtures, args.timeout)) for named in readers.items())
+    runs = list(testing.told_apart(judged))
     print(*compatibility(fixtures, runs), sep="\n")
     return conclude.conclude([result for results in runs for result in results], args)
-
-
-def _chosen(patterns: list[str]) -> list[Fixture]:
-    fixtures = [
-        fixture
-        for fixture in load_fixtures()
-        if any(fnmatchcase(fixture.name, f"*{pattern}*") for pattern in patterns)
-    ]
-    if not fixtures:
-        raise UsageError(f"no fixture has {' or '.join(map(quoted, patterns))} in its name")
-    return fixtures
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of seconds above 0")
-    return seconds

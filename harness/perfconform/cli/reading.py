@@ -34,10 +34,10 @@ def recording_named(name: str) -> str | BinaryIO:
 def why_unreadable(name: str, error: OSError) -> str:
     if isinstance(error, FileNotFoundError) and str(error.filename or name) != name:
         return f"cannot open {name}: it is a directory, and has no `data` file as a recording would"
-    hint = " (perf makes a recording readable by its owner alone)"
-    return f"cannot open {error.filename or name}: {error.strerror or error}" + hint * isinstance(
-        error, PermissionError
-    )
+    reason = f"cannot open {error.filename or name}: {error.strerror or error}"
+    if isinstance(error, PermissionError):
+        return f"{reason} (perf makes a recording readable by its owner alone)"
+    return reason
 
 
 def _size(text: str) -> int:

@@ -9,9 +9,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from perfconform import process
 from perfconform.converters.trace import Clock, Event, Trace, Value
 from perfconform.errors import HarnessError
-from perfconform.readers import process
 from perfconform.selection import release
 from perfconform.text import printable
 
@@ -92,10 +92,15 @@ def _value(shown: str) -> Value:
         return "".join(map(_escape_utf8, re.sub(r"""\\([\\"'?])""", r"\1", shown[1:-1])))
     try:
         if shown.startswith("["):
-            return tuple(int(number, 0) for number in re.findall(r"= (-?\w+)", shown))
-        return int(shown, 0)
+            return tuple(map(_integer, re.findall(r"= (-?\w+)", shown)))
+        return _integer(shown)
     except ValueError:
         return shown
+
+
+def _integer(shown: str) -> int:
+    """In whichever base the trace asks for. Octal is shown as C writes it."""
+    return int(shown, 8 if re.fullmatch(r"0\d+", shown) else 0)
 
 
 def _escape_utf8(char: str) -> str:

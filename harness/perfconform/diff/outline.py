@@ -86,6 +86,8 @@ def outline(file: File, max_decompressed: int | None = None) -> Outline:
             columns = Columns(batch)
             counts.update(columns.counts)
             sampled.update(np.unique(columns.owners[columns.samples]).tolist())
+            if any((columns.spare(shape, rows) < 0).any() for shape, rows, _ in columns.groups):
+                result.damage["sample.layout"] = {"": PRESENT}
             for record in batch.select(columns.rows(*DESCRIBED)):
                 kinds[record.type][_kind_of(record)] += 1
 
@@ -181,7 +183,10 @@ def _kind_of(record: Record) -> str:
         words = [_namespaces(record["link_info"])]
     if "tid" in record.fields and record["tid"] not in (record["pid"], 0):
         words.append("thread")
-    return " ".join([*words, f"misc={record.misc:#x}", *["synthesized"] * (record.time == 0)])
+    words.append(f"misc={record.misc:#x}")
+    if record.time == 0:
+        words.append("synthesized")
+    return " ".join(words)
 
 
 def _word(name: str, value: object) -> str:

@@ -13,7 +13,7 @@ import yaml
 
 from perfconform import atomic, selection, shipped, yamlfile
 from perfconform.known_failures.entry import KnownFailure
-from perfconform.rules.lookup import rules_by_id
+from perfconform.rules.catalog import rules_by_id
 from perfconform.selection import Release, Selection, dotted
 from perfconform.text import quoted
 from perfconform.yamlfile import Fields, Value

@@ -12,8 +12,7 @@ from perfconform.known_failures.entry import JUDGED, KnownFailure, apply
 from perfconform.known_failures.listing import Listing
 from perfconform.readers.fixtures import load_fixtures
 from perfconform.results import UNDECIDED, Case, Outcome, Result
-from perfconform.rules.catalog import rules_of
-from perfconform.rules.lookup import rules_by_id
+from perfconform.rules.catalog import rules_by_id, rules_of
 from perfconform.scenario.load import load_shipped
 from perfconform.selection import Release, Selection, dotted, is_within, series
 

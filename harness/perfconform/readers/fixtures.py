@@ -5,6 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from perfconform.copying import copy_recording
 from perfconform.errors import UsageError
 from perfconform.readers.protocol import Line
 from perfconform_suites.reading import FIXTURES
@@ -27,14 +28,6 @@ class Fixture:
     def group(self) -> str:
         return self.name.partition("-")[0]
 
-    def copy_to(self, destination: Path) -> None:
-        if self.path.is_dir():
-            destination.mkdir(exist_ok=True)
-            for part in self.path.iterdir():
-                shutil.copyfile(part, destination / part.name)
-        else:
-            shutil.copyfile(self.path, destination)
-
 
 def load_fixtures() -> list[Fixture]:
     """The valid ones first."""
@@ -50,7 +43,7 @@ def export(fixtures: list[Fixture], folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for fixture in fixtures:
-            fixture.copy_to(folder / fixture.path.name)
+            copy_recording(fixture.path, folder / fixture.path.name)
             expected = fixture.path.with_suffix(".json")
             shutil.copyfile(expected, folder / expected.name)
     except OSError as error:

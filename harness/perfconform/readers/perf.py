@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfconform.readers import perf_dump, process
-from perfconform.readers.process import Ending
-from perfconform.readers.protocol import Declaration, ProtocolError
-from perfconform.readers.reader import Reading
+from perfconform import process
+from perfconform.process import Ending
+from perfconform.readers import perf_dump
+from perfconform.readers.protocol import Declaration
+from perfconform.readers.reader import Reading, version_of
 from perfconform.selection import release
 
 DUMPS_IN_TIME_ORDER = (6, 1)
@@ -29,12 +30,9 @@ class PerfReader:
     executable: str
 
     def describe(self, timeout: float) -> Declaration:
-        finished = process.run([self.executable, "--version"], timeout)
-        version = re.match(rb"perf version ([\w.+~-]+)", finished.stdout)
-        if not version:
-            raise ProtocolError(f"perf --version gave no version ({finished.detail})")
-        name = version[1].decode()
-        return Declaration("perf", name, perf_dump.FIELDS, release(name) >= DUMPS_IN_TIME_ORDER)
+        version = version_of(self.executable, "perf version", timeout)
+        in_time_order = release(version) >= DUMPS_IN_TIME_ORDER
+        return Declaration("perf", version, perf_dump.FIELDS, in_time_order)
 
     def read(self, path: Path, timeout: float) -> Reading:
         command = [self.executable, "report", "-D", "--header", "--stdio", "-i", str(path)]

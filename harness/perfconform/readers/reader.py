@@ -1,12 +1,13 @@
 """What the suite needs of a reader, and a reader behind an adapter command."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from perfconform.readers import process
-from perfconform.readers.process import Ending, Finished
+from perfconform import process
+from perfconform.process import Ending, Finished
 from perfconform.readers.protocol import (
     Declaration,
     Line,
@@ -14,6 +15,7 @@ from perfconform.readers.protocol import (
     parse_declaration,
     parse_lines,
 )
+from perfconform.text import printable
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class Reader(Protocol):
 
     def read(self, path: Path, timeout: float) -> Reading:
         """`path` is a copy, alone in a folder that the reader may write to."""
+
+
+def version_of(executable: str, banner: str, timeout: float) -> str:
+    """The version that follows `banner` in what a program prints for --version."""
+    finished = process.run([executable, "--version"], timeout)
+    version = re.match(rf"{banner} ([\w.+~-]+)".encode(), finished.stdout)
+    if not version:
+        raise ProtocolError(f"{printable(executable)} gave no version ({finished.detail})")
+    return version[1].decode()
 
 
 @dataclass(frozen=True)

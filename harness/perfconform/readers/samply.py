@@ -9,9 +9,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from perfconform.readers import process
+from perfconform import process
 from perfconform.readers.protocol import Declaration, Line, ProtocolError
-from perfconform.readers.reader import Reading
+from perfconform.readers.reader import Reading, version_of
 
 # A profile holds addresses only as offsets into libraries, so ip and callchain cannot be had.
 FIELDS = {
@@ -28,11 +28,7 @@ class SamplyReader:
     executable: str
 
     def describe(self, timeout: float) -> Declaration:
-        finished = process.run([self.executable, "--version"], timeout)
-        version = re.match(rb"samply ([\w.+-]+)", finished.stdout)
-        if not version:
-            raise ProtocolError(f"samply --version gave no version ({finished.detail})")
-        return Declaration("samply", version[1].decode(), FIELDS)
+        return Declaration("samply", version_of(self.executable, "samply", timeout), FIELDS)
 
     def read(self, path: Path, timeout: float) -> Reading:
         """With --save-only, samply starts no server or browser, and fetches no symbols."""

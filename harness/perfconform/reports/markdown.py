@@ -77,7 +77,7 @@ def _cell(text: str) -> str:
 
 def _code(text: str) -> str:
     text = _shortened(printable(text))
-    ticks, padding = _backticks(text), " " * ("`" in text)
+    ticks, padding = _backticks(text), " " if "`" in text else ""
     return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
 
 

@@ -11,7 +11,7 @@ import jinja2
 
 from perfconform.reports import digest
 from perfconform.results import Outcome, Result, status_of
-from perfconform.rules.lookup import rules_by_id
+from perfconform.rules.catalog import rules_by_id
 from perfconform.text import count, printable
 
 MARKS = {

@@ -1,15 +1,22 @@
 """Every rule of the suite, and the reference page that is made from them."""
 
-from collections.abc import Iterator
-from importlib import import_module
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from perfconform.rule import Rule
+from perfconform.rules import converter, file, reader, recording
 
 GROUPS = {
     "file": "Judged from a file alone: by `perfconform check`, and on every recording of a run.",
     "recording": "Judged from a scenario's evidence, by `perfconform run` and `perfconform judge`.",
     "reader": "Judged from a reader's answers to the fixtures, by `perfconform readers`.",
     "converter": "Judged from a converter's trace, by `perfconform converters`.",
+}
+_RULES: dict[str, Iterable[Rule]] = {
+    "file": file.RULES,
+    "recording": recording.RULES,
+    "reader": reader.RULES,
+    "converter": converter.RULES,
 }
 
 _INTRODUCTION = """\
@@ -28,7 +35,12 @@ Sources that are paths are in the Linux source tree.
 
 
 def rules_of(group: str) -> list[Rule]:
-    return list(import_module(f"perfconform.rules.{group}").RULES)
+    return list(_RULES[group])
+
+
+@cache
+def rules_by_id() -> dict[str, Rule]:
+    return {rule.id: rule for rules in _RULES.values() for rule in rules}
 
 
 def reference_page() -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from perfconform.process import Ending
 from perfconform.readers.compare import Pair, pair_up, shown, time_of
 from perfconform.readers.fixtures import Fixture
-from perfconform.readers.process import Ending
 from perfconform.readers.protocol import SUMMARIES, Declaration
 from perfconform.readers.reader import Reading
 from perfconform.rule import Check, Finding, Level, Rule, RuleSet

@@ -1,15 +1,12 @@
 """Giving a reader each fixture, and turning what it does into results."""
 
-import os
 import shlex
-import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
+from perfconform.copying import private_copy
+from perfconform.process import HANGS_BEFORE_GIVING_UP, Ending, attempt_each
 from perfconform.readers.fixtures import Fixture
-from perfconform.readers.process import Ending
 from perfconform.readers.protocol import FIELDS, Declaration, ProtocolError, count_fields
 from perfconform.readers.reader import Reader, Reading
 from perfconform.results import Case, Outcome, Result
@@ -18,8 +15,6 @@ from perfconform.rules.reader import DECLARES, TRIAL_RULES, Trial
 from perfconform.text import printable
 
 DESCRIBE_SCENARIO = "describe"
-HANGS_BEFORE_GIVING_UP = 4
-"""A reader that hangs on its first fixtures is spared the rest, which would take many minutes."""
 
 
 def judge_reader(
@@ -42,7 +37,12 @@ def judge_reader(
     case = replace(case, implementation=declaration.name, version=declaration.version)
     declared = Verdict(DECLARES, count_fields(declaration.fields))
     yield replace(case.judged(declared), notes=tuple(_coverage(declaration)))
-    for fixture, reading in zip(fixtures, _readings(reader, fixtures, timeout), strict=True):
+
+    def read(fixture: Fixture) -> Reading:
+        with private_copy(fixture.path) as copy:
+            return reader.read(copy, timeout)
+
+    for fixture, reading in zip(fixtures, attempt_each(read, fixtures), strict=True):
         own = replace(case, scenario=fixture.name, rerun=f"{rerun} -k {fixture.name}")
         if reading:
             yield from judge_trial(own, Trial(fixture, declaration, reading))
@@ -77,26 +77,6 @@ def _applicable(trial: Trial) -> Iterator[str]:
         yield "reader.content"
         if trial.declaration.time_order:
             yield "reader.time-order"
-
-
-def _readings(
-    reader: Reader, fixtures: Sequence[Fixture], timeout: float
-) -> Iterator[Reading | None]:
-    def read(fixture: Fixture) -> Reading:
-        # A copy, under a name that does not tell whether it is valid.
-        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-            fixture.copy_to(Path(folder, "perf.data"))
-            return reader.read(Path(folder, "perf.data"), timeout)
-
-    first, rest = fixtures[:HANGS_BEFORE_GIVING_UP], fixtures[HANGS_BEFORE_GIVING_UP:]
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        readings = list(pool.map(read, first))
-        yield from readings
-        hopeless = all(reading.ending is Ending.HUNG for reading in readings)
-        yield from [None] * len(rest) if hopeless else pool.map(read, rest)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _coverage(declaration: Declaration) -> Iterator[str]:

@@ -1,11 +1,8 @@
 """Giving a converter each scenario, and turning its traces into results."""
 
-import os
 import shlex
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +10,8 @@ from perfconform.converters.babeltrace import Babeltrace, OutOfOrder, Unreadable
 from perfconform.converters.converter import Converter
 from perfconform.converters.expected import expected_trace
 from perfconform.converters.scenarios import Scenario
-from perfconform.readers.process import Ending, Finished
+from perfconform.copying import private_copy
+from perfconform.process import HANGS_BEFORE_GIVING_UP, Ending, Finished, attempt_each, in_parallel
 from perfconform.results import Case, Outcome, Result
 from perfconform.rule import Finding, Rule, Verdict
 from perfconform.rules.converter import CONVERTS, READABLE, TIME_ORDER, TRACE_RULES, Conversion
@@ -29,18 +27,14 @@ class Judge:
     timeout: float
 
     def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-        try:
-            judged = pool.map(lambda scenario: list(self._judge(scenario)), scenarios)
-            return [result for results in judged for result in results]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        attempts = zip(scenarios, attempt_each(self._convert, scenarios), strict=True)
+        judged = in_parallel(lambda attempt: list(self._judge(*attempt)), attempts)
+        return [result for results in judged for result in results]
 
-    def _judge(self, scenario: Scenario) -> Iterator[Result]:
+    def _judge(self, scenario: Scenario, finished: Finished | None) -> Iterator[Result]:
         """A fault breaks one rule: those that presuppose it are not applied."""
         spec = shlex.quote(self.converter.spec)
         folder = self.traces / scenario.name
-        finished = self._convert(scenario, (self.out / folder).absolute())
         case = Case(
             target="local",
             kernel="",
@@ -48,13 +42,17 @@ class Judge:
             version=self.converter.version,
             scenario=scenario.name,
             rerun=f"perfconform converters --converter {spec} -k {scenario.name}",
-            bundle=str(folder) if (self.out / folder).exists() else "",
+            bundle=str(folder) if finished and (self.out / folder).exists() else "",
         )
 
         def broken(rule: Rule, message: str) -> Result:
             about = (f"the recording, {scenario.recording.name}: {scenario.about}",)
             return case.judged(Verdict(rule, 1, (Finding(message, excerpt=about),)))
 
+        if finished is None:
+            reason = f"not tried, since the converter hung on the first {HANGS_BEFORE_GIVING_UP}"
+            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            return
         if self.converter.lacks_ctf(finished):
             yield case.unjudged(CONVERTS, Outcome.ERROR, "this perf was built without --to-ctf")
             return
@@ -81,16 +79,17 @@ class Judge:
             if verdict.examined:
                 yield case.judged(verdict)
 
-    def _convert(self, scenario: Scenario, trace: Path) -> Finished:
-        shutil.rmtree(trace, ignore_errors=True)
+    def _convert(self, scenario: Scenario) -> Finished:
+        trace = (self.out / self.traces / scenario.name).absolute()
         trace.parent.mkdir(parents=True, exist_ok=True)
-        # perf reads only a file that its user owns, and a converter must not alter the original.
-        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-            copy = Path(folder, "perf.data")
-            if scenario.recording.is_dir():
-                copy.mkdir()
-                for file in scenario.recording.iterdir():
-                    shutil.copyfile(file, copy / file.name)
-            else:
-                shutil.copyfile(scenario.recording, copy)
+        _remove_earlier(trace)
+        with private_copy(scenario.recording) as copy:
             return self.converter.convert(copy, trace, scenario.options, self.timeout)
+
+
+def _remove_earlier(trace: Path) -> None:
+    """A failure to remove it must not pass unseen: it would be judged as this run's."""
+    if trace.is_dir() and not trace.is_symlink():
+        shutil.rmtree(trace)
+    else:
+        trace.unlink(missing_ok=True)
