@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="fail if ../shared/corpus is there and its tests did not run",
     )
+
+
+def pytest_sessionstart():
+    """A shell starts a background job with SIGINT ignored, which tests of Ctrl-C would inherit."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_sessionfinish(session):

@@ -1,6 +1,9 @@
 """What the host asks of the agent."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from perfconform.recorder import Recorder
 from perfconform.scenario.model import Scenario
@@ -9,6 +12,11 @@ READY = "ready"
 """The file that the agent creates in its mailbox once it takes jobs."""
 
 EVIDENCE = "evidence.json"
+
+
+def heartbeats(answer: Path) -> Iterator[Path]:
+    """The files that the agent creates one by one while it works, the last once it is done."""
+    return (answer.with_suffix(f".beat-{number}") for number in itertools.count())
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Job:
     @property
     def deadline(self) -> float:
         """How many seconds the whole job gets."""
-        return self.patience * (3 + len(self.scenario.record) + 2 * len(self.scenario.show))
+        return 120 + self.patience * (8 * len(self.scenario.record) + 2 * len(self.scenario.show))
 
     @property
     def pid_namespace(self) -> bool:

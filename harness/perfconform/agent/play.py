@@ -164,9 +164,10 @@ class Play:
             return
         stop = signal.Signals[scenario.stop or "SIGINT"]
         for session in self._sessions:
-            session.stop(stop)
+            if scenario.stop or not session.ask_to_stop():
+                session.stop(stop)
         for session in self._sessions:
-            session.wait_for_end(f"on {stop.name}")
+            session.wait_for_end(f"on {stop.name}" if scenario.stop else "when it was told to stop")
 
     def _start(self, session: LiveSession) -> None:
         """Start a recorder, and return once it has scanned /proc and is recording."""

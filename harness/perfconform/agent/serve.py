@@ -8,8 +8,9 @@ import pickle
 import resource
 import shutil
 import signal
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -26,11 +27,14 @@ from perfconform.agent import (
     waiting,
 )
 from perfconform.agent.cast import readable
-from perfconform.agent.job import EVIDENCE, READY, Job
+from perfconform.agent.job import EVIDENCE, READY, Job, heartbeats
 from perfconform.agent.play import Play
+from perfconform.agent.session import log_name, recording_name
+from perfconform.agent.views import errors_name, output_name
 from perfconform.evidence import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
+_BEAT_SECONDS = 5
 
 
 def main(mailbox_path: str, stage: str) -> None:
@@ -52,8 +56,10 @@ def main(mailbox_path: str, stage: str) -> None:
         waiting.until(request.exists, float("inf"))
         answer = mailbox / str(number_)
         answer.mkdir()
-        _answer(answer, partial(_supervise, pickle.loads(request.read_bytes()), stage, answer))
+        job, beats = pickle.loads(request.read_bytes()), heartbeats(answer)
+        _answer(answer, partial(_supervise, job, stage, answer, beats))
         answer.with_suffix(".done").touch()
+        next(beats).touch()
 
 
 def play_in_container(stage: str, answer_path: str) -> None:
@@ -92,7 +98,7 @@ def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
     return child
 
 
-def _supervise(job: Job, stage: str, answer: Path) -> None:
+def _supervise(job: Job, stage: str, answer: Path, beats: Iterator[Path]) -> None:
     with kernel.configured(job.scenario) as image:
         if job.scenario.in_container:
             child = _in_child(answer, partial(_contain, job, stage, answer))
@@ -100,7 +106,9 @@ def _supervise(job: Job, stage: str, answer: Path) -> None:
             play = partial(_play, job, _known(job, stage, image), answer)
             child = _in_child(answer, partial(_isolate, job, answer, play))
         ended = os.pidfd_open(child)
-        in_time = readable(ended, job.deadline)
+        deadline = time.monotonic() + job.deadline
+        while not (in_time := readable(ended, _BEAT_SECONDS)) and time.monotonic() < deadline:
+            next(beats).touch()
         os.close(ended)
         end_descendants()
     if job.engine_socket:
@@ -168,11 +176,18 @@ def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evide
     try:
         return Play(job, known, container).run()
     finally:
-        for path in Path("out").iterdir():
-            if path.is_file():
-                if path.suffix == ".log" and path.stat().st_size > _MAX_LOG:
-                    os.truncate(path, _MAX_LOG)
-                shutil.copyfile(path, answer / path.name)
+        _hand_in(job, answer)
+
+
+def _hand_in(job: Job, answer: Path) -> None:
+    """Copy the files that the agent asked for. A recorder may have left others beside them."""
+    recorders, tools = range(len(job.scenario.record)), job.scenario.show
+    logs = [*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)]
+    for name in (*map(recording_name, recorders), *logs):
+        if (path := Path("out", name)).is_file():
+            if name in logs and path.stat().st_size > _MAX_LOG:
+                os.truncate(path, _MAX_LOG)
+            shutil.copyfile(path, answer / name)
 
 
 def end_descendants() -> None:

@@ -4,12 +4,16 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from perfconform.agent import StagingError, linux, procfs, waiting
 from perfconform.agent.cast import make_pipe, readable
 from perfconform.evidence import Session
 from perfconform.recorder import Recorder
 from perfconform.scenario.options import Options
+
+_ANSWER_SECONDS = 1
+"""perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""
 
 
 class RecorderGoneError(Exception):
@@ -99,6 +103,12 @@ class LiveSession:
             self.ask_for_answer()
             self.take_answer()
 
+    def ask_to_stop(self) -> bool:
+        """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
+        os.write(self._commands, b"stop\n")
+        waiting.until(lambda: not readable(self._commands) or self._has_ended(), self._patience)
+        return waiting.until(lambda: self.has_answered() or self._has_ended(), _ANSWER_SECONDS)
+
     def stop(self, signal_number: int) -> None:
         self._stopped_by = signal_number
         self._signal(signal_number, outermost=True)
@@ -118,7 +128,8 @@ class LiveSession:
         tree = procfs.descendants(self._process.pid)
         pids = [pid for pid in tree if procfs.holds_perf_event(pid)] or tree[:1]
         for pid in pids[:1] if outermost else pids:
-            os.kill(pid, number)
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
         return pids
 
     def summary(self) -> Session | None:

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import signal
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator
@@ -74,6 +75,8 @@ def plan(pytestconfig: pytest.Config) -> Iterator[Plan]:
 
 @pytest.fixture(scope="session")
 def bench(plan: Plan) -> Iterator[Bench]:
+    # xdist ends a worker with SIGINT, which a job in a shell's background would ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with closing(Bench(plan)) as bench:
         yield bench
 

@@ -11,9 +11,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from perfconform.agent.job import READY, Job
+from perfconform.agent.job import READY, Job, heartbeats
 from perfconform.recorder import Recorder
 from perfconform.scenario.model import Scenario
+
+_SILENCE_SECONDS = 60
+"""A target whose agent gives no heartbeat for this long has hung."""
 
 
 class Target(ABC):
@@ -66,5 +69,7 @@ class Target(ABC):
         answer = self._mailbox / str(next(self._jobs))
         answer.with_suffix(".part").write_bytes(pickle.dumps(job))
         answer.with_suffix(".part").rename(answer.with_suffix(".job"))
-        self._wait_for(answer.with_suffix(".done"), job.deadline + self.patience / 2)
+        beats = heartbeats(answer)
+        while not answer.with_suffix(".done").exists():
+            self._wait_for(next(beats), max(_SILENCE_SECONDS, patience))
         shutil.move(answer, folder)

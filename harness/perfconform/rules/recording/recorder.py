@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import PERF_RECORD, rule
 from perfconform.rules.recording.run import Run
+from perfconform.scenario.model import WORKLOAD
 from perfconform.text import printable
 
 _LAST_WORDS = 6
@@ -40,7 +41,7 @@ def recorder_finishes(run: Run) -> Iterator[Check]:
 
 @rule("recorder.status", Level.REQUIRED, source=PERF_RECORD)
 def recorder_status(run: Run) -> Iterator[Check]:
-    """The exit status is the workload's, or after a signal, 0 or that of the signal."""
+    """The exit status is the workload's, 0 without one, and after a signal 0 or the signal's."""
     session = run.session
     if should_refuse(run) or has_hung(run) or session.trouble or _has_crashed(run):
         return
@@ -49,7 +50,7 @@ def recorder_status(run: Run) -> Iterator[Check]:
         expected = f"0, or the status of {signal.Signals(session.stopped_by).name}"
     else:
         allowed = [run.scenario.workload_status]
-        expected = f"the workload's status, {run.scenario.workload_status}"
+        expected = f"{run.scenario.workload_status}" + ", the workload's" * (WORKLOAD in run.tids)
     if session.status in allowed:
         yield None
     else:
