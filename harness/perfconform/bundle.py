@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
+import shutil
 import types
 import typing
 from collections.abc import Callable
@@ -58,6 +59,21 @@ def seal(folder: Path, manifest: Manifest, scenario: Scenario) -> None:
     (folder / SCENARIO).write_text(scenario.text, encoding="utf-8")
     lines = [f"{_digest(path)}  {path.name}\n" for path in sorted(folder.iterdir())]
     (folder / CHECKSUMS).write_text("".join(lines))
+
+
+def bundles_in(folder: Path) -> list[Path]:
+    return sorted(manifest.parent for manifest in folder.glob(f"[!.]*/{MANIFEST}"))
+
+
+def set_aside(folder: Path) -> None:
+    """Move an earlier run's bundles to FOLDER.old, in place of those of the run before it."""
+    if earlier := bundles_in(folder):
+        old = folder.with_name(f"{folder.name}.old")
+        for path in bundles_in(old):
+            shutil.rmtree(path)
+        old.mkdir(exist_ok=True)
+        for path in earlier:
+            path.rename(old / path.name)
 
 
 def read_manifest(path: Path) -> Manifest:

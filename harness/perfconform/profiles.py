@@ -4,17 +4,13 @@ import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-from perfconform import yamlfile
+from perfconform import process, programs, yamlfile
 from perfconform.errors import UsageError
 from perfconform.recorder import Recorder
 from perfconform.scenario.options import ABILITIES, FLAGS, TAKES_VALUE
@@ -34,21 +30,10 @@ _PERF_FEATURES = {feature: _perf_spelling(feature, flags[0]) for feature, flags 
 _PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": (), "force": ("--force",)}
 
 _COLUMNS = ("--sort", "comm,dso,sym")
+_TOP_SAMPLING = ("-e", "cpu-clock:u", "-F", "499", "-d", "1")
 _PERF_TOOLS = {
     "report": ("report", "--stdio", "-i", "{input}", *_COLUMNS),
-    "top": (
-        "top",
-        "--stdio",
-        "-p",
-        "{pid}",
-        "-e",
-        "cpu-clock:u",
-        "-F",
-        "499",
-        "-d",
-        "1",
-        *_COLUMNS,
-    ),
+    "top": ("top", "--stdio", "-p", "{pid}", *_TOP_SAMPLING, *_COLUMNS),
 }
 _TOOL_PLACEHOLDERS = {"report": "input", "top": "pid"}
 
@@ -60,25 +45,28 @@ def _like_perf(*program: str) -> dict[str, tuple[str, ...]]:
 
 def refperf() -> Recorder:
     """The refperf that was installed with this harness, run as a command like any other."""
-    script = Path(sys.executable).with_name("refperf")
-    command = (str(script),) if script.exists() else (sys.executable, "-m", "refperf")
+    script = Path(sys.executable).with_name("refperf")  # gives the process its own name
+    command = (str(script),) if script.exists() else programs.REFPERF
     version = metadata.version("perfconform")
     return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _like_perf(*command))
+
+
+def is_called_perf(path: str | Path) -> bool:
+    return re.fullmatch(r"perf([-_]\d[\w.-]*)?", os.path.basename(path)) is not None
 
 
 def executable(path: Path) -> Recorder:
     """A program that takes perf's arguments, and so declares every feature.
 
-    Real perf declares those that its own help lists.
+    Real perf declares those that its own help lists. No other program is asked anything: one that
+    is meant for a VM must not run on the host.
     """
     program = str(path.absolute())
-    banner = _output(program, "--version")
-    version = re.search(r"version (\d\S*)", banner)
-    recorder = Recorder(
-        path.name, version[1] if version else "", (program, *_PERF_TEMPLATE), _like_perf(program)
-    )
-    if path.name != "perf" or not banner.startswith("perf version"):
+    recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
+    banner = _output(program, "--version") if is_called_perf(path) else ""
+    if not (version := re.match(r"perf version (\d\S*)", banner)):
         return recorder
+    recorder = replace(recorder, name="perf", version=version[1])
     offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
     absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
     if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
@@ -97,19 +85,14 @@ def perf_on_path() -> Recorder | None:
 
 def named(spec: str) -> Recorder:
     """The recorder at a path or on PATH."""
-    path = Path(spec)
-    if path.suffix in (".yaml", ".yml"):
-        return profile(path)
-    if "/" not in spec and not path.is_file():
-        path = Path(shutil.which(spec) or spec)
-    if not path.is_file():
+    if spec.endswith((".yaml", ".yml")):
+        return profile(Path(spec))
+    if (program := programs.executable(spec)) is None:
         raise UsageError(
             f"there is no recorder {quoted(spec)}: give refperf, perf, a catalog build such as "
             "perf-6.12, a YAML profile or an executable"
         )
-    if not os.access(path, os.X_OK):
-        raise UsageError(f"the recorder {path} is not executable")
-    return executable(path)
+    return executable(Path(program))
 
 
 def profile(path: Path) -> Recorder:
@@ -165,26 +148,5 @@ def _words(value: Value, placeholders: Sequence[str]) -> tuple[str, ...]:
 
 
 def _output(*argv: str) -> str:
-    """What a program prints. One that crashes or hangs here is found out when it records."""
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as output:
-        try:
-            process = subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=folder,
-                start_new_session=True,
-            )
-        except OSError as error:
-            hint = "check its #! line" if os.path.exists(argv[0]) else "it does not exist"
-            raise UsageError(f"cannot start {argv[0]} ({error.strerror}): {hint}") from None
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(10)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        output.seek(0)
-        return output.read(1 << 16).decode(errors="replace")
+    finished = process.run(argv, timeout=30)
+    return (finished.stdout + finished.stderr).decode(errors="replace")

@@ -204,6 +204,25 @@ def test_an_interrupt_leaves_nothing(number, tmp_path):
     assert list((tmp_path / "perfconform-out/bundles").iterdir()) == []
 
 
+def test_a_wrapper_may_leave_files_and_give_up_on_any_status_but_0(tmp_path):
+    body = f'{BIN}/refperf "$@" || exit 9\ntouch "out/perf.data~" "out/.a b"'
+    recorder = script(tmp_path / "untidy", body)
+    for scenario in ("census-no-workload", "config-absent"):
+        assert perfconform(tmp_path, "run", "-k", scenario, "--recorder", recorder)[0] == 0
+    kept = [str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/bundles*/*")]
+    assert sorted(kept) == [
+        "perfconform-out/bundles.old/local--untidy--census-no-workload",
+        "perfconform-out/bundles/local--untidy--config-absent",
+    ]
+
+
+def test_a_recorder_runs_nowhere_but_on_its_target(tmp_path):
+    (tmp_path / "eager").write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    (tmp_path / "eager").chmod(0o755)
+    assert perfconform(tmp_path, "run", "-k", "kernel-modules", "--recorder", "./eager")[0] == 3
+    assert not (tmp_path / "ran").exists()
+
+
 def test_unasked_losses_are_inconclusive(tmp_path):
     (tmp_path / "flood.yaml").write_text(
         "format: 1\nrecord: -p stage -e dummy -m 1\nduring:\n"

@@ -5,10 +5,11 @@ among those given. Exit status: 0 conforms, 1 does not, 2 a bundle cannot be use
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 from perfconform import conclude
-from perfconform.bundle import MANIFEST, open_bundle, read_manifest
+from perfconform.bundle import MANIFEST, bundles_in, open_bundle, read_manifest
 from perfconform.errors import Status
 from perfconform.judge import judge
 from perfconform.results import Result
@@ -27,21 +28,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Status:
     manifests = {path: read_manifest(path) for given in args.bundles for path in _bundles(given)}
-    perfs = {
-        (manifest.target, manifest.scenario): path
-        for path, manifest in reversed(manifests.items())
-        if manifest.implementation == "perf"
-    }
+    perfs = defaultdict(list)
+    for path, manifest in manifests.items():
+        if manifest.implementation == "perf":
+            perfs[manifest.target, manifest.scenario].append(path)
     results: list[Result] = []
     for path, manifest in manifests.items():
-        own, perf = open_bundle(path), None
-        if manifest.implementation != "perf" and (manifest.target, manifest.scenario) in perfs:
-            perf = open_bundle(perfs[manifest.target, manifest.scenario])
+        own, candidates = open_bundle(path), perfs[manifest.target, manifest.scenario]
+        peers = map(open_bundle, [] if path in candidates else candidates)
+        perf = next((p for p in peers if p.evidence.machine == own.evidence.machine), None)
         results += judge(own, args.out, perf)
     conclude.prepare(args)
     return conclude.conclude(results, args)
 
 
 def _bundles(given: Path) -> list[Path]:
-    inside = [manifest.parent for manifest in sorted(given.glob(f"[!.]*/{MANIFEST}"))]
-    return [given] if (given / MANIFEST).exists() or not inside else inside
+    return [given] if (given / MANIFEST).exists() else bundles_in(given) or [given]

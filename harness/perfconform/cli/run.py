@@ -4,14 +4,14 @@ Exit status: 0 conforms, 1 does not, 2 wrong usage, 3 the harness could not find
 """
 
 import argparse
-import signal
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform import conclude
+from perfconform import bundle, conclude
 from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.process import interrupt_on_termination
 from perfconform.runner import launch
 from perfconform.runner.lineup import lineup
 from perfconform.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
@@ -91,12 +91,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
-    with Progress() as progress:
+    with interrupt_on_termination(), Progress() as progress:
         plan = _plan(args, progress)
         conclude.prepare(args)
         _get_ready(plan, args, progress)
+        bundle.set_aside(args.out / "bundles")
         collector = launch.Collector(plan, progress)
         try:
             launch.launch(collector, args.expression, _workers(args, plan))

@@ -1,14 +1,14 @@
 """From the words of a plan to the programs and kernels of this machine."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import perfconform_images as images
 from perfconform import profiles
-from perfconform.errors import HarnessError, UsageError
+from perfconform.errors import HarnessError
+from perfconform.programs import image_errors
 from perfconform.recorder import Recorder
 from perfconform.runner.plan import (
     DOCKER,
@@ -38,7 +38,7 @@ class Lineup:
 
 def lineup(plan: Plan, kernel: str, progress: Progress | None = None) -> Lineup:
     """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
-    with _image_errors():
+    with image_errors():
         found = {spec: _recorder(plan, kernel, spec, progress) for spec in plan.recorders}
         recorders = {spec: recorder for spec, recorder in found.items() if recorder}
         if kernel == LOCAL:
@@ -67,13 +67,3 @@ def _recorder(plan: Plan, kernel: str, spec: str, progress: Progress | None) -> 
         if sum(os.path.basename(other) == recorder.name for other in namesakes) > 1:
             return replace(recorder, name=label(spec, namesakes))
     return recorder
-
-
-@contextmanager
-def _image_errors() -> Iterator[None]:
-    try:
-        yield
-    except images.SpecError as error:
-        raise UsageError(str(error)) from None
-    except images.ImageError as error:
-        raise HarnessError(str(error)) from None

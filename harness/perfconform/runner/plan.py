@@ -8,6 +8,7 @@ from pathlib import Path
 
 import perfconform_images as images
 from perfconform.known_failures import KnownFailure
+from perfconform.profiles import is_called_perf
 from perfconform.scenario.model import Scenario
 
 LOCAL = "local"
@@ -23,7 +24,7 @@ def catalog_series(recorder: str) -> str | None:
 
 
 def is_perf(recorder: str) -> bool:
-    return Path(recorder).name == PERF or catalog_series(recorder) is not None
+    return is_called_perf(recorder) or catalog_series(recorder) is not None
 
 
 def label(spec: str, among: Sequence[str]) -> str:
