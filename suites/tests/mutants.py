@@ -185,6 +185,12 @@ def fork_after_comm(file):
     file.move(fork, file.records.index(file.find(T.COMM, tid=fork["tid"])))
 
 
+@mutant("census-no-workload", "synth.task-first")
+def comm_after_maps(file):
+    comm = file.find(T.COMM)
+    file.move(comm, file.records.index(file.find(T.MMAP2, pid=comm["pid"])))
+
+
 @mutant("names-changing", "synth.order")
 def comm_at_the_end(file):
     file.move(file.find(T.COMM), len(file.records))

@@ -137,6 +137,19 @@ def synth_order(run: Run) -> Iterator[Check]:
             yield compare(record, who, {"sample_id.time": [0]})
 
 
+@rule("synth.task-first", Level.RECOMMENDED, source=f"{FILE_FORMAT}, PERF_RECORD_MMAP2")
+def synth_task_first(run: Run) -> Iterator[Check]:
+    """A process's COMM and NAMESPACES precede its maps, so a reader knows whose files they are."""
+    mapped: dict[int, Record] = {}
+    for record in run.synthesized:
+        if record.type in MAPS:
+            mapped.setdefault(record["pid"], record)
+        elif record is run.synthesized_for(record.type, record["tid"])[0]:
+            first_map = mapped.get(record["tid"])
+            message = f"{run.who(record['tid'])}: the {record} comes after the {first_map}"
+            yield misplaced(record, message) if first_map else None
+
+
 @rule("synth.sample-id", Level.RECOMMENDED, source=uapi("struct sample_id"))
 def synth_sample_id(run: Run) -> Iterator[Check]:
     """The trailer of a synthesized record names no other task: its ids are zero or its own."""
