@@ -67,7 +67,8 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
     results = []
     for verdict in verdicts:
         rule = verdict.rule
-        if not (verdict.examined or verdict.findings or (whole and rule.id in scenario.rules)):
+        applies = verdict.examined and not _applies_by_chance(rule, scenario)
+        if not (applies or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
         tool = symbols.TOOL_OF.get(rule.id)
         if tool in scenario.show and tool not in runs[0].printouts:
@@ -79,6 +80,16 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
         else:
             results.append(_explained(case.judged(verdict), runs[0]))
     return results
+
+
+def _applies_by_chance(rule: Rule, scenario: Scenario) -> bool:
+    """Whether only a stray sample or an outside task would give the rule something to examine.
+
+    Such a pass is left out, so that two runs have the same results.
+    """
+    if rule.id in ("live.consistent", "live.only"):
+        return not (scenario.during or scenario.workload)
+    return rule.id in ("sample.layout", "order.rounds", "samples.chosen-only")
 
 
 def _runs(bundle: Bundle) -> list[Run]:
