@@ -2,6 +2,7 @@
 
 import copy
 import json
+from itertools import combinations
 
 import pytest
 
@@ -88,6 +89,43 @@ def test_no_field_can_be_left_at_zero(kind, name):
 @pytest.mark.parametrize("kind", [kind for kind in FIELDS if {"pid", "tid"} <= set(FIELDS[kind])])
 def test_pid_and_tid_cannot_be_confused(kind):
     assert fails_somewhere(kind, ("tid",), lambda line: line | {"tid": line.get("pid")})
+
+
+@pytest.mark.parametrize("kind", sorted(set(FIELDS) - {"counts"}))
+def test_no_two_fields_can_be_exchanged(kind):
+    lines = [line for fixture in VALID for line in fixture.lines if line["kind"] == kind]
+    for one, other in combinations(FIELDS[kind], 2):
+        together = [(line[one], line[other]) for line in lines if one in line and other in line]
+        assert not together or any(a != b for a, b in together), (one, other)
+
+
+def cut(value, bits):
+    if isinstance(value, dict):
+        return {key: cut(part, bits) for key, part in value.items()}
+    return [cut(part, bits) for part in value] if isinstance(value, list) else value % (1 << bits)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names", "bits"),
+    [
+        ("SAMPLE", "ip time addr id stream_id period read callchain branches weight cgroup", 32),
+        ("SAMPLE", "pid tid", 16),
+        ("SAMPLE", "cpu", 8),
+        ("MMAP", "addr len pgoff", 32),
+        ("MMAP2", "addr len pgoff ino ino_generation", 32),
+        ("FORK", "pid ppid tid ptid", 16),
+        ("NAMESPACES", "namespaces", 32),
+        ("LOST", "id lost", 32),
+        ("event", "ids sample_period", 32),
+    ],
+)
+def test_a_reader_whose_integers_are_too_narrow_fails(kind, names, bits):
+    for name in names.split():
+
+        def narrowed(line, name=name):
+            return line | {name: cut(line.get(name, 0), bits)}
+
+        assert fails_somewhere(kind, (name,), narrowed), name
 
 
 @pytest.mark.parametrize("kind", sorted(set(FIELDS) - {"features", "counts"}))
