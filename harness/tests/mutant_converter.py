@@ -50,6 +50,18 @@ def swap_times(data, records):
     struct.pack_into("<Q", data, other.offset_of("time"), first["time"])
 
 
+def overwrite(type, field, source=None):
+    """In every record, gives the field the value of `source`, or 0."""
+
+    def edit(data, records):
+        for record in records:
+            start, size = record.offset_of(field), len(record.span(field))
+            value = record[source] if source else 0
+            data[start : start + size] = value.to_bytes(size, "little")
+
+    return edit_records(type, edit)
+
+
 def edit_file(name, edit):
     return lambda trace: (trace / name).write_bytes(edit((trace / name).read_bytes()))
 
@@ -78,6 +90,11 @@ BEFORE = {
     "alters a weight": alter(RecordType.SAMPLE, "weight"),
     "alters a time": alter(RecordType.FORK, "time"),
     "alters a cpu": alter(RecordType.SAMPLE, "cpu"),
+    "takes a sample's pid for its tid": overwrite(RecordType.SAMPLE, "tid", "pid"),
+    "takes a fork's ppid for its ptid": overwrite(RecordType.FORK, "ptid", "ppid"),
+    "takes a thread's namespaces for its leader's": overwrite(RecordType.NAMESPACES, "tid", "pid"),
+    "takes the id for the stream id": overwrite(RecordType.SAMPLE, "stream_id", "id"),
+    "leaves the weight at 0": overwrite(RecordType.SAMPLE, "weight"),
     "swaps two samples": edit_records(RecordType.SAMPLE, swap_times),
 }
 AFTER = {

@@ -29,6 +29,11 @@ MUTANTS = [
     ("alters a weight", "sample-fields", "values"),
     ("alters a time", "all", "values"),
     ("alters a cpu", "samples", "cpu"),
+    ("takes a sample's pid for its tid", "threads", "values"),
+    ("takes a fork's ppid for its ptid", "threads", "values"),
+    ("takes a thread's namespaces for its leader's", "threads-namespaces", "values"),
+    ("takes the id for the stream id", "threads", "values"),
+    ("leaves the weight at 0", "every-field", "values"),
     ("swaps two samples", "samples", "values"),
     ("goes back in time", "samples", "time-order"),
     ("cuts a stream short", "samples", "readable"),
@@ -81,7 +86,7 @@ def test_perf_fails_only_as_listed(tmp_path):
     if outcomes.keys() == {"error"}:
         pytest.skip("this perf was built without --to-ctf")
     assert status == 0
-    assert outcomes["pass"] > 100 and outcomes["known-failure"] and outcomes["skip"] == 1
+    assert outcomes["pass"] > 100 and outcomes["known-failure"] and outcomes["skip"] == 2
 
 
 @pytest.mark.parametrize(("fault", "scenario", "rules"), MUTANTS)

@@ -66,3 +66,21 @@ scenarios:
     recording: pipe.data
     options: [--all]
     about: pipe mode, where attributes, features and tracing data come as records
+
+  # Reader fixtures, for what the recordings lack: threads, hardware counters, another byte order.
+  - name: threads
+    recording: ../reading/fixtures/records-wide-values.data
+    options: [--all]
+    about: records whose pid, tid, ppid and ptid all differ, and values that fill their fields
+  - name: threads-namespaces
+    recording: ../reading/fixtures/records-wide-values.data
+    options: [--all, --namespaces]
+    optional: true
+    about: a NAMESPACES record of a thread that does not lead its process
+  - name: every-field
+    recording: ../reading/fixtures/samples-every-field.data
+    about: samples with every field, and a weight, a data source and a transaction that vary
+  - name: big-endian
+    recording: ../reading/fixtures/framing-big-endian.data
+    options: [--all]
+    about: a recording in the other byte order

@@ -35,3 +35,9 @@ known_failures:
     rule: converter.converts
     message: incompatible file format
     reason: perf 6.1 made these recordings, and perf refuses attributes longer than its own.
+  - implementation: perf
+    versions: "<6.1"
+    scenario: every-field
+    rule: converter.converts
+    message: exit status 242
+    reason: A sample field of a later kernel makes perf lose its place.
