@@ -17,12 +17,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from publish import publish
-
 import perfconform_images as images
 from perfconform.errors import Status, UsageError
 from perfconform.reports import files, terminal
 from perfconform.text import printable, quoted
+from publish import publish
 
 IMPLEMENTATION_FLAGS = {"run": "--recorder", "readers": "--reader", "converters": "--converter"}
 

@@ -38,9 +38,9 @@ def shell(script, folder):
 
 
 def assert_parses(line):
-    words = shlex.split(re.split(r" [|>&]", line)[0], comments=True)
-    if "perfconform" in words[:4] and "--help" not in words:
-        arguments = words[words.index("perfconform") + 1 :]
+    command = re.search(r"(?:^|\s)perfconform (\w.*?)(?: [|>&]|$)", line)
+    if command and "--help" not in line:
+        arguments = shlex.split(command[1], comments=True)
         assert cli._parser(arguments[0]).parse_args(arguments).run
 
 
