@@ -10,7 +10,6 @@ import io
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -55,7 +54,7 @@ def _for_bisect(argv: Sequence[str]) -> int:
     except SystemExit as ending:
         return bisecting.ABORT if ending.code else 0
     except Exception:
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
         return bisecting.ABORT
 
 

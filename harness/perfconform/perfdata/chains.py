@@ -5,7 +5,9 @@ lead to the next. From a true boundary, all the words up to that break are true 
 record is stepped over by hand.
 """
 
+import threading
 from bisect import bisect_left
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,21 +37,32 @@ _SMALL_TYPES = 128
 _PLAIN = np.array([type not in SIGNIFICANT for type in range(_SMALL_TYPES)])
 _BY_HAND_FIRST = 16
 """A search pays only for a long stretch of records, so a stretch must first prove itself."""
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
 """How many words are searched at a time, for them to stay in the processor's cache."""
 
 
 class Boundaries:
     """The plain records of one window."""
 
-    def __init__(self, window: memoryview, order: ByteOrder) -> None:
-        self._window = window
+    def __init__(self, window: memoryview, order: ByteOrder, *, ahead: bool = False) -> None:
+        """With `ahead`, another core starts on the usual alignment at once."""
+        self.window = window
         self._order: ByteOrder = order
         self._chains: dict[int, _Chains] = {}
+        self._searching = threading.Lock()
+        if ahead:
+            with suppress(RuntimeError):  # With no thread to be had, `follow` searches.
+                threading.Thread(target=self._chains_at, args=(0,)).start()
+
+    def _chains_at(self, phase: int) -> "_Chains":
+        with self._searching:
+            if phase not in self._chains:
+                self._chains[phase] = _Chains(self.window, phase, self._order)
+            return self._chains[phase]
 
     def follow(self, at: int) -> tuple[Indexes, int]:
         """The starts of the whole, plain records from `at` on, and where the last one ends."""
-        window, unpack = self._window, HEADER[self._order].unpack_from
+        window, unpack = self.window, HEADER[self._order].unpack_from
         parts: list[Indexes | list[int]] = []
         by_hand: list[int] = []
         while len(window) - at >= RECORD_HEADER_SIZE:
@@ -57,9 +70,7 @@ class Boundaries:
             if type in SIGNIFICANT or not RECORD_HEADER_SIZE <= size <= len(window) - at:
                 break
             if type < _SMALL_TYPES and size % 8 == 0 and len(by_hand) >= _BY_HAND_FIRST:
-                if at % 8 not in self._chains:
-                    self._chains[at % 8] = _Chains(window, at % 8, self._order)
-                chain, at = self._chains[at % 8].follow(at)
+                chain, at = self._chains_at(at % 8).follow(at)
                 parts += by_hand, chain
                 by_hand = []
             elif type > 0xFFFF and is_text(bytes(window[at : at + RECORD_HEADER_SIZE])):

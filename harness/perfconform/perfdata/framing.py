@@ -16,6 +16,7 @@ from perfconform.perfdata.source import WINDOW
 
 LONGEST_TRACING_DATA = 64 << 20
 _LONGEST_RECORD = 0xFFFF
+_STRIDE = WINDOW - (_LONGEST_RECORD + 1)
 
 
 class Run(NamedTuple):
@@ -56,7 +57,7 @@ class Splitter:
     ) -> None:
         self._order: ByteOrder = order
         self._position = position
-        """Where `_pending` starts in the stream."""
+        """Where the current window, or else `_pending`, starts in the stream."""
         self._place_of = place_of
         self._on_tracing_data = on_tracing_data
         self._pending = b""
@@ -67,14 +68,16 @@ class Splitter:
 
     def feed(self, chunk: bytes | memoryview) -> Iterator[Run]:
         rest = memoryview(self._pending + chunk if self._pending else chunk)
-        while True:
-            window = rest[:WINDOW]
-            used = yield from self._split(window)
-            self._position += used
-            rest = rest[used:]
-            if len(window) < WINDOW:
-                break
-        self._pending = bytes(rest)
+        boundaries, at = Boundaries(rest[:WINDOW], self._order), 0
+        while len(rest) > WINDOW:
+            # Windows overlap by a record, so the next is known before this one is read.
+            following = Boundaries(rest[_STRIDE : _STRIDE + WINDOW], self._order, ahead=True)
+            at = (yield from self._split(boundaries, at)) - _STRIDE
+            self._position += _STRIDE
+            boundaries, rest = following, rest[_STRIDE:]
+        at = yield from self._split(boundaries, at)
+        self._position += at
+        self._pending = bytes(rest[at:])
 
     def finish(self) -> None:
         if self._owed:
@@ -87,10 +90,10 @@ class Splitter:
         if self._pending:
             raise self._no_record(self._pending, self._position)
 
-    def _split(self, window: memoryview) -> Generator[Run, None, int]:
-        """Yield the whole records of a window, and return how many bytes they take."""
-        boundaries = Boundaries(window, self._order)
-        at = self._pass_payload(window)
+    def _split(self, boundaries: Boundaries, at: int) -> Generator[Run, None, int]:
+        """Yield the whole records of a window from `at` on, and return where they end."""
+        window = boundaries.window
+        at += self._pass_payload(window[at:])
         while not self._owed:
             starts, end = boundaries.follow(at)
             if end > at:

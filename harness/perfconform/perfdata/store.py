@@ -7,18 +7,21 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+import numpy as np
+
 from perfconform.perfdata.attribute import EventTable
 from perfconform.perfdata.damage import OnDamage
 from perfconform.perfdata.header import HEAD_SIZE, read_header
 from perfconform.perfdata.record import Place
 from perfconform.perfdata.sections import Sections
-from perfconform.perfdata.source import Source
+from perfconform.perfdata.source import WINDOW, Source
 from perfconform.perfdata.walk import Batch, Walk
 
 File = str | os.PathLike[str] | BinaryIO
 Mode = Literal["file", "pipe", "directory"]
 
 _THREAD_FILE = re.compile(r"data\.([0-9]+)")
+_BATCHES_KEPT_MAPPED = 16
 
 
 class Store:
@@ -82,9 +85,14 @@ class Store:
 
 
 def _batches(walk: Walk, source: Source, start: Place, end: int | None) -> Iterator[Batch]:
-    for batch in walk.batches(source.chunks(start.offset, end), start):
+    if (source.size or 0) > 4 * WINDOW:
+        # Once glibc has freed a block this large, it keeps the heap between batches, and the
+        # arrays of each are not faulted in afresh.
+        np.empty(4 * WINDOW, np.uint8)
+    for number, batch in enumerate(walk.batches(source.chunks(start.offset, end), start), 1):
         yield batch
-        source.release()
+        if number % _BATCHES_KEPT_MAPPED == 0:
+            source.release()
 
 
 def _open(path: str | os.PathLike[str]) -> Source:
