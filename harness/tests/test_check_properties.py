@@ -151,3 +151,14 @@ def test_records_are_found_among_lookalikes_in_chunks_of_any_size(b, kinds, odd,
     ]
     splitter.finish()
     assert starts == [0, *itertools.accumulate(map(len, records))][:-1]
+
+
+@pytest.mark.parametrize("payload", [0, 12, 70_000, 9 << 20])
+def test_counts_and_offsets_hold_across_windows(payload, tmp_path):
+    b = Builder()
+    samples = b.sample(chain=range(101)) * 4900
+    whole = b.pipe([samples, b.auxtrace(bytes(payload)), samples * 3])
+    (tmp_path / "perf.data").write_bytes(whole + b.sample()[:-8])
+    report = check_file(tmp_path / "perf.data")
+    assert (report.counts[9], report.counts[71]) == (4 * 4900, 1)
+    assert [f.offset for rule, f in report.findings if rule.id == "record.size"] == [len(whole)]
