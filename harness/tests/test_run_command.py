@@ -6,12 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
 from perfconform import bundle
-from perfconform.agent import waiting
+from perfconform.agent import crowding, waiting
+from perfconform.scenario import load
 
 pytestmark = pytest.mark.root
 
@@ -221,6 +223,25 @@ def test_a_recorder_runs_nowhere_but_on_its_target(tmp_path):
     (tmp_path / "eager").chmod(0o755)
     assert perfconform(tmp_path, "run", "-k", "kernel-modules", "--recorder", "./eager")[0] == 3
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_large_crowd_waits_for_that_of_another_run():
+    crowd = load.parse(
+        "format: 1\nrecord: -a\nbefore: {crowd: c, processes: 100, threads: 100}", "", "crowd"
+    )
+    order = []
+
+    def second_run():
+        with crowding.turn_for(crowd, 300):
+            order.append("second")
+
+    with crowding.turn_for(crowd, 300):
+        second = threading.Thread(target=second_run)
+        second.start()
+        second.join(0.2)
+        order.append("first")
+    second.join()
+    assert order == ["first", "second"]
 
 
 def test_unasked_losses_are_inconclusive(tmp_path):

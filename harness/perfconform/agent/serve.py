@@ -19,6 +19,7 @@ from pathlib import Path
 from perfconform.agent import (
     LackingError,
     StagingError,
+    crowding,
     engine,
     kernel,
     linux,
@@ -149,9 +150,10 @@ def _contain(job: Job, stage: str, answer: Path) -> None:
 
 
 def _isolate(job: Job, answer: Path, play: Callable[[], Evidence]) -> None:
-    if job.pid_namespace:
-        linux.unshare("pid")
-    os.waitpid(_in_child(answer, play), 0)
+    with crowding.turn_for(job.scenario, job.deadline / 2):
+        if job.pid_namespace:
+            linux.unshare("pid")
+        os.waitpid(_in_child(answer, play), 0)
 
 
 def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evidence:

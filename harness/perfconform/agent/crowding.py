@@ -1,0 +1,32 @@
+"""Large crowds take turns. Two runs on one machine would use up a `pid_max` of 32768."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from perfconform.agent import waiting
+from perfconform.scenario.model import Crowd, Scenario
+
+_LARGE = 1000
+_LOCK = "\0perfconform-crowd"
+"""An abstract socket: one process can bind it, and it leaves no file however that ends."""
+
+
+@contextmanager
+def turn_for(scenario: Scenario, seconds: float) -> Iterator[None]:
+    """After waiting this long, the scenario tries its luck."""
+    crowds = (step for step in scenario.before if isinstance(step, Crowd))
+    if sum(crowd.processes * crowd.threads for crowd in crowds) < _LARGE:
+        yield
+        return
+    with socket.socket(socket.AF_UNIX) as lock:
+        waiting.until(lambda: _binds(lock), seconds)
+        yield
+
+
+def _binds(lock: socket.socket) -> bool:
+    try:
+        lock.bind(_LOCK)
+    except OSError:
+        return False
+    return True
