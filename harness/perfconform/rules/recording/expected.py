@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from perfconform.evidence import Act, Mapping
 from perfconform.perfdata import Record, RecordType
-from perfconform.rules.recording.maps import is_wanted
+from perfconform.rules.recording.maps import DATA, is_wanted
 from perfconform.rules.recording.run import BY_ENGINE, MAPS, Run
 from perfconform.scenario.model import ENTRY_POINT, WORKLOAD
 from perfconform.text import as_text
@@ -91,7 +91,7 @@ def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
 
 def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
     """Whether an actor's record comes from something that no step describes."""
-    if record.type in MAPS and "data" in run.options and record.misc & 1 << 13:
+    if record.type in MAPS and "data" in run.options and record.misc & DATA:
         # Stacks and heaps, and the guard pages among which a step's map is placed.
         return not is_due or record.fields.get("prot") == 0
     workload = run.tids.get(WORKLOAD)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from perfconform.evidence import KernelImage, Module
 from perfconform.perfdata import Record
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import compare, misplaced, rule, show, uapi, wrong_field
-from perfconform.rules.recording.maps import BUILD_ID
-from perfconform.rules.recording.run import CPUMODE_MASK, GUEST_KERNEL, KERNEL, Run
+from perfconform.rules.recording.run import GUEST_KERNEL, KERNEL, Run
 
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
@@ -17,13 +17,17 @@ _NOT_A_MODULE = re.compile(rb"__entry_SYSCALL_64_trampoline|bpf_.*")
 
 def _records(run: Run, image: KernelImage) -> list[Record]:
     if image.pid < 0:
-        return [r for r in run.kernel_maps if r.misc & CPUMODE_MASK != GUEST_KERNEL]
-    return [r for r in run.kernel_maps if r.misc & CPUMODE_MASK == GUEST_KERNEL]
+        return [r for r in run.kernel_maps if r.misc & MISC_CPUMODE_MASK != GUEST_KERNEL]
+    return [r for r in run.kernel_maps if r.misc & MISC_CPUMODE_MASK == GUEST_KERNEL]
 
 
 def _owner(record: Record, image: KernelImage) -> dict[str, list[int]]:
     mode = KERNEL if image.pid < 0 else GUEST_KERNEL
-    return {"pid": [image.pid], "tid": [0], "header.misc": [mode | record.misc & BUILD_ID]}
+    return {
+        "pid": [image.pid],
+        "tid": [0],
+        "header.misc": [mode | record.misc & MISC_MMAP_BUILD_ID],
+    }
 
 
 def _shows_kernel(run: Run) -> bool:

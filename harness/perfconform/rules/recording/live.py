@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from perfconform.evidence import Act
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import (
     compare,
@@ -17,7 +18,7 @@ from perfconform.rules.recording.base import (
 )
 from perfconform.rules.recording.expected import accounts, paired
 from perfconform.rules.recording.maps import allowed_fields
-from perfconform.rules.recording.run import CPUMODE_MASK, MAPS, TRACKING, USER, Run
+from perfconform.rules.recording.run import MAPS, TRACKING, USER, Run
 from perfconform.text import as_bytes, count
 
 COMM_EXEC = 1 << 13
@@ -151,7 +152,7 @@ def _disagreement(record: Record, who: str) -> Check:
     if "time" in record.fields and time and not 0 <= record["time"] - time < _SAME_MOMENT:
         return wrong_field(record, who, "time", str(record["time"]), f"{time} or just after")
     if record.type in MAPS:
-        misc = [record.misc & ~CPUMODE_MASK | USER]
+        misc = [record.misc & ~MISC_CPUMODE_MASK | USER]
     else:
         misc = [0, COMM_EXEC] if record.type == RecordType.COMM else [0]
     fields = {"header.misc": misc, "sample_id.res": [0]}

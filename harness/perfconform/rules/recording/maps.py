@@ -9,13 +9,14 @@ from typing import Any
 
 from perfconform.evidence import Mapping
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import PERF_RECORD, compare, misplaced, rule, show, uapi
 from perfconform.rules.recording.run import MAPS, USER, Run
 from perfconform.scenario.model import PATH_MAX, WORKLOAD
 from perfconform.text import as_bytes
 
-TIMED_OUT, DATA, BUILD_ID = 1 << 12, 1 << 13, 1 << 14
+TIMED_OUT, DATA = 1 << 12, 1 << 13
 
 _MAP_HUGETLB = 0x40000
 _OLD_LOADER_FLAGS = (0, 0x800, 0x1000, 0x1800)
@@ -32,7 +33,7 @@ def is_wanted(run: Run, mapping: Mapping) -> bool | None:
 
 def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[str, Collection[Any]]:
     """What a record of this map holds, apart from whose it is."""
-    has_build_id = record.type == RecordType.MMAP2 and record.misc & BUILD_ID
+    has_build_id = record.type == RecordType.MMAP2 and record.misc & MISC_MMAP_BUILD_ID
     misc = USER | (0 if "x" in mapping.permissions else DATA) | has_build_id
     sharing = mmap.MAP_SHARED if "s" in mapping.permissions else mmap.MAP_PRIVATE
     if by_kernel:
@@ -182,7 +183,7 @@ def maps_timeout(run: Run) -> Iterator[Check]:
         for pid in sorted(AddressSpaces(run).chosen()):
             records = run.synthesized_for(RecordType.MMAP2, pid)
             if records and records[-1].misc & TIMED_OUT:
-                misc = USER | TIMED_OUT | records[-1].misc & (DATA | BUILD_ID)
+                misc = USER | TIMED_OUT | records[-1].misc & (DATA | MISC_MMAP_BUILD_ID)
                 yield compare(records[-1], run.who(pid), {"header.misc": [misc]})
             else:
                 yield Finding(

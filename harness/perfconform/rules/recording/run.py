@@ -7,11 +7,12 @@ from functools import cached_property
 
 from perfconform.evidence import Act, Evidence, Session, Task, View
 from perfconform.perfdata import Attribute, Feature, Record, RecordType
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.scenario.model import STAGE, WORKLOAD, Scenario
 from perfconform.scenario.options import Options
 from perfconform.text import printable
 
-CPUMODE_MASK, KERNEL, USER, GUEST_KERNEL = 7, 1, 2, 4
+KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 MAPS = (RecordType.MMAP, RecordType.MMAP2)
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
 BY_ENGINE = ("container", "enter")
@@ -248,5 +249,5 @@ def subject_of(record: Record) -> tuple[int, int]:
 
 
 def is_kernel_map(record: Record) -> bool:
-    in_kernel = record.misc & CPUMODE_MASK in (KERNEL, GUEST_KERNEL)
+    in_kernel = record.misc & MISC_CPUMODE_MASK in (KERNEL, GUEST_KERNEL)
     return record.type in MAPS and (in_kernel or record["pid"] == -1)

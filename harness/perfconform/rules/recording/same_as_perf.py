@@ -1,5 +1,6 @@
 """The diff with real perf. Two runs share no process id, so records are compared by role."""
 
+import mmap
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,10 +8,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import RULES, misplaced, rule, show, wrong_field
 from perfconform.rules.recording.expected import accounts
-from perfconform.rules.recording.maps import BUILD_ID, timeout_is_zero
+from perfconform.rules.recording.maps import timeout_is_zero
 from perfconform.rules.recording.run import MAPS, Run, subject_of
 from perfconform.scenario.model import SLOTS, WORKLOAD
 from perfconform.text import as_bytes, count
@@ -112,7 +114,7 @@ def _file(run: Run, record: Record) -> str | None:
     for number, act in enumerate(run.acts("map"), 1):
         if (act.task.pid, act.maps[0].start) == (record["pid"], record["addr"]):
             return f"map {number}"
-    if "data" in run.options and not record.fields.get("prot", 0) & 4:
+    if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
         return None
     return _file_name(run, record)
 
@@ -128,7 +130,7 @@ def _portrait(run: Run, record: Record) -> dict[str, str]:
     portrait |= {
         name: run.roles.get(fields[name], "no actor") for name in _TASK_FIELDS if name in fields
     }
-    portrait["header.misc"] = hex(record.misc & ~BUILD_ID)
+    portrait["header.misc"] = hex(record.misc & ~MISC_MMAP_BUILD_ID)
     if record.type == RecordType.COMM and portrait["tid"] == WORKLOAD and not record.time:
         del portrait["comm"]  # until its exec, it has a name of the recorder's choice
     if record.type in MAPS:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from perfconform.perfdata import RecordType
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.rule import Check, Finding, Level
 from perfconform.rules.recording.base import compare, rule, uapi, wrong_field
-from perfconform.rules.recording.run import CPUMODE_MASK, USER, Run
+from perfconform.rules.recording.run import USER, Run
 from perfconform.scenario.model import WORKLOAD
 
 _ENOUGH_PERIODS = 10
@@ -26,7 +27,7 @@ def samples_busy_thread(run: Run) -> Iterator[Check]:
         if not samples and frequency * spin.times >= _ENOUGH_PERIODS * 1000:
             yield Finding(f"{who} spun for {spin.times} ms at {frequency} Hz and has no sample")
         for sample in samples:
-            ip = sample.fields.get("ip") if sample.misc & CPUMODE_MASK == USER else None
+            ip = sample.fields.get("ip") if sample.misc & MISC_CPUMODE_MASK == USER else None
             checkable = ip is not None and spin.task.pid not in replaced
             if checkable and not any(ip in range(m.start, m.end) for m in spin.maps):
                 yield wrong_field(sample, who, "ip", f"{ip:#x}", "an address in its code")
