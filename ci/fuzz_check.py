@@ -17,9 +17,9 @@ import atheris  # type: ignore  # installed by hand, for this script alone
 
 with atheris.instrument_imports(include=["perfconform"]):
     import perfconform
-    from perfconform.diff import outline
-    from perfconform.rule import Level
-    from perfconform.rules.file import check_file
+    from perfconform.files.check import check_file
+    from perfconform.files.diff import outline
+    from perfconform.results.rule import Level
 
 LIMITS = ["-timeout=10", "-rss_limit_mb=1000", "-malloc_limit_mb=256", "-max_len=8192"]
 MAX_DECOMPRESSED = 1 << 16

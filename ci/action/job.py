@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform.errors import Status, UsageError
-from perfconform.reports import files, terminal
-from perfconform.text import printable, quoted
+from perfconform.common.errors import Status, UsageError
+from perfconform.common.text import printable, quoted
+from perfconform.results.reports import files, terminal
 from publish import publish
 
 IMPLEMENTATION_FLAGS = {"run": "--recorder", "readers": "--reader", "converters": "--converter"}

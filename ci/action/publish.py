@@ -8,11 +8,11 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfconform.bundle import read_manifest
-from perfconform.errors import UsageError
-from perfconform.reports import files
-from perfconform.results import HOST_TARGETS, RESULTS, Outcome, Result, read_results
-from perfconform.rule import Finding
+from perfconform.common.errors import UsageError
+from perfconform.evidence.bundle import read_manifest
+from perfconform.results.reports import files
+from perfconform.results.result import HOST_TARGETS, RESULTS, Outcome, Result, read_results
+from perfconform.results.rule import Finding
 
 WITHHELD = "withheld, since it may quote data of the machine that ran the job"
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from perfconform import cli, profiles
-from perfconform.scenario import load
+from perfconform import cli
+from perfconform.recorders import profiles
+from perfconform.recorders.scenarios import load
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import zstandard
 
-from perfconform.rules.file import check_file
+from perfconform.files.check import check_file
 
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, IDENTIFIER = 1, 2, 4, 16, 32, 64, 128, 1 << 16
 BRANCH_STACK = 1 << 11

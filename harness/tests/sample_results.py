@@ -1,8 +1,8 @@
 """Results for the tests of what comes after judging."""
 
-from perfconform.results import Outcome, Result
-from perfconform.rule import Finding, Level
-from perfconform.selection import dotted, series
+from perfconform.common.versions import dotted, series
+from perfconform.results.result import Outcome, Result
+from perfconform.results.rule import Finding, Level
 
 HOSTILE = '<img src=x onerror="document.title=1">&amp; ]]> `|``` *x* \x1b[31m\x00\n\udcff\uffff'
 HOSTILE_SHOWN = (

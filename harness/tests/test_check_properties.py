@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from perfdata_builder import Builder, broken, check, findings, patched
 
 import perfconform
-from perfconform.diff import differences, outline
+from perfconform.files.check import check_file
+from perfconform.files.diff import differences, outline
 from perfconform.perfdata.framing import Splitter
-from perfconform.rule import Level
-from perfconform.rules.file import check_file
+from perfconform.results.rule import Level
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=250)
 orders = st.sampled_from("<>").map(Builder)

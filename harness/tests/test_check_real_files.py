@@ -6,8 +6,8 @@ import pytest
 from perfdata_builder import broken
 
 import perfconform
-from perfconform.rule import Level
-from perfconform.rules.file import check_file
+from perfconform.files.check import check_file
+from perfconform.results.rule import Level
 
 ODDITIES = {
     "The CMDLINE feature": "dialect.feature",

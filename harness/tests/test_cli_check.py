@@ -10,8 +10,8 @@ import pytest
 from perfdata_builder import Builder
 
 from perfconform.cli import main
+from perfconform.cli.shared.all_rules import GROUPS, reference_page
 from perfconform.perfdata import compression
-from perfconform.rules.catalog import GROUPS, reference_page
 
 b = Builder()
 REFERENCE = Path(__file__).parents[2] / "docs" / "rules.md"

@@ -6,7 +6,7 @@ import pytest
 from perfdata_builder import CPU, NSFS, SLOTS, USUAL, Builder
 
 from perfconform.cli import main
-from perfconform_suites.reading import FIXTURES
+from perfconform.readers.fixtures import FIXTURES
 
 b = Builder()
 

@@ -4,8 +4,8 @@ import pytest
 from sample_results import HOSTILE_SHOWN, hostile, result
 
 from perfconform.cli import main
-from perfconform.results import write_results
-from perfconform.rule import Finding, Level
+from perfconform.results.result import write_results
+from perfconform.results.rule import Finding, Level
 
 KINDS = ("broke", "fixed", "still_failing", "newly_judged", "no_longer_judged")
 STEADY = result("pass", rule="synth.fork")

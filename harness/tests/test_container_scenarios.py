@@ -6,11 +6,12 @@ import os
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from perfconform import overhead, profiles
 from perfconform.agent import LackingError, elf
-from perfconform.errors import UsageError
-from perfconform.runner.plan import DOCKER, LOCAL, runs_on
-from perfconform.scenario import load
+from perfconform.common.errors import UsageError
+from perfconform.evidence import overhead
+from perfconform.recorders import profiles
+from perfconform.recorders.runner.plan import DOCKER, LOCAL, runs_on
+from perfconform.recorders.scenarios import load
 
 
 def parse(steps, keys=""):

@@ -11,8 +11,8 @@ import pytest
 
 from perfconform.cli import main
 from perfconform.converters.expected import expected_trace
+from perfconform.converters.rules import RULES
 from perfconform.converters.scenarios import FOLDER, load_scenarios
-from perfconform.rules.converter import RULES
 
 REFPERF = f"{shlex.quote(sys.executable)} -m refperf"
 MUTANT = shlex.join([sys.executable, str(Path(__file__).with_name("mutant_converter.py"))])

@@ -23,8 +23,9 @@ from perfdata_builder import (
     patched,
 )
 
-from perfconform.rule import MAX_FINDINGS
-from perfconform.rules.file import RULES, check_file
+from perfconform.files.check import check_file
+from perfconform.files.rules import RULES
+from perfconform.results.rule import MAX_FINDINGS
 
 HIPERF = {194: b"time"}
 

@@ -1,9 +1,9 @@
 import pytest
 from sample_results import result
 
-from perfconform import known_failures
-from perfconform.errors import UsageError
-from perfconform.rule import Finding
+from perfconform.common.errors import UsageError
+from perfconform.results import known_failures
+from perfconform.results.rule import Finding
 
 ENTRY = "  - implementation: mine\n    rule: synth.comm\n    reason: It trims names.\n"
 

@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sample_results import HOSTILE, result
 
-from perfconform import conclude, known_failures
-from perfconform.errors import UsageError
-from perfconform.known_failures.listing import Listing
-from perfconform.known_failures.update import updated
-from perfconform.rule import Finding
+from perfconform.cli.shared import conclude
+from perfconform.common.errors import UsageError
+from perfconform.results import known_failures
+from perfconform.results.known_failures.listing import Listing
+from perfconform.results.known_failures.update import updated
+from perfconform.results.rule import Finding
 
 KERNELS = ("5.10.3", "6.1.3", "6.12.3", "7.3.3")
 

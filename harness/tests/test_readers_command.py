@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from perfconform import process
 from perfconform.cli import main
-from perfconform.process import Ending
+from perfconform.common import process
+from perfconform.common.process import Ending
 from perfconform.readers.fixtures import load_fixtures
 
 DECLARATION = {"format": 1, "name": "mine", "version": "2", "fields": {"counts": ["SAMPLE"]}}

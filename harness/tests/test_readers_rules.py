@@ -6,14 +6,14 @@ from itertools import combinations
 
 import pytest
 
-from perfconform.judge_reader import judge_trial
-from perfconform.process import Ending
+from perfconform.common.process import Ending
+from perfconform.readers.adapters.base import Reading
 from perfconform.readers.compare import time_of
 from perfconform.readers.fixtures import load_fixtures
+from perfconform.readers.judge import judge_trial
 from perfconform.readers.protocol import FIELDS, Declaration, ProtocolError, parse_declaration
-from perfconform.readers.reader import Reading
-from perfconform.results import Case, Outcome
-from perfconform.rules.reader import Trial
+from perfconform.readers.rules import Trial
+from perfconform.results.result import Case, Outcome
 
 FIXTURES = {fixture.name: fixture for fixture in load_fixtures()}
 VALID = [fixture for fixture in FIXTURES.values() if fixture.valid]

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from sample_results import HOSTILE_SHOWN, every_outcome, hostile, result
 
-from perfconform.reports import page as report
+from perfconform.results.reports import page as report
 
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium"))), None)
 

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from sample_results import HOSTILE_SHOWN, every_outcome, hostile, result
 
 from perfconform.cli import main
-from perfconform.reports import files, junit, markdown, terminal
-from perfconform.rule import Finding
+from perfconform.results.reports import files, junit, markdown, terminal
+from perfconform.results.rule import Finding
 
 FILES = {"results.json", "junit.xml", "summary.md", "report.html"}
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from sample_results import every_outcome, hostile, result
 
-from perfconform.errors import UsageError
-from perfconform.results import read_results, status_of, write_results
+from perfconform.common.errors import UsageError
+from perfconform.results.result import read_results, status_of, write_results
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from perfconform import bundle
 from perfconform.agent import crowding, waiting
-from perfconform.scenario import load
+from perfconform.evidence import bundle
+from perfconform.recorders.scenarios import load
 
 pytestmark = pytest.mark.root
 

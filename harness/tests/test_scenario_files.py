@@ -5,8 +5,8 @@ import textwrap
 import pytest
 
 from perfconform.cli import main
-from perfconform.errors import UsageError
-from perfconform.scenario import load, model
+from perfconform.common.errors import UsageError
+from perfconform.recorders.scenarios import load, model
 
 BUG = """\
 format: 1

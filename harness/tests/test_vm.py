@@ -12,7 +12,8 @@ import pytest
 
 import perfconform_images as images
 from perfconform import vm as vms
-from perfconform.vm import VirtualMachine, host, machine, qemu, run_in_vm
+from perfconform.targets.vm import host, machine, qemu
+from perfconform.vm import VirtualMachine, run_in_vm
 
 SERIES = images.SERIES[0]
 PATIENCE = 120

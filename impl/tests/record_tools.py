@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from perfconform import perfdata
+from perfconform.files.check import check_file
 from perfconform.perfdata import RecordType
-from perfconform.rules.file import check_file
 
 RECORD = [str(Path(sys.executable).with_name("refperf")), "record"]
 SLOTS = ("net", "uts", "ipc", "pid", "user", "mnt", "cgroup")

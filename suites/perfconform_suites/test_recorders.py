@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from perfconform.results import Outcome, Result
-from perfconform.runner.plan import Assignment
+from perfconform.recorders.runner.plan import PlannedCase
+from perfconform.results.result import Outcome, Result
 
 
 def test_rules_hold(
-    assignment: Assignment, results_of: Callable[[Assignment], list[Result]]
+    assignment: PlannedCase, results_of: Callable[[PlannedCase], list[Result]]
 ) -> None:
     acceptable = (Outcome.PASS, Outcome.KNOWN_FAILURE, Outcome.SKIP)
     assert [result for result in results_of(assignment) if result.outcome not in acceptable] == []

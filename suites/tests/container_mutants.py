@@ -9,7 +9,7 @@ from pathlib import Path
 from mutants import REFPERF, File
 
 from perfconform.perfdata import RecordType as T
-from perfconform.scenario.model import SLOTS
+from perfconform.recorders.scenarios.model import SLOTS
 
 
 def _tid(file, name):

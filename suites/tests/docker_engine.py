@@ -7,8 +7,8 @@ from pathlib import Path
 import docker
 import pytest
 
-from perfconform.engine.connection import answers
-from perfconform.engine.private import private_engine
+from perfconform.targets.docker.connection import answers
+from perfconform.targets.docker.private import private_engine
 
 
 @contextmanager

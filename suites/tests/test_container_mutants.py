@@ -8,12 +8,12 @@ import pytest
 from container_mutants import FILTERS, REFPERF, SPOILERS, write_wrapper
 from docker_engine import users_engine
 
-from perfconform import bundle, overhead, staging
-from perfconform.results import Outcome
-from perfconform.rules import recording
-from perfconform.runner.bench import Bench
-from perfconform.runner.plan import DOCKER, Assignment, Plan
-from perfconform.scenario import load
+from perfconform.evidence import bundle, overhead
+from perfconform.recorders import rules as recording
+from perfconform.recorders.runner.cases import CaseRunner
+from perfconform.recorders.runner.plan import DOCKER, Plan, PlannedCase
+from perfconform.recorders.scenarios import confirm, load
+from perfconform.results.result import Outcome
 
 pytestmark = [pytest.mark.docker, pytest.mark.root]
 
@@ -59,10 +59,10 @@ def run(folder):
     plan = Plan(kernels=(DOCKER,), recorders=recorders, scenarios=(), out=folder)
 
     def run(name, scenario):
-        results = bench.run(Assignment(DOCKER, str(folder / name), SCENARIOS[scenario]))
+        results = bench.run(PlannedCase(DOCKER, str(folder / name), SCENARIOS[scenario]))
         return {result.rule: result for result in results}
 
-    with users_engine(folder), closing(Bench(plan)) as bench:
+    with users_engine(folder), closing(CaseRunner(plan)) as bench:
         yield run
 
 
@@ -137,7 +137,7 @@ def test_engine_that_ignores_a_setting_is_not_believed(run, folder):
     (web,) = evidence.containers
 
     def first_doubt(scenario=scenario, **changes):
-        return next(staging.contradictions(scenario, replace(evidence, **changes)), "")
+        return next(confirm.contradictions(scenario, replace(evidence, **changes)), "")
 
     assert first_doubt() == ""
     sharing = load.parse(scenario.text.replace(": web\n", ": web\n    ipc: host\n", 1), "", "x")

@@ -12,8 +12,8 @@ import pytest
 from docker_engine import users_engine
 
 from perfconform.agent import procfs, waiting
-from perfconform.engine import connection, image, private
-from perfconform.engine.fleet import LABEL
+from perfconform.targets.docker import connection, image, private
+from perfconform.targets.docker.containers import LABEL
 
 pytestmark = [pytest.mark.docker, pytest.mark.root]
 

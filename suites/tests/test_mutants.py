@@ -8,13 +8,13 @@ import mutants
 import pytest
 from mutants import MUTANTS
 
-from perfconform import bundle
-from perfconform.judge import judge
-from perfconform.results import Outcome
-from perfconform.rules import recording
-from perfconform.runner.bench import Bench
-from perfconform.runner.plan import Assignment, Plan
-from perfconform.scenario import load
+from perfconform.evidence import bundle
+from perfconform.recorders import rules as recording
+from perfconform.recorders.judge import judge
+from perfconform.recorders.runner.cases import CaseRunner
+from perfconform.recorders.runner.plan import Plan, PlannedCase
+from perfconform.recorders.scenarios import load
+from perfconform.results.result import Outcome
 
 pytestmark = pytest.mark.root
 
@@ -35,10 +35,10 @@ def run_mutant(tmp_path_factory):
     plan = Plan(kernels=("local",), recorders=recorders, scenarios=(), out=folder)
 
     def run(name, scenario):
-        return bench.run(Assignment("local", str(wrappers[name]), SCENARIOS[scenario]))
+        return bench.run(PlannedCase("local", str(wrappers[name]), SCENARIOS[scenario]))
 
     run.out = folder
-    with closing(Bench(plan)) as bench:
+    with closing(CaseRunner(plan)) as bench:
         yield run
 
 

@@ -8,12 +8,11 @@ import pytest
 
 import perfconform_images as images
 from perfconform.cli import main
-from perfconform.readers.fixtures import load_fixtures
+from perfconform.readers.builder.descriptions import build_all
+from perfconform.readers.builder.store import expected_text
+from perfconform.readers.builder.transcribe import transcribe
+from perfconform.readers.fixtures import FIXTURES, load_fixtures
 from perfconform.readers.protocol import FIELDS
-from perfconform_suites.reading import FIXTURES
-from perfconform_suites.reading.builder.descriptions import build_all
-from perfconform_suites.reading.store import expected_text
-from perfconform_suites.reading.transcribe import transcribe
 
 ALL = load_fixtures()
 VALID = [fixture for fixture in ALL if fixture.valid]

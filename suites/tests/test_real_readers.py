@@ -12,8 +12,8 @@ import pytest
 
 import perfconform_images as images
 from perfconform.cli import main
+from perfconform.readers.fixtures import FIXTURES
 from perfconform.readers.protocol import FIELDS
-from perfconform_suites.reading import FIXTURES
 
 DOCS = Path(__file__).parents[2] / "docs"
 AUTHOR_PAGE = (DOCS / "reader-author.md").read_text()

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from perfconform.agent import linux
-from perfconform.scenario.model import WORKLOAD
+from perfconform.recorders.scenarios.model import WORKLOAD
 
 REPLIES = "replies"
 

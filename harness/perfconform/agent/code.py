@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from perfconform.agent import elf, linux, procfs
-from perfconform.evidence import Function
-from perfconform.scenario.model import Jit, Library
+from perfconform.evidence.schema import Function
+from perfconform.recorders.scenarios.model import Jit, Library
 
 Order = Callable[..., int]
 """Gives the actor an order, and returns its reply."""

@@ -1,9 +1,9 @@
 """Actors in containers. They take orders through the stage's pipes like any other."""
 
 from perfconform.agent import actor, engine, procfs, python_command
-from perfconform.evidence import Container
-from perfconform.scenario import model
-from perfconform.scenario.model import ENTRY_POINT, HOST
+from perfconform.evidence.schema import Container
+from perfconform.recorders.scenarios import model
+from perfconform.recorders.scenarios.model import ENTRY_POINT, HOST
 
 
 class Containers:

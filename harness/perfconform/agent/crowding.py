@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perfconform.agent import waiting
-from perfconform.scenario.model import Crowd, Scenario
+from perfconform.recorders.scenarios.model import Crowd, Scenario
 
 _LARGE = 1000
 _LOCK = "\0perfconform-crowd"

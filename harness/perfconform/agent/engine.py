@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from perfconform.agent import StagingError
-from perfconform.evidence import Container
+from perfconform.evidence.schema import Container
 
 SOCKET = "engine.sock"
 """Its name in the mailbox."""

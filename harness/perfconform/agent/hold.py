@@ -11,7 +11,7 @@ import signal
 from collections.abc import Iterable
 
 from perfconform.agent import linux, procfs
-from perfconform.evidence import Task
+from perfconform.evidence.schema import Task
 
 
 class ScanHold:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform.recorder import Recorder
-from perfconform.scenario.model import Scenario
+from perfconform.agent.recorder import Recorder
+from perfconform.recorders.scenarios.model import Scenario
 
 READY = "ready"
 """The file that the agent creates in its mailbox once it takes jobs."""

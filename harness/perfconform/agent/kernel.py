@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from perfconform.agent import LackingError, StagingError, linux, procfs
-from perfconform.evidence import KernelImage, Machine, Module
-from perfconform.scenario.model import Scenario
-from perfconform.scenario.options import Options
+from perfconform.evidence.schema import KernelImage, Machine, Module
+from perfconform.recorders.scenarios.flags import Options
+from perfconform.recorders.scenarios.model import Scenario
 
 _LANDMARKS = ("_text", "_stext", "_etext", "_edata", "_end")
 _ATTRIBUTE_BITS = {"namespaces": 28, "buildid-mmap": 34}

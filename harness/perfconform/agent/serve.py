@@ -27,12 +27,12 @@ from perfconform.agent import (
     python_command,
     waiting,
 )
-from perfconform.agent.cast import readable
+from perfconform.agent.actors import readable
+from perfconform.agent.case import Play
 from perfconform.agent.job import EVIDENCE, READY, Job, heartbeats
-from perfconform.agent.play import Play
 from perfconform.agent.session import log_name, recording_name
 from perfconform.agent.views import errors_name, output_name
-from perfconform.evidence import Evidence, KernelImage
+from perfconform.evidence.schema import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
 _BEAT_SECONDS = 5

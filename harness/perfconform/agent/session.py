@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from perfconform.agent import StagingError, linux, procfs, waiting
-from perfconform.agent.cast import make_pipe, readable
-from perfconform.evidence import Session
-from perfconform.recorder import Recorder
-from perfconform.scenario.options import Options
+from perfconform.agent.actors import make_pipe, readable
+from perfconform.agent.recorder import Recorder
+from perfconform.evidence.schema import Session
+from perfconform.recorders.scenarios.flags import Options
 
 _ANSWER_SECONDS = 1
 """perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from perfconform import overhead
 from perfconform.agent import StagingError, procfs, waiting
-from perfconform.agent.cast import readable
-from perfconform.evidence import View
+from perfconform.agent.actors import readable
+from perfconform.evidence import overhead
+from perfconform.evidence.schema import View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
 _REST_SECONDS = 0.25

@@ -14,9 +14,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
-from perfconform import bisecting
-from perfconform.errors import HarnessError, Status, UsageError
-from perfconform.text import printable
+from perfconform.cli.shared import bisecting
+from perfconform.common.errors import HarnessError, Status, UsageError
+from perfconform.common.text import printable
 
 COMMANDS = {
     "run": "run recorders on real kernels and judge what they write",

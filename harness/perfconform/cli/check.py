@@ -13,12 +13,17 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from perfconform.cli.reading import RAISE_THE_LIMIT, add_limit, recording_named, why_unreadable
-from perfconform.errors import Status, UsageError
+from perfconform.cli.shared.recordings import (
+    RAISE_THE_LIMIT,
+    add_limit,
+    recording_named,
+    why_unreadable,
+)
+from perfconform.common.errors import Status, UsageError
+from perfconform.common.text import count, printable
+from perfconform.files.check import FileReport, check_file
 from perfconform.perfdata.constants import type_name
-from perfconform.rule import Finding, Level, Rule
-from perfconform.rules.file import FileReport, check_file
-from perfconform.text import count, printable
+from perfconform.results.rule import Finding, Level, Rule
 
 EXAMPLES = """\
 perfconform check perf.data

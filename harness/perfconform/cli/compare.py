@@ -12,12 +12,12 @@ from typing import Any
 
 from rich.text import Text
 
-from perfconform import bisecting
-from perfconform.comparison import Change, Comparison, Kind, Pair, compare
-from perfconform.errors import Status
-from perfconform.reports import digest, terminal
-from perfconform.results import RESULTS, Case, Result, read_results
-from perfconform.text import count, printable
+from perfconform.cli.shared import bisecting
+from perfconform.common.errors import Status
+from perfconform.common.text import count, printable
+from perfconform.results.comparison import Change, Comparison, Kind, Pair, compare
+from perfconform.results.reports import digest, terminal
+from perfconform.results.result import RESULTS, Case, Result, read_results
 
 EXAMPLES = """\
 perfconform compare before/results.json after/results.json

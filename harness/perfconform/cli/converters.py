@@ -8,14 +8,13 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from perfconform import conclude
-from perfconform.cli import testing
+from perfconform.cli.shared import conclude, suites
+from perfconform.common.errors import Status, UsageError
+from perfconform.common.process import interrupt_on_termination
 from perfconform.converters.babeltrace import Babeltrace
 from perfconform.converters.converter import find_converter
+from perfconform.converters.judge import Judge
 from perfconform.converters.scenarios import Scenario, load_scenarios
-from perfconform.errors import Status, UsageError
-from perfconform.judge_converter import Judge
-from perfconform.process import interrupt_on_termination
 
 EXAMPLES = """\
 perfconform converters --converter refperf
@@ -32,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="refperf; perf, from PATH; a catalog build such as perf-6.1; "
         "or an executable that takes perf's arguments. May be repeated",
     )
-    testing.add_arguments(parser, case="scenario", timeout=60)
+    suites.add_arguments(parser, case="scenario", timeout=60)
 
 
 @interrupt_on_termination()
@@ -45,12 +44,12 @@ def run(args: argparse.Namespace) -> Status:
     for number, converter in enumerate(converters, 1):
         traces = Path("traces", f"{number}-{Path(converter.spec).name}")
         runs.append(Judge(converter, babeltrace, out, traces, args.timeout).results(scenarios))
-    return conclude.conclude(chain.from_iterable(testing.told_apart(runs)), args)
+    return conclude.conclude(chain.from_iterable(suites.told_apart(runs)), args)
 
 
 def _chosen(patterns: list[str]) -> list[Scenario]:
     scenarios = load_scenarios()
-    if chosen := [each for each in scenarios if testing.is_chosen(each.name, patterns)]:
+    if chosen := [each for each in scenarios if suites.is_chosen(each.name, patterns)]:
         return chosen
     names = ", ".join(scenario.name for scenario in scenarios)
-    raise UsageError(f"{testing.none_chosen('scenario', patterns)}; the scenarios are {names}")
+    raise UsageError(f"{suites.none_chosen('scenario', patterns)}; the scenarios are {names}")

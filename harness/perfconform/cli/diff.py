@@ -14,11 +14,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-from perfconform.cli.reading import RAISE_THE_LIMIT, add_limit, recording_named, why_unreadable
-from perfconform.diff import Difference, Outline, differences, outline
-from perfconform.errors import HarnessError, Status, UsageError
+from perfconform.cli.shared.recordings import (
+    RAISE_THE_LIMIT,
+    add_limit,
+    recording_named,
+    why_unreadable,
+)
+from perfconform.common.errors import HarnessError, Status, UsageError
+from perfconform.common.text import count, printable
+from perfconform.files.diff import Difference, Outline, differences, outline
 from perfconform.perfdata import DecompressionLimitError, FormatError
-from perfconform.text import count, printable
 
 EXAMPLES = """\
 perfconform diff perf.data mine.data

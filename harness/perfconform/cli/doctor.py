@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import perfconform_images as images
-from perfconform import profiles, vm
-from perfconform.engine.connection import why_no_engine, why_not_users_engine
-from perfconform.errors import Status
+from perfconform import vm
+from perfconform.common.errors import Status
+from perfconform.common.text import printable
+from perfconform.recorders import profiles
+from perfconform.targets.docker.connection import why_no_engine, why_not_users_engine
 from perfconform.targets.local import why_not_local
-from perfconform.text import printable
 
 EXAMPLES = """\
 perfconform doctor

@@ -8,11 +8,11 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from perfconform import conclude
-from perfconform.bundle import MANIFEST, bundles_in, open_bundle, read_manifest
-from perfconform.errors import Status
-from perfconform.judge import judge
-from perfconform.results import Result
+from perfconform.cli.shared import conclude
+from perfconform.common.errors import Status
+from perfconform.evidence.bundle import MANIFEST, bundles_in, open_bundle, read_manifest
+from perfconform.recorders.judge import judge
+from perfconform.results.result import Result
 
 EXAMPLES = """\
 perfconform judge perfconform-out/bundles/* --out again

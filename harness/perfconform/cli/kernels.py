@@ -8,9 +8,9 @@ import json
 from dataclasses import asdict
 
 import perfconform_images as images
-from perfconform.errors import Status
-from perfconform.programs import image_errors, show_progress
-from perfconform.text import printable
+from perfconform.common.errors import Status
+from perfconform.common.programs import image_errors, show_progress
+from perfconform.common.text import printable
 
 EXAMPLES = """\
 perfconform kernels

@@ -7,15 +7,14 @@ a file, it prints JSON lines, or exits non-zero to reject the file. See docs/rea
 import argparse
 from pathlib import Path
 
-from perfconform import conclude
-from perfconform.cli import testing
-from perfconform.errors import Status, UsageError
-from perfconform.judge_reader import judge_reader
-from perfconform.process import interrupt_on_termination
-from perfconform.readers.adapters import find_reader
+from perfconform.cli.shared import conclude, suites
+from perfconform.common.errors import Status, UsageError
+from perfconform.common.process import interrupt_on_termination
+from perfconform.common.text import count, printable
+from perfconform.readers.adapters.find import find_reader
+from perfconform.readers.compatibility import compatibility
 from perfconform.readers.fixtures import export, load_fixtures
-from perfconform.reports.compatibility import compatibility
-from perfconform.text import count, printable
+from perfconform.readers.judge import judge_reader
 
 EXAMPLES = """\
 perfconform readers --reader refperf
@@ -40,14 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="write the fixtures and their expected JSON to DIR instead",
     )
-    testing.add_arguments(parser, case="fixture", timeout=10)
+    suites.add_arguments(parser, case="fixture", timeout=10)
 
 
 @interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    fixtures = [each for each in load_fixtures() if testing.is_chosen(each.name, args.patterns)]
+    fixtures = [each for each in load_fixtures() if suites.is_chosen(each.name, args.patterns)]
     if not fixtures:
-        raise UsageError(testing.none_chosen("fixture", args.patterns))
+        raise UsageError(suites.none_chosen("fixture", args.patterns))
     if args.export:
         export(fixtures, args.export)
         print(f"wrote {count(len(fixtures), 'fixture')} to {printable(str(args.export))}")
@@ -55,6 +54,6 @@ def run(args: argparse.Namespace) -> Status:
     readers = {spec: find_reader(spec) for spec in args.reader}
     conclude.prepare(args)
     judged = (list(judge_reader(*named, fixtures, args.timeout)) for named in readers.items())
-    runs = list(testing.told_apart(judged))
+    runs = list(suites.told_apart(judged))
     print(*compatibility(fixtures, runs), sep="\n")
     return conclude.conclude([result for results in runs for result in results], args)

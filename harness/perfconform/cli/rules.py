@@ -6,8 +6,8 @@ import shutil
 import textwrap
 from dataclasses import asdict
 
-from perfconform.errors import Status, UsageError
-from perfconform.rules.catalog import GROUPS, reference_page, rules_of
+from perfconform.cli.shared.all_rules import GROUPS, reference_page, rules_of
+from perfconform.common.errors import Status, UsageError
 
 EXAMPLES = """\
 perfconform rules

@@ -9,14 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform import bundle, conclude
-from perfconform.errors import HarnessError, Status, UsageError
-from perfconform.process import interrupt_on_termination
-from perfconform.runner import launch
-from perfconform.runner.lineup import lineup
-from perfconform.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
-from perfconform.runner.progress import Progress
-from perfconform.scenario import load
+from perfconform.cli.shared import conclude
+from perfconform.common.errors import HarnessError, Status, UsageError
+from perfconform.common.process import interrupt_on_termination
+from perfconform.evidence import bundle
+from perfconform.recorders.runner import launch
+from perfconform.recorders.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
+from perfconform.recorders.runner.progress import Progress
+from perfconform.recorders.runner.resolve import lineup
+from perfconform.recorders.scenarios import load
 from perfconform.targets.local import why_not_local
 
 EXAMPLES = """\

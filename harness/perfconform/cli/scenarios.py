@@ -4,9 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from perfconform.errors import Status
-from perfconform.scenario import load
-from perfconform.text import printable
+from perfconform.common.errors import Status
+from perfconform.common.text import printable
+from perfconform.recorders.scenarios import load
 
 EXAMPLES = """\
 perfconform scenarios

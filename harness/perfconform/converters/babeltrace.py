@@ -9,11 +9,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from perfconform import process
+from perfconform.common import process
+from perfconform.common.errors import HarnessError
+from perfconform.common.text import printable
+from perfconform.common.versions import release
 from perfconform.converters.trace import Clock, Event, Trace, Value
-from perfconform.errors import HarnessError
-from perfconform.selection import release
-from perfconform.text import printable
 
 TIMEOUT = 120
 FIRST_TO_SHOW_EMPTY_STRINGS = 2, 0, 5

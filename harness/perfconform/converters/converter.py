@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform import process, programs
-from perfconform.errors import UsageError
-from perfconform.text import printable, quoted
+from perfconform.common import process, programs
+from perfconform.common.errors import UsageError
+from perfconform.common.text import printable, quoted
 
 _NO_CTF = re.compile(rb"support is not compiled in|unknown option `to-ctf|No conversion support")
 

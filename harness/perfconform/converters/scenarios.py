@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform import shipped, yamlfile
+from perfconform.common import shipped, yamlfile
 
 FOLDER = shipped.SUITES / "conversion"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from perfconform.common.text import quoted
 from perfconform.perfdata.fields import Buffer, Span
-from perfconform.text import quoted
 
 ROW = 8
 BEFORE, AFTER = 3, 2

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from perfconform.common.text import quoted
 from perfconform.perfdata.fields import (
     U8,
     U32,
@@ -16,7 +17,6 @@ from perfconform.perfdata.fields import (
     later,
     sized,
 )
-from perfconform.text import quoted
 
 MAGIC = b"\x17\x08Dtracing"
 

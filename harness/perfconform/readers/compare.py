@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from perfconform.common.text import printable
 from perfconform.readers.protocol import SUMMARIES, Declaration, Line
-from perfconform.text import printable
 
 NUMBER = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,20}")
 NOT_UTF8 = re.compile("[\udc80-\udcff]")

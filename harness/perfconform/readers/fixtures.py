@@ -5,10 +5,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform.copying import copy_recording
-from perfconform.errors import UsageError
+from perfconform.common.copying import copy_recording
+from perfconform.common.errors import UsageError
+from perfconform.common.shipped import SUITES
 from perfconform.readers.protocol import Line
-from perfconform_suites.reading import FIXTURES
+
+DESCRIPTIONS = SUITES / "reading/descriptions"
+FIXTURES = SUITES / "reading/fixtures"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from perfconform.text import printable, quoted
+from perfconform.common.text import printable, quoted
 
 FORMAT = 1
 Line = dict[str, Any]

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Self
 
 from perfconform.agent.job import READY, Job, heartbeats
-from perfconform.recorder import Recorder
-from perfconform.scenario.model import Scenario
+from perfconform.agent.recorder import Recorder
+from perfconform.recorders.scenarios.model import Scenario
 
 _SILENCE_SECONDS = 60
 """A target whose agent gives no heartbeat for this long has hung."""

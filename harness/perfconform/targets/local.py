@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from perfconform.agent import kernel, linux, python_command, waiting
-from perfconform.errors import HarnessError
+from perfconform.common.errors import HarnessError
 from perfconform.targets.base import Target
 
 

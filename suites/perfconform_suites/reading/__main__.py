@@ -3,11 +3,12 @@
 import argparse
 import sys
 
-from perfconform.errors import HarnessError
+from perfconform.common.errors import HarnessError
+from perfconform.readers.builder import recorded
+from perfconform.readers.builder.descriptions import build_all
+from perfconform.readers.builder.store import remove, store
+from perfconform.readers.fixtures import FIXTURES
 from perfconform_images import ImageError
-from perfconform_suites.reading import FIXTURES, recorded
-from perfconform_suites.reading.builder.descriptions import build_all
-from perfconform_suites.reading.store import remove, store
 
 
 def main() -> None:

@@ -1,0 +1,108 @@
+"""The files that a scenario maps and executes, and the file systems that hold them."""
+
+import errno
+import mmap
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+
+from perfconform.agent import LackingError, linux, procfs
+from perfconform.recorders.scenarios.model import Map
+
+_FOLDER_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Prop:
+    """What an actor needs to make one map."""
+
+    path: str = ""
+    """A path that opens the file, however long or deleted its own is."""
+    page: int = mmap.PAGESIZE
+    flags: int = 0
+    generation: int | None = 0
+
+
+class Props:
+    """Each file gets a folder of its own, so that two steps can use one name."""
+
+    def __init__(self, stage: str) -> None:
+        self._stage = stage
+        self._count = 0
+
+    def folder(self) -> str:
+        self._count += 1
+        folder = f"{self._stage}/files/{self._count}"
+        os.makedirs(folder)
+        return folder
+
+    def program(self, name: str) -> str:
+        """A copy of the shell under this name."""
+        return shutil.copy("/bin/sh", f"{self.folder()}/{name}")
+
+    def backing(self, step: Map) -> Prop:
+        huge = step.backing.startswith("huge")
+        page = procfs.huge_page_size() if huge else mmap.PAGESIZE
+        if not page:
+            raise LackingError("this kernel has no huge pages")
+        flags = linux.MAP_NORESERVE if huge else 0
+        if step.backing.endswith("anonymous"):
+            flags |= mmap.MAP_ANONYMOUS | (linux.MAP_HUGETLB if huge else 0)
+            return Prop("", page, flags, None if huge or step.shared else 0)
+        size = (step.offset + step.pages) * page
+        if step.backing == "memfd":
+            fd = os.memfd_create(step.name)
+            os.ftruncate(fd, size)
+        else:
+            fd = self._file(step, size)
+        generation = None
+        if step.backing in ("file", "elf"):
+            with suppress(OSError):
+                generation = linux.tmpfs_generation(fd)
+        return Prop(f"/proc/{os.getpid()}/fd/{fd}", page, flags, generation)
+
+    def _file(self, step: Map, size: int) -> int:
+        folder = (
+            os.path.dirname(self.program(step.name)) if step.backing == "elf" else self.folder()
+        )
+        if step.backing == "hugetlbfs":
+            _mount(folder, "hugetlbfs")
+        elif step.backing == "overlayfs":
+            folder = self._overlay(folder)
+        parent = _descend(folder, step.path_length - len(os.fsencode(f"{folder}/{step.name}")))
+        fd = os.open(step.name, os.O_RDWR | os.O_CREAT, 0o755, dir_fd=parent)
+        os.ftruncate(fd, max(size, os.fstat(fd).st_size))
+        if step.deleted:
+            os.unlink(step.name, dir_fd=parent)
+        os.close(parent)
+        return fd
+
+    def _overlay(self, folder: str) -> str:
+        layers = {name: f"{folder}/{name}" for name in ("lowerdir", "upperdir", "workdir")}
+        for path in layers.values():
+            os.mkdir(path)
+        merged = self.folder()
+        _mount(merged, "overlay", ",".join(f"{name}={path}" for name, path in layers.items()))
+        return merged
+
+
+def _descend(folder: str, length: int) -> int:
+    """Open a new folder whose path is `length` bytes longer than `folder`."""
+    fd = os.open(folder, os.O_DIRECTORY)
+    while length > 1:
+        name = "d" * (length - 1 if length < _FOLDER_NAME_LENGTH + 3 else _FOLDER_NAME_LENGTH)
+        os.mkdir(name, dir_fd=fd)
+        fd, outer = os.open(name, os.O_DIRECTORY, dir_fd=fd), fd
+        os.close(outer)
+        length -= 1 + len(name)
+    return fd
+
+
+def _mount(target: str, kind: str, options: str = "") -> None:
+    try:
+        linux.mount(kind, target, kind, options=options)
+    except OSError as error:
+        if error.errno == errno.ENODEV:
+            raise LackingError(f"this kernel has no {kind} file system") from None
+        raise

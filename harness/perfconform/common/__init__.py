@@ -1,0 +1,1 @@
+"""What every other package uses: errors, safe text, YAML, and running programs."""

@@ -1,0 +1,183 @@
+"""Running programs that may crash, hang or never stop printing, and saying which they did."""
+
+import errno
+import os
+import re
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol, TypeVar
+
+from perfconform.common.errors import UsageError
+from perfconform.common.text import printable
+
+OUTPUT_LIMIT = 32 << 20
+SHELL_SIGNAL_BASE = 128
+POLL_SECONDS = 0.1
+HANGS_BEFORE_GIVING_UP = 4
+"""A program that hangs on its first inputs is spared the rest, which would take many minutes."""
+
+# These runtimes end a crashed program with an ordinary exit status, so only their words tell.
+CRASH_REPORT = re.compile(
+    rb"""
+      ^Traceback\ \(most\ recent\ call\ last\):         # Python
+    | ^thread\ '.*'.*\ panicked\ at\ .*(\n.+)?          # Rust
+    | ^(panic|fatal\ error):\ .*(?=(\n.*)*\ngoroutine)  # Go
+    | ^Exception\ in\ thread\ ".*                       # Java
+    | ^Node\.js\ v\d+.*
+    | ERROR:\ \w+Sanitizer.*
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+class Ending(Enum):
+    ACCEPTED = auto()
+    REJECTED = auto()
+    CRASHED = auto()
+    HUNG = auto()
+
+
+@dataclass(frozen=True)
+class Finished:
+    ending: Ending
+    detail: str
+    """How it ended, with the program's own last words. Safe to print."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+class _Attempt(Protocol):
+    @property
+    def ending(self) -> Ending: ...
+
+
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+Attempt = TypeVar("Attempt", bound=_Attempt)
+
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""In a thread of `in_parallel`, what tells it that its result is no longer awaited."""
+
+
+def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Finished:
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=env,
+            start_new_session=True,
+        )
+    except OSError as error:
+        hint = "; check its #! line" if error.errno in (errno.ENOENT, errno.ENOEXEC) else ""
+        raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
+    with process:
+        try:
+            stdout, stderr = _output(process, timeout)
+        except TimeoutError as error:
+            return Finished(Ending.HUNG, str(error))
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return Finished(*_ending(process.returncode, stderr), stdout, stderr)
+
+
+def in_parallel(function: Callable[[Input], Output], inputs: Iterable[Input]) -> list[Output]:
+    """After an error or Ctrl-C, it ends the programs that `function` still runs."""
+    abandoned = threading.Event()
+    cores = len(os.sched_getaffinity(0))
+    pool = ThreadPoolExecutor(cores, initializer=_abandoned.set, initargs=(abandoned,))
+    try:
+        return [_result(future) for future in [pool.submit(function, each) for each in inputs]]
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def attempt_each(
+    function: Callable[[Input], Attempt], inputs: Sequence[Input]
+) -> list[Attempt | None]:
+    """None stands for an input that was not tried, since the first ones all hung."""
+    first, rest = inputs[:HANGS_BEFORE_GIVING_UP], inputs[HANGS_BEFORE_GIVING_UP:]
+    attempts = in_parallel(function, first)
+    if all(attempt.ending is Ending.HUNG for attempt in attempts):
+        return [*attempts, *[None] * len(rest)]
+    return [*attempts, *in_parallel(function, rest)]
+
+
+@contextmanager
+def interrupt_on_termination() -> Iterator[None]:
+    """Treat SIGTERM and SIGHUP as Ctrl-C, since a program in its own session would outlive us.
+
+    One that is ignored, as under nohup, stays so.
+    """
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def last_words(stderr: bytes) -> str:
+    lines = stderr.strip().splitlines()
+    return f": {printable(lines[-1].strip()[:200])}" if lines else ""
+
+
+def _result(future: Future[Output]) -> Output:
+    """A wait without a limit sleeps through a signal that another thread happens to take."""
+    while not future.done():
+        wait([future], POLL_SECONDS)
+    return future.result()
+
+
+def _output(process: subprocess.Popen[bytes], timeout: float) -> tuple[bytes, bytes]:
+    """Read until the process has exited. A child that it leaves behind may hold the pipes open."""
+    deadline = time.monotonic() + timeout
+    stdout, stderr = bytearray(), bytearray()
+    assert process.stdout and process.stderr
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, stderr)
+        while time.monotonic() < deadline:
+            if (abandoned := _abandoned.get()) and abandoned.is_set():
+                raise CancelledError
+            if not selector.get_map():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
+            exited = process.poll() is not None
+            ready = selector.select(POLL_SECONDS) if selector.get_map() else []
+            if exited and not ready:
+                return bytes(stdout), bytes(stderr)
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 1 << 16):
+                    key.data.extend(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+            if len(stdout) + len(stderr) > OUTPUT_LIMIT:
+                raise TimeoutError(f"still printing after {OUTPUT_LIMIT >> 20} MB")
+    raise TimeoutError(f"still running after {timeout:g} s")
+
+
+def _ending(status: int, stderr: bytes) -> tuple[Ending, str]:
+    if status == 0:
+        return Ending.ACCEPTED, "exit status 0"
+    number = -status if status < 0 else status - SHELL_SIGNAL_BASE
+    if status < 0 or 0 < number < signal.SIGRTMIN:
+        return Ending.CRASHED, f"killed by signal {number} ({signal.strsignal(number)})"
+    if report := CRASH_REPORT.search(stderr):
+        telling = stderr if report[0].startswith(b"Traceback") else report[0]
+        return Ending.CRASHED, f"exit status {status} after a crash report{last_words(telling)}"
+    return Ending.REJECTED, f"exit status {status}{last_words(stderr)}"

@@ -1,0 +1,101 @@
+"""Giving a converter each scenario, and turning its traces into results."""
+
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from perfconform.common.copying import private_copy
+from perfconform.common.process import (
+    HANGS_BEFORE_GIVING_UP,
+    Ending,
+    Finished,
+    attempt_each,
+    in_parallel,
+)
+from perfconform.converters.babeltrace import Babeltrace, OutOfOrder, Unreadable
+from perfconform.converters.converter import Converter
+from perfconform.converters.expected import expected_trace
+from perfconform.converters.rules import CONVERTS, READABLE, TIME_ORDER, TRACE_RULES, Conversion
+from perfconform.converters.scenarios import Scenario
+from perfconform.results.result import Case, Outcome, Result
+from perfconform.results.rule import Finding, Rule, Verdict
+
+
+@dataclass(frozen=True)
+class Judge:
+    converter: Converter
+    babeltrace: Babeltrace
+    out: Path
+    traces: Path
+    """Where this converter's traces are kept, relative to `out`."""
+    timeout: float
+
+    def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
+        attempts = zip(scenarios, attempt_each(self._convert, scenarios), strict=True)
+        judged = in_parallel(lambda attempt: list(self._judge(*attempt)), attempts)
+        return [result for results in judged for result in results]
+
+    def _judge(self, scenario: Scenario, finished: Finished | None) -> Iterator[Result]:
+        """A fault breaks one rule: those that presuppose it are not applied."""
+        spec = shlex.quote(self.converter.spec)
+        folder = self.traces / scenario.name
+        case = Case(
+            target="local",
+            kernel="",
+            implementation=self.converter.name,
+            version=self.converter.version,
+            scenario=scenario.name,
+            rerun=f"perfconform converters --converter {spec} -k {scenario.name}",
+            bundle=str(folder) if finished and (self.out / folder).exists() else "",
+        )
+
+        def broken(rule: Rule, message: str) -> Result:
+            about = (f"the recording, {scenario.recording.name}: {scenario.about}",)
+            return case.judged(Verdict(rule, 1, (Finding(message, excerpt=about),)))
+
+        if finished is None:
+            reason = f"not tried, since the converter hung on the first {HANGS_BEFORE_GIVING_UP}"
+            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            return
+        if self.converter.lacks_ctf(finished):
+            yield case.unjudged(CONVERTS, Outcome.ERROR, "this perf was built without --to-ctf")
+            return
+        # perf's status for wrong usage is 129, which reads as a signal.
+        refused = finished.ending is Ending.REJECTED or b"unknown option" in finished.stderr
+        if scenario.optional and refused:
+            reason = f"the converter does not take {' '.join(scenario.options)}"
+            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            return
+        if finished.ending is not Ending.ACCEPTED:
+            yield broken(CONVERTS, f"the converter failed: {finished.detail}")
+            return
+        yield case.judged(Verdict(CONVERTS, 1))
+        try:
+            trace = self.babeltrace.read(self.out / folder)
+        except Unreadable as error:
+            rule = TIME_ORDER if isinstance(error, OutOfOrder) else READABLE
+            yield broken(rule, f"babeltrace2 cannot read the trace: {error}")
+            return
+        yield case.judged(Verdict(READABLE, 1))
+        conversion = Conversion(expected_trace(scenario.recording, scenario.options), trace)
+        for rule in TRACE_RULES:
+            verdict = TRACE_RULES.apply(rule.id, conversion)
+            if verdict.examined:
+                yield case.judged(verdict)
+
+    def _convert(self, scenario: Scenario) -> Finished:
+        trace = (self.out / self.traces / scenario.name).absolute()
+        trace.parent.mkdir(parents=True, exist_ok=True)
+        _remove_earlier(trace)
+        with private_copy(scenario.recording) as copy:
+            return self.converter.convert(copy, trace, scenario.options, self.timeout)
+
+
+def _remove_earlier(trace: Path) -> None:
+    """A failure to remove it must not pass unseen: it would be judged as this run's."""
+    if trace.is_dir() and not trace.is_symlink():
+        shutil.rmtree(trace)
+    else:
+        trace.unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""The host's side of `--docker`: finding or starting an engine, and the containers in it."""

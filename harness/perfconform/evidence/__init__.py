@@ -1,0 +1,1 @@
+"""Evidence bundles: the one thing that the agent and the judge share."""

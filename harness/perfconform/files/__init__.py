@@ -1,0 +1,1 @@
+"""Tools for one perf.data file: `check` with its rules, and `diff`."""

@@ -1,0 +1,111 @@
+"""The attributes, and what they must agree on for records to be told apart."""
+
+from collections.abc import Iterator
+
+from perfconform.files.scan import FILE_FORMAT, RULES, UAPI, Check, Scan, Sweep, Watcher, in_record
+from perfconform.perfdata import Attribute, RecordType, SampleType
+from perfconform.perfdata.attribute import declared_size
+from perfconform.perfdata.columns import Columns
+from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
+from perfconform.perfdata.header import ATTRS_AT, SECTION
+from perfconform.results.rule import Finding, Level
+
+RULES.of_reader(
+    "attr.size",
+    "Each attribute is at least 64 bytes and fits its entry, and the attribute and id sections "
+    "hold whole entries.",
+    source=f"{FILE_FORMAT}, Attributes",
+    examined=lambda scan: len(scan.attributes) if scan.store.sections else 0,
+)
+
+
+@RULES.on_end("attr.fills-entry", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Event types")
+def fills_entry(scan: Scan) -> Iterator[Check]:
+    """In file mode, attr.size is the header's attr_size less the 16 bytes that locate the ids."""
+    room = scan.store.header.attr_size - SECTION.least
+    for index, attribute in enumerate(
+        scan.store.sections.attributes if scan.store.sections else ()
+    ):
+        size = declared_size(attribute.raw, attribute.byte_order)
+        problem = f"says it is {size} bytes long, but its ids are located after {room}"
+        cause = "a reader that goes by attr.size, as perf does, will not find the ids"
+        short = size == len(attribute.raw) < room
+        yield _at(attribute, index, "size", problem, room, size, cause) if short else None
+
+
+@RULES.watcher("attr.present", Level.REQUIRED, source=f"{FILE_FORMAT}, Attributes")
+class Present(Watcher):
+    """A recording has an attribute, and in pipe mode it comes before the kernel's records."""
+
+    reported = False
+
+    def batch(self, columns: Columns, scan: Scan) -> Iterator[Check]:
+        if not scan.attributes and not self.reported and columns.kernel.any():
+            self.reported = True
+            record = columns.batch[int(columns.kernel.argmax())]
+            problem = "has no attribute before it to give its layout"
+            yield in_record(record, "header", problem, expected="an attribute", actual="none")
+
+    def end(self, scan: Scan) -> Iterator[Check]:
+        # `perf sched stats record` opens no event.
+        if scan.attributes or self.reported or RecordType.SCHEDSTAT_CPU in scan.counts:
+            yield None
+        else:
+            header = scan.store.header
+            at = ATTRS_AT if scan.store.sections else header.size
+            message = "the recording has no attribute"
+            yield Finding(message, at, "at least one", "none", excerpt=header.excerpt(at))
+
+
+@RULES.on_end("attr.ids-unique", Level.REQUIRED, source=f"{FILE_FORMAT}, ID vs IDENTIFIER")
+def ids_unique(scan: Scan) -> Iterator[Check]:
+    """No id is listed by two attributes."""
+    owners = scan.walk.events.index_of_id
+    for index, attribute in enumerate(scan.attributes):
+        shared = next((id for id in attribute.ids if id and owners[id] != index), None)
+        if shared is None:
+            yield Sweep(len(attribute.ids))
+        else:
+            problem = f"lists id {shared}, and so does attribute {owners[shared]}"
+            yield _at(attribute, index, "type", problem, "an id of its own", shared)
+
+
+@RULES.on_end("attr.id-position", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
+def id_position(scan: Scan) -> Iterator[Check]:
+    """Where several attributes have samples or trailers, all put an id at the same place in them,
+    and agree on sample_id_all."""
+    shapes = scan.walk.events.shapes
+    trailers = any(a["sample_id_all"] for a in scan.attributes) and any(
+        type <= LAST_KERNEL_TYPE for type in scan.counts
+    )
+    if len(shapes) < 2 or not (trailers or RecordType.SAMPLE in scan.counts):
+        return
+    first = scan.attributes[0]
+    for index, (attribute, shape) in enumerate(zip(scan.attributes, shapes, strict=True)):
+        bits = flag_names(SampleType, attribute["sample_type"])
+        if attribute["sample_id_all"] != first["sample_id_all"]:
+            problem = "differs from attribute 0 in sample_id_all"
+            flags = first["sample_id_all"], attribute["sample_id_all"]
+            yield _at(attribute, index, "sample_id_all", problem, *flags)
+        elif not shape.id_from_start:
+            problem = "puts no id in its records, so they cannot be told from the others'"
+            yield _at(attribute, index, "sample_type", problem, "ID or IDENTIFIER", bits)
+        elif shapes[0].id_from_start and shape.id_places != shapes[0].id_places:
+            problem = "puts its id at another place in records than attribute 0"
+            expected = f"IDENTIFIER in all, or {flag_names(SampleType, first['sample_type'])}"
+            yield _at(attribute, index, "sample_type", problem, expected, bits)
+        else:
+            yield None
+
+
+def _at(
+    attribute: Attribute,
+    index: int,
+    field: str,
+    problem: str,
+    expected: object,
+    actual: object,
+    cause: str | None = None,
+) -> Finding:
+    message, offset = f"attribute {index} {problem}", attribute.offset_of(field)
+    return Finding(message, offset, str(expected), str(actual), cause, attribute.excerpt(field))

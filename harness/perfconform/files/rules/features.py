@@ -1,0 +1,170 @@
+"""The contents of feature sections, alone and against the rest of the file."""
+
+from collections.abc import Iterator
+
+from perfconform.files.rules.layout import containers
+from perfconform.files.scan import FILE_FORMAT, RULES, Check, Scan, Sweep, finding_of
+from perfconform.perfdata import Attribute, Feature, Place, RecordType
+from perfconform.perfdata.constants import TYPE_TRACEPOINT
+from perfconform.perfdata.excerpt import show
+from perfconform.perfdata.features import FEATURES, dialects
+from perfconform.perfdata.header import FEATURES_AT
+from perfconform.results.rule import Finding, Level
+
+SOURCE = f"{FILE_FORMAT}, Flags section"
+ZSTD = 1
+
+
+@RULES.on_end("feature.layout", Level.REQUIRED, source=SOURCE)
+def feature_layout(scan: Scan) -> Iterator[Check]:
+    """Each known feature holds its fields, all that its counts promise, and strings that end with
+    a NUL. It may be longer."""
+    for feature in scan.features.values():
+        if feature.bit in FEATURES and feature.name != "build_id":
+            yield finding_of(damage) if (damage := feature.damage) else None
+
+
+@RULES.on_end("feature.build-id", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_BUILD_ID")
+def feature_build_id(scan: Scan) -> Iterator[Check]:
+    """The BUILD_ID feature is filled by whole entries, each with a build id of at most 20 bytes
+    and a file name that ends with a NUL."""
+    if feature := scan.features.get("build_id"):
+        yield finding_of(damage) if (damage := feature.damage) else Sweep(len(feature.value))
+
+
+@RULES.on_end("feature.not-empty", Level.RECOMMENDED, source=SOURCE)
+def feature_not_empty(scan: Scan) -> Iterator[Check]:
+    """A feature that must hold a string, a number or a count does not have size 0."""
+    for feature in scan.features.values():
+        if feature.size or feature.value is not None:
+            yield None
+        else:
+            yield _in(feature, "has size 0", "its contents, or its bit clear", "0 bytes")
+
+
+@RULES.on_end("feature.event-desc", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_EVENT_DESC")
+def feature_event_desc(scan: Scan) -> Iterator[Check]:
+    """EVENT_DESC describes the file's attributes: as many, with the same ids, type, config and
+    sample_type."""
+    events = scan.value_of("event_desc")
+    if events is None or not scan.attributes:
+        return
+    feature = scan.features["event_desc"]
+    if len(events) != len(scan.attributes):
+        yield _in(feature, "lists another number of events", len(scan.attributes), len(events))
+        return
+    owners = scan.walk.events.index_of_id
+    for index, event in enumerate(events):
+        attribute = scan.attributes[owners.get(event.ids[0], index) if event.ids else index]
+        yield _disagreement(event, attribute)
+
+
+@RULES.on_end("feature.references", Level.REQUIRED, source=SOURCE)
+def feature_references(scan: Scan) -> Iterator[Check]:
+    """Each group in GROUP_DESC is made of attributes that exist, and each entry of the AUXTRACE
+    index points at an AUXTRACE record."""
+    events = len(scan.attributes)
+    for group in scan.value_of("group_desc") or ():
+        first, end = group["leader_idx"], group["leader_idx"] + group["nr_members"]
+        problem = f"has a group of {group['nr_members']} attributes from number {first}"
+        if events and not first < end <= events:
+            members = f"members among 0 to {events - 1}", f"{first} to {end - 1}"
+            yield _in(scan.features["group_desc"], problem, *members)
+        else:
+            yield None
+    # The offsets mean nothing in a stream, and simpleperf's are into the decompressed data.
+    if scan.store.sections and not containers(scan):
+        for entry in scan.value_of("auxtrace") or ():
+            word = scan.store.read(Place(entry["file_offset"]), 4)
+            type = int.from_bytes(word, scan.store.header.byte_order)
+            problem = f"points at {entry['file_offset']:#x}, where no AUXTRACE record is"
+            wrong = type != RecordType.AUXTRACE
+            yield _in(scan.features["auxtrace"], problem, "type 71", type) if wrong else None
+
+
+@RULES.on_end("feature.plausible", Level.RECOMMENDED, source=SOURCE)
+def feature_plausible(scan: Scan) -> Iterator[Check]:
+    """NRCPUS has at least one CPU online and no more than are available, and SAMPLE_TIME does not
+    end before it starts."""
+    if cpus := scan.value_of("nrcpus"):
+        available, online = cpus.values()
+        problem = f"has {online} of {available} CPUs online"
+        wrong = not 0 < online <= available
+        yield _in(scan.features["nrcpus"], problem, f"1 to {available}", online) if wrong else None
+    if times := scan.value_of("sample_time"):
+        first, last = times.values()
+        values = "ends before it starts", f"{first} or later", last
+        yield _in(scan.features["sample_time"], *values) if last < first else None
+
+
+@RULES.on_end(
+    "feature.tracepoints",
+    Level.RECOMMENDED,
+    source="tools/perf/util/header.c, evsel__prepare_tracepoint_event",
+)
+def feature_tracepoints(scan: Scan) -> Iterator[Check]:
+    """TRACING_DATA has the format of each tracepoint that is sampled."""
+    tracing = scan.value_of("tracing_data")
+    if RecordType.SAMPLE not in scan.counts or not (tracing or scan.lacks("tracing_data")):
+        return
+    known = {format.id for format in tracing["formats"]} if tracing else set()
+    for index, attribute in enumerate(scan.attributes):
+        if attribute["type"] != TYPE_TRACEPOINT:
+            continue
+        if (id := attribute["config"]) in known:
+            yield None
+        else:
+            private = RecordType.SIMPLEPERF_TRACING_DATA in scan.counts
+            yield Finding(
+                f"attribute {index} records tracepoint {id}, whose format is not in TRACING_DATA",
+                attribute.offset_of("config"),
+                f"a format with ID {id}",
+                "none",
+                "simpleperf keeps formats in a record of its own" if private else None,
+                attribute.excerpt("config"),
+            )
+
+
+@RULES.on_end("compressed.declared", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_COMPRESSED")
+def compressed_declared(scan: Scan) -> Iterator[Check]:
+    """A file with compressed records has the COMPRESSED feature, and it says zstd.
+
+    simpleperf's dialect has no such feature.
+    """
+    if not containers(scan) or "simpleperf" in dialects(scan.features):
+        return
+    declared = scan.value_of("compressed")
+    if scan.lacks("compressed"):
+        header = scan.store.header
+        at = FEATURES_AT if scan.store.sections else header.size
+        message = "there are compressed records, and no COMPRESSED feature"
+        yield Finding(message, at, "feature 27", "none", excerpt=header.excerpt(at))
+    elif declared and declared["type"] != ZSTD:
+        yield _in(scan.features["compressed"], "names another method", "type 1", declared["type"])
+    else:
+        yield None
+
+
+def _in(feature: Feature, problem: str, expected: object, actual: object) -> Finding:
+    message = f"the {feature.name.upper()} feature {problem}"
+    return Finding(message, feature.offset, str(expected), str(actual), excerpt=feature.excerpt())
+
+
+def _disagreement(event: Attribute, attribute: Attribute) -> Finding | None:
+    pairs: dict[str, tuple[object, object]] = {
+        name: (attribute[name], event[name]) for name in ("type", "config", "sample_type")
+    }
+    if event.ids and attribute.ids:
+        pairs["ids"] = sorted(attribute.ids), sorted(event.ids)
+    for name, (expected, actual) in pairs.items():
+        if expected != actual:
+            field = "type" if name == "ids" else name
+            return Finding(
+                f"event {show(event.name)} in EVENT_DESC differs in {name} from the attribute at "
+                f"{attribute.offset:#x}",
+                event.offset_of(field),
+                show(expected),
+                show(actual),
+                excerpt=event.excerpt(field),
+            )
+    return None

@@ -1,0 +1,121 @@
+"""The header, the sections, the chain of records, and the files of a directory."""
+
+from collections.abc import Iterator
+
+from perfconform.common.text import count
+from perfconform.files.scan import FILE_FORMAT, RULES, UAPI, Check, Scan, finding_of
+from perfconform.perfdata import Place, RecordType
+from perfconform.perfdata.excerpt import annotate, is_text
+from perfconform.perfdata.fields import Span
+from perfconform.perfdata.framing import stray_text
+from perfconform.perfdata.header import FEATURES_AT
+from perfconform.results.rule import Finding, Level
+
+_TAIL_EXAMINED = 4096
+
+
+def containers(scan: Scan) -> int:
+    return scan.counts[RecordType.COMPRESSED] + scan.counts[RecordType.COMPRESSED2]
+
+
+RULES.of_reader(
+    "header.magic",
+    "The file starts with PERFILE2, in either byte order.",
+    source=f"{FILE_FORMAT}, perf_header",
+    examined=lambda scan: 1,
+)
+RULES.of_reader(
+    "header.size",
+    "The header is whole, and its size is 104, 16 in pipe mode, or 72 from before features.",
+    source=f"{FILE_FORMAT}, perf_header and Pipe-mode data",
+    examined=lambda scan: 1,
+)
+RULES.of_reader(
+    "header.finished",
+    "In file mode, data.size is filled in: a recorder that was killed leaves it 0.",
+    source="tools/perf/util/header.c, perf_session__read_header",
+    examined=lambda scan: int(scan.store.sections is not None),
+)
+RULES.of_reader(
+    "section.bounds",
+    "Every section ends inside the file.",
+    source=f"{FILE_FORMAT}, perf_file_section",
+    examined=lambda scan: scan.store.sections.declared if scan.store.sections else 0,
+)
+RULES.of_reader(
+    "section.overlap",
+    "No two sections, nor a section and the header, share a byte.",
+    source=f"{FILE_FORMAT}, perf_file_section",
+    examined=lambda scan: len(scan.store.sections.extents) if scan.store.sections else 0,
+)
+RULES.of_reader(
+    "record.size",
+    "Each record is at least its 8-byte header, and it and any payload end inside the data.",
+    source=f"{UAPI}, perf_event_header",
+    examined=lambda scan: scan.counts.total(),
+)
+RULES.of_reader(
+    "compressed.stream",
+    "The compressed records of a file carry one valid zstd stream, with none of them inside it.",
+    source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED",
+    examined=containers,
+)
+
+
+@RULES.on_end("file.stray-text", Level.REQUIRED, source=f"{FILE_FORMAT}, Data")
+def stray_text_after(scan: Scan) -> Iterator[Check]:
+    """No text stands in place of a record, or after the end of the recording.
+
+    The reader reports the first case, which is the only one in pipe mode.
+    """
+    end, tail = _tail(scan)
+    yield finding_of(stray_text(tail, Place(end))) if is_text(tail) else None
+
+
+@RULES.on_end("section.slack", Level.RECOMMENDED, source=f"{FILE_FORMAT}, perf_file_section")
+def slack(scan: Scan) -> Iterator[Check]:
+    """The file ends where its last section does."""
+    if sections := scan.store.sections:
+        end, tail = _tail(scan)
+        if tail and not is_text(tail):
+            yield Finding(
+                f"{count(sections.file_size - end, 'byte')} after the last section belong to none",
+                end,
+                f"a file of {end} bytes",
+                str(sections.file_size),
+                excerpt=annotate(tail, end, [Span("(in no section)", 0, len(tail), None)], 0),
+            )
+        else:
+            yield None
+
+
+@RULES.on_end("directory.files", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_DIR_FORMAT")
+def directory_files(scan: Scan) -> Iterator[Check]:
+    """A directory has the DIR_FORMAT feature and, in version 1, files from data.0 with no gap."""
+    if scan.store.mode != "directory":
+        return
+    feature, numbers = scan.features.get("dir_format"), scan.store.thread_files
+    missing = min(set(range(len(numbers) + 1)) - set(numbers))
+    if scan.lacks("dir_format"):
+        message = "the directory's `data` file has no DIR_FORMAT feature"
+        excerpt = scan.store.header.excerpt(FEATURES_AT)
+        yield Finding(message, FEATURES_AT, "feature bit 24", "clear", excerpt=excerpt)
+    elif feature and scan.value_of("dir_format") == 1 and missing < max(len(numbers), 1):
+        yield Finding(
+            f"data.{missing} is missing from the directory, and its records with it",
+            feature.offset,
+            f"data.{missing}",
+            "no such file",
+            excerpt=feature.excerpt(),
+        )
+    else:
+        yield None
+
+
+def _tail(scan: Scan) -> tuple[int, bytes]:
+    """Where the last section ends, and the first bytes after it, if the sections can be trusted."""
+    sections = scan.store.sections
+    if not sections or not sections.finished or len(sections.extents) < sections.declared:
+        return 0, b""
+    end = max(extent.section.end for extent in sections.extents if extent.section.size)
+    return end, scan.store.read(Place(end), _TAIL_EXAMINED)

@@ -1,0 +1,117 @@
+"""What a NAMESPACES record can be held to without the machine that wrote it."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from perfconform.files.rules.records import misfit
+from perfconform.files.scan import RULES, UAPI, Check, Flaw, Scan, Sweep, in_record
+from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.chains import Indexes
+from perfconform.perfdata.columns import Columns, Mask
+from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
+from perfconform.results.rule import Finding, Level
+
+SOURCE = f"{UAPI}, PERF_RECORD_NAMESPACES"
+SLOTS = len(NAMESPACE_SLOTS)
+COUNT_AT, SLOTS_AT = 16, 24
+
+Problem = tuple[str, str, str]
+"""A slot's name, what it should hold, and what is wrong with it."""
+Slots = dict[str, tuple[int, int]]
+
+
+@RULES.on_batch("namespaces.shape", Level.REQUIRED, source=SOURCE)
+def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
+    """A NAMESPACES record has at least the seven slots, as many as nr_namespaces says, and then
+    exactly the sample-id trailer."""
+
+    def explain(record: Record) -> Finding:
+        if record.damaged or (number := record["nr_namespaces"]) >= SLOTS:
+            return misfit(record)
+        problem = f"has {number} slots"
+        return in_record(record, "nr_namespaces", problem, expected=SLOTS, actual=number)
+
+    if RecordType.NAMESPACES in columns.counts and scan.attributes:
+        rows, sound = _shapes(columns)
+        yield Sweep(len(rows), columns, rows[~sound], explain)
+
+
+@RULES.on_batch("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}")
+def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
+    """The filled slots hold one device and different inodes, and an initial namespace is in the
+    slot of its own kind."""
+    return _judge(columns, _contradiction)
+
+
+@RULES.on_batch("namespaces.filled", Level.RECOMMENDED, source=SOURCE)
+def namespaces_filled(columns: Columns, scan: Scan) -> Iterator[Check]:
+    """No slot is empty, unless the task has exited: then the slots are empty except for pid and
+    user, or all empty if it went while it was being read."""
+    return _judge(columns, _gap)
+
+
+def _contradiction(slots: Slots) -> Problem | None:
+    filled = {name: slot for name, slot in slots.items() if any(slot)}
+    devices = [dev for dev, _ in filled.values()]
+    seen: dict[int, str] = {}
+    for name, (dev, ino) in filled.items():
+        if not dev or not ino:
+            return name, "a device and an inode", "is half empty"
+        if INITIAL_NAMESPACES.get(ino, name) != name:
+            return (
+                name,
+                f"a {name} namespace",
+                f"holds the initial {INITIAL_NAMESPACES[ino]} namespace",
+            )
+        if ino in seen:
+            return name, f"a {name} namespace", f"holds the same namespace as the {seen[ino]} slot"
+        if dev != (usual := max(devices, key=devices.count)):
+            return name, f"device {usual}", "is on another device than the rest"
+        seen[ino] = name
+    return None
+
+
+def _gap(slots: Slots) -> Problem | None:
+    empty = [name for name, slot in slots.items() if not any(slot)]
+    if not empty or set(empty) >= set(slots) - {"pid", "user"}:
+        return None
+    return empty[0], "a device and an inode", "is empty"
+
+
+def _shapes(columns: Columns) -> tuple[Indexes, Mask]:
+    """The NAMESPACES records, and which of them have a sound shape."""
+    which = columns.types[columns.others] == RecordType.NAMESPACES
+    rows = columns.others[which]
+    numbers = columns.counts_at(columns.starts[rows] + COUNT_AT)
+    return rows, (numbers >= SLOTS) & (columns.body_sizes[which] == 16 + 16 * numbers)
+
+
+def _judge(columns: Columns, find: Callable[[Slots], Problem | None]) -> Iterator[Check]:
+    if RecordType.NAMESPACES not in columns.counts:
+        return
+    rows, sound = _shapes(columns)
+    rows = rows[sound]
+    words = columns.words(columns.starts[rows, np.newaxis] + SLOTS_AT + 8 * np.arange(2 * SLOTS))
+    # Nearly all tasks share their namespaces with many others.
+    problems: dict[tuple[int, ...], Problem | None] = {}
+    for row, key in zip(rows.tolist(), map(tuple, words.tolist()), strict=True):
+        if key not in problems:
+            pairs = zip(key[0::2], key[1::2], strict=True)
+            problems[key] = find(dict(zip(NAMESPACE_SLOTS, pairs, strict=True)))
+        problem = problems[key]
+        yield problem and Flaw(problem, partial(_explain, columns, row, problem))
+
+
+def _explain(columns: Columns, row: int, problem: Problem) -> Finding:
+    record = columns.batch[row]
+    name, expected, wrong = problem
+    index = NAMESPACE_SLOTS.index(name)
+    return in_record(
+        record,
+        f"link_info[{index}].ino",
+        f"for thread {record['tid']}: the {name} slot {wrong}",
+        expected=expected,
+        actual="device {dev}, inode {ino:#x}".format_map(record["link_info"][index]),
+    )

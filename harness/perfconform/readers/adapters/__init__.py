@@ -1,0 +1,1 @@
+"""What `--reader` names: the user's own adapter, or a built-in one."""

@@ -1,0 +1,69 @@
+"""What the suite needs of a reader, and a reader behind an adapter command."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from perfconform.common import process
+from perfconform.common.process import Ending, Finished
+from perfconform.common.text import printable
+from perfconform.readers.protocol import (
+    Declaration,
+    Line,
+    ProtocolError,
+    parse_declaration,
+    parse_lines,
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader made of one file."""
+
+    ending: Ending
+    detail: str
+    lines: list[Line] = field(default_factory=list)
+    garbled: str = ""
+    """Why the output of a reader that accepted the file could not be taken as lines."""
+
+    @classmethod
+    def of(cls, finished: Finished, parse: Callable[[bytes], list[Line]]) -> "Reading":
+        if finished.ending is not Ending.ACCEPTED:
+            return cls(finished.ending, finished.detail)
+        try:
+            return cls(finished.ending, finished.detail, parse(finished.stdout))
+        except ProtocolError as error:
+            return cls(finished.ending, finished.detail, garbled=str(error))
+
+
+class Reader(Protocol):
+    def describe(self, timeout: float) -> Declaration:
+        """Raises ProtocolError if the reader does not say what it reports."""
+
+    def read(self, path: Path, timeout: float) -> Reading:
+        """`path` is a copy, alone in a folder that the reader may write to."""
+
+
+def version_of(executable: str, banner: str, timeout: float) -> str:
+    """The version that follows `banner` in what a program prints for --version."""
+    finished = process.run([executable, "--version"], timeout)
+    version = re.match(rf"{banner} ([\w.+~-]+)".encode(), finished.stdout)
+    if not version:
+        raise ProtocolError(f"{printable(executable)} gave no version ({finished.detail})")
+    return version[1].decode()
+
+
+@dataclass(frozen=True)
+class CommandReader:
+    command: Sequence[str]
+
+    def describe(self, timeout: float) -> Declaration:
+        finished = process.run([*self.command, "--describe"], timeout)
+        if finished.ending is not Ending.ACCEPTED:
+            raise ProtocolError(finished.detail)
+        return parse_declaration(finished.stdout)
+
+    def read(self, path: Path, timeout: float) -> Reading:
+        return Reading.of(process.run([*self.command, str(path)], timeout), parse_lines)

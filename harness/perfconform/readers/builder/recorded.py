@@ -1,0 +1,125 @@
+"""The real recordings: each catalog perf on each catalog kernel, in one boot for each kernel."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import perfconform_images as images
+from perfconform.common.errors import HarnessError
+from perfconform.readers.builder.store import Built
+from perfconform.readers.builder.transcribe import transcribe
+from perfconform.targets.vm.machine import run_in_vm
+
+PREFIX = "real-"
+BOOT_AND_RECORD_SECONDS = 280
+
+COMMON = "--no-bpf-event --no-buildid-cache"
+CLOCK = "cpu-clock/period=5000000/"
+ROTATED = {
+    "callchains": f"-e {CLOCK} -g --buildid-all",
+    "system-wide": f"-e {CLOCK} -B -a --namespaces --all-cgroups --switch-events",
+    "pipe": f"-e {CLOCK} -e sched:sched_process_exec -B",
+    "compressed": f"-e {CLOCK} -B -g -z",
+}
+"""A perf makes one of these on each kernel, and another on the next."""
+ON_OWN_KERNEL = {
+    "dwarf": f"-e {CLOCK} -B --call-graph dwarf,128 --intr-regs=ax,ip",
+    "group": f"-e {{{CLOCK},page-faults}}:S -B --data --weight --phys-data --sample-cpu",
+    "directory": f"-e {CLOCK} -B --threads",
+}
+BEYOND = {"5.10": ("compressed", "directory")}
+"""Debian built perf 5.10 without zstd, and --threads came later."""
+
+WORKLOAD = "/run/busybox unshare -u /run/busybox true; i=0; while [ $i -lt 1500 ]; do let i++; done"
+
+# Nothing of the host may show in a recording. So all that runs is a copy on a tmpfs, and perf
+# finds no module files to name.
+PROLOGUE = """\
+set -e
+hostname guest
+mount -t tmpfs none /lib/modules
+export HOME=/run LC_ALL=C
+mkdir /run/out
+cd /run/out
+"""
+INSTALL = """\
+cp -a {folder} /run/perf-{series}
+mount -t tmpfs none {folder}
+ln -s /run/perf-{series}/* {folder}/
+"""
+
+
+@dataclass(frozen=True)
+class Take:
+    perf: images.PerfBuild
+    kernel: images.Kernel
+    mode: str
+
+    @property
+    def name(self) -> str:
+        return f"{PREFIX}perf-{self.perf.series}-linux-{self.kernel.series}-{self.mode}"
+
+    @property
+    def options(self) -> str:
+        return (ROTATED | ON_OWN_KERNEL)[self.mode]
+
+    def script(self) -> str:
+        perf = Path(
+            f"/run/perf-{self.perf.series}", self.perf.executable.relative_to(self.perf.folder)
+        )
+        command = shlex.join([str(perf), "record", *COMMON.split(), *self.options.split()])
+        output = f"-o - >{self.name}" if self.mode == "pipe" else f"-o {self.name}"
+        return f"{command} {output} -- /run/busybox sh -c {shlex.quote(WORKLOAD)}\n"
+
+
+def record_all() -> Iterator[Built]:
+    perfs = [images.perf(series, progress=print) for series in images.SERIES]
+    for shift, series in enumerate(images.SERIES):
+        kernel = images.kernel(series, progress=print)
+        print(f"recording on {kernel.release}")
+        with tempfile.TemporaryDirectory() as folder:
+            takes = list(_takes(kernel, perfs, shift))
+            _record(kernel, takes, Path(folder))
+            yield from (_fixture(take, Path(folder)) for take in takes)
+
+
+def _takes(kernel: images.Kernel, perfs: list[images.PerfBuild], shift: int) -> Iterator[Take]:
+    for index, perf in enumerate(perfs):
+        beyond = BEYOND.get(perf.series, ())
+        rotated = [mode for mode in ROTATED if mode not in beyond]
+        yield Take(perf, kernel, rotated[(index + shift) % len(rotated)])
+        if perf.series == kernel.series:
+            yield from (Take(perf, kernel, mode) for mode in ON_OWN_KERNEL if mode not in beyond)
+
+
+def _record(kernel: images.Kernel, takes: list[Take], shared: Path) -> None:
+    folders = {take.perf.series: shlex.quote(str(take.perf.folder)) for take in takes}
+    script = [
+        PROLOGUE,
+        *(INSTALL.format(series=series, folder=folder) for series, folder in folders.items()),
+        *(take.script() for take in takes),
+        f"cp -r /run/out/. {shlex.quote(str(shared))}\n",
+    ]
+    (shared / "record.sh").write_text("".join(script))
+    start = 'cp record.sh "$(command -v busybox)" /run && exec /run/busybox sh /run/record.sh'
+    if run_in_vm(kernel, start, shared, BOOT_AND_RECORD_SECONDS):
+        log = (shared / "console.log").read_text(errors="replace")
+        raise HarnessError(f"recording on {kernel.release} failed:\n{log[-2000:]}")
+
+
+def _fixture(take: Take, shared: Path) -> Built:
+    path = shared / take.name
+    files = {part.name: part.read_bytes() for part in (path.iterdir() if path.is_dir() else [path])}
+    lines = transcribe(path)
+    content = b"".join(files.values()) + json.dumps(lines).encode()
+    for private in Path.home(), take.perf.folder, take.kernel.modules, shared:
+        if f"{private}/".encode() in content:
+            raise HarnessError(f"{take.name} holds {private}, a path of this machine")
+    about = (
+        f"`perf record {take.options}`, "
+        f"by Debian's perf {take.perf.version} on Linux {take.kernel.release}."
+    )
+    return Built(take.name, files, {"about": about, "valid": True, "lines": lines})

@@ -1,0 +1,1 @@
+"""Testing a recorder: scenarios, profiles, the runner, and the rules on recordings."""

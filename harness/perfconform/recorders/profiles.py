@@ -1,0 +1,152 @@
+"""What `--recorder` names: refperf, a build of perf, an executable, or a YAML profile."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+from perfconform.agent.recorder import Recorder
+from perfconform.common import process, programs, yamlfile
+from perfconform.common.errors import UsageError
+from perfconform.common.text import quoted
+from perfconform.common.yamlfile import Value
+from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TAKES_VALUE
+
+_PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
+
+
+def _perf_spelling(feature: str, flag: str) -> tuple[str, ...]:
+    if feature not in TAKES_VALUE:
+        return (flag,)
+    return (f"{flag}={{value}}",) if flag.startswith("--") else (flag, "{value}")
+
+
+_PERF_FEATURES = {feature: _perf_spelling(feature, flags[0]) for feature, flags in FLAGS.items()}
+_PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": (), "force": ("--force",)}
+
+_COLUMNS = ("--sort", "comm,dso,sym")
+_TOP_SAMPLING = ("-e", "cpu-clock:u", "-F", "499", "-d", "1")
+_PERF_TOOLS = {
+    "report": ("report", "--stdio", "-i", "{input}", *_COLUMNS),
+    "top": ("top", "--stdio", "-p", "{pid}", *_TOP_SAMPLING, *_COLUMNS),
+}
+_TOOL_PLACEHOLDERS = {"report": "input", "top": "pid"}
+
+
+def _like_perf(*program: str) -> dict[str, tuple[str, ...]]:
+    """Every feature of a program that takes perf's arguments."""
+    return _PERF_FEATURES | {tool: (*program, *words) for tool, words in _PERF_TOOLS.items()}
+
+
+def refperf() -> Recorder:
+    """The refperf that was installed with this harness, run as a command like any other."""
+    script = Path(sys.executable).with_name("refperf")  # gives the process its own name
+    command = (str(script),) if script.exists() else programs.REFPERF
+    version = metadata.version("perfconform")
+    return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _like_perf(*command))
+
+
+def is_called_perf(path: str | Path) -> bool:
+    return re.fullmatch(r"perf([-_]\d[\w.-]*)?", os.path.basename(path)) is not None
+
+
+def executable(path: Path) -> Recorder:
+    """A program that takes perf's arguments, and so declares every feature.
+
+    Real perf declares those that its own help lists. No other program is asked anything: one that
+    is meant for a VM must not run on the host.
+    """
+    program = str(path.absolute())
+    recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
+    banner = _output(program, "--version") if is_called_perf(path) else ""
+    if not (version := re.match(r"perf version (\d\S*)", banner)):
+        return recorder
+    recorder = replace(recorder, name="perf", version=version[1])
+    offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
+    absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
+    if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
+        absent.add("compression")
+    features = {name: words for name, words in recorder.features.items() if name not in absent}
+    guest = (program, "kvm", "--host", "--guest", "--guestmount={guestmount}", *_PERF_TEMPLATE)
+    return replace(recorder, features=features | {"guestmount": ()}, guest_command=guest)
+
+
+def perf_on_path() -> Recorder | None:
+    """The machine's perf, unless it is only a script that asks for another package."""
+    found = shutil.which("perf")
+    recorder = executable(Path(found)) if found else None
+    return recorder if recorder and recorder.version else None
+
+
+def named(spec: str) -> Recorder:
+    """The recorder at a path or on PATH."""
+    if spec.endswith((".yaml", ".yml")):
+        return profile(Path(spec))
+    if (program := programs.executable(spec)) is None:
+        raise UsageError(
+            f"there is no recorder {quoted(spec)}: give refperf, perf, a catalog build such as "
+            "perf-6.12, a YAML profile or an executable"
+        )
+    return executable(Path(program))
+
+
+def profile(path: Path) -> Recorder:
+    fields = yamlfile.load(path, ("name", "version", "command", "features"))
+    command = _words(fields["command"], ("options", "output", "workload"))
+    if "{options}" not in command or not any("{output}" in word for word in command):
+        fields["command"].fail("command needs {output}, and {options} as a word of its own")
+    command = _located(command, fields["command"], path)
+    like_perf = _like_perf(*command[: command.index("record") if "record" in command else 1])
+
+    features = {}
+    for feature, value in fields["features"].fields((*FLAGS, *ABILITIES, *_PERF_TOOLS)).items():
+        said = "" if value.is_null or value.each() != [value] else value.text().lower()
+        if said in ("true", "yes"):
+            features[feature] = like_perf[feature]
+        elif said in ("false", "no"):
+            continue
+        elif placeholder := _TOOL_PLACEHOLDERS.get(feature):
+            words = _words(value, (placeholder,))
+            if f"{{{placeholder}}}" not in "".join(words):
+                value.fail(f"{feature} takes true, or a whole command with {{{placeholder}}}")
+            features[feature] = _located(words, value, path)
+        else:
+            features[feature] = _words(value, ("value",) if feature in TAKES_VALUE else ())
+            if feature in TAKES_VALUE and "{value}" not in "".join(features[feature]):
+                value.fail(f"{feature} takes a value: say where with {{value}}")
+    if "workload" in features and "{workload}" not in command:
+        fields["command"].fail("command needs {workload} as a word of its own")
+    name, version = fields.text("name", path.stem), fields.text("version")
+    return Recorder(name, version, command, features)
+
+
+def _located(command: tuple[str, ...], value: Value, profile: Path) -> tuple[str, ...]:
+    """With its program's full path, which a profile gives relative to itself."""
+    beside = profile.absolute().parent / command[0]
+    program = shutil.which(beside if "/" in command[0] else command[0])
+    if program is None:
+        value.fail(f"{quoted(command[0])} is not an executable, here or on PATH")
+    return os.path.abspath(program), *command[1:]
+
+
+def _words(value: Value, placeholders: Sequence[str]) -> tuple[str, ...]:
+    """A list of words, or one line that is split as a shell would."""
+    items = value.each()
+    try:
+        words = shlex.split(value.text()) if items == [value] else [v.text() for v in items]
+    except ValueError as error:
+        value.fail(f"{value.key}: {str(error).lower()}")
+    for name in re.findall(r"\{(\w+)\}", " ".join(words)):
+        if name not in placeholders:
+            value.fail(f"unknown placeholder {{{name}}}{yamlfile.suggestion(name, placeholders)}")
+    return tuple(words)
+
+
+def _output(*argv: str) -> str:
+    finished = process.run(argv, timeout=30)
+    return (finished.stdout + finished.stderr).decode(errors="replace")

@@ -1,0 +1,95 @@
+"""What the recording rules share: their registry, their sources, and comparing fields."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from perfconform.common.text import as_bytes, quoted
+from perfconform.evidence.schema import Namespace
+from perfconform.perfdata import Record
+from perfconform.recorders.rules.run import Run
+from perfconform.recorders.scenarios.model import SLOTS
+from perfconform.results.rule import Check, Finding, RuleSet
+
+RULES: RuleSet[Run] = RuleSet()
+rule = RULES.rule
+
+FILE_FORMAT = "perf.data-file-format.txt"
+PERF_RECORD = "perf-record(1)"
+
+Allowed = Mapping[str, Collection[Any]]
+"""Each field's right values. There are several where the ABI or the timing leaves a choice."""
+
+_HEXADECIMAL = ("addr", "len", "pgoff", "prot", "flags", "header.misc")
+_LONGEST_TEXT = 100
+
+
+def uapi(name: str) -> str:
+    return f"linux/perf_event.h, {name}"
+
+
+def value_of(record: Record, field: str) -> Any:
+    if field.startswith("header."):
+        return getattr(record, field.removeprefix("header."))
+    if field.startswith("sample_id."):
+        return record.sample_id.get(field.removeprefix("sample_id."))
+    if field == "build_id" and field in record.fields:
+        return record["build_id"][: record["build_id_size"]].hex()
+    return record.fields.get(field)
+
+
+def show(field: str, value: Any) -> str:
+    if isinstance(value, bytes):
+        if len(value) <= _LONGEST_TEXT:
+            return quoted(value)
+        return f"{quoted(value[:40])}...{quoted(value[-40:])} ({len(value)} bytes)"
+    return hex(value) if field in _HEXADECIMAL else str(value) or "nothing"
+
+
+def compare(record: Record, who: str, allowed: Allowed) -> Check:
+    """The first field that holds none of its right values. Absent fields are not compared."""
+    for field, values in allowed.items():
+        actual = value_of(record, field)
+        if actual is not None and actual not in values:
+            expected = " or ".join(dict.fromkeys(show(field, value) for value in values))
+            return wrong_field(record, who, field, show(field, actual), expected)
+    return None
+
+
+def wrong_field(
+    record: Record, who: str, field: str, actual: str, expected: str, label: str = ""
+) -> Finding:
+    return Finding(
+        f"{who}: the {record} has {label or field} {actual}; expected {expected}",
+        offset=record.offset_of(field),
+        expected=expected,
+        actual=actual,
+        excerpt=record.excerpt(field),
+    )
+
+
+def misplaced(record: Record, message: str) -> Finding:
+    """A finding about a whole record."""
+    return Finding(message, offset=record.offset, excerpt=record.excerpt())
+
+
+def compare_slots(record: Record, who: str, states: Collection[Sequence[Namespace]]) -> Check:
+    for index, (slot, link) in enumerate(zip(SLOTS, record["link_info"], strict=False)):
+        allowed = [state[index] for state in states]
+        if (link["dev"], link["ino"]) not in allowed:
+            actual = f"{link['dev']}/{link['ino']:#x}"
+            expected = " or ".join(dict.fromkeys(f"{dev}/{ino:#x}" for dev, ino in allowed))
+            return wrong_field(
+                record, who, f"link_info[{index}]", actual, expected, f"{slot} namespace"
+            )
+    return None
+
+
+def places(records: Iterable[Record]) -> str:
+    *others, last = (str(record.place) for record in records)
+    if len(others) > 3:
+        return f"{', '.join(others[:3])} and {len(others) - 2} more places"
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def encoded(names: Iterable[str]) -> list[bytes]:
+    return [as_bytes(name) for name in names]

@@ -1,0 +1,113 @@
+"""The records that the kernel writes for each step, and which stored record is which."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from perfconform.common.text import as_text
+from perfconform.evidence.schema import Act, Mapping
+from perfconform.perfdata import Record, RecordType
+from perfconform.recorders.rules.maps import DATA, is_wanted
+from perfconform.recorders.rules.run import BY_ENGINE, MAPS, Run
+from perfconform.recorders.scenarios.model import ENTRY_POINT, WORKLOAD
+
+_TYPES = {
+    "process": (RecordType.FORK, RecordType.NAMESPACES),
+    "thread": (RecordType.FORK, RecordType.NAMESPACES),
+    "rename": (RecordType.COMM,),
+    "unshare": (RecordType.NAMESPACES,),
+    "setns": (RecordType.NAMESPACES,),
+    "exec": (RecordType.COMM,),
+    "exit": (RecordType.EXIT,),
+}
+
+Key = tuple[RecordType, int, int]
+"""A record type, the thread that the record is about, and for a map its address."""
+
+
+@dataclass(frozen=True)
+class Due:
+    """A record that a step makes the kernel write."""
+
+    act: Act
+    required: bool
+    mapping: Mapping | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    """The records of one key: those that are due, and those that the file holds."""
+
+    due: list[Due]
+    found: list[Record]
+
+    @property
+    def required(self) -> list[Due]:
+        return [due for due in self.due if due.required]
+
+    @property
+    def pairs(self) -> list[tuple[Record, Due]]:
+        """Both are in time order. Where the counts leave a doubt, nothing is paired."""
+        for due in (self.due, self.required):
+            if len(due) == len(self.found):
+                return list(zip(self.found, due, strict=True))
+        return []
+
+
+@lru_cache(maxsize=1)
+def accounts(run: Run) -> dict[Key, Account]:
+    """An account for everything that is due or found for an actor."""
+    books: dict[Key, Account] = defaultdict(lambda: Account([], []))
+    for act in run.evidence.acts:
+        heard = run.hears(act) if act.phase != "before" else False
+        if heard is False:
+            continue
+        if act.verb in BY_ENGINE:
+            act = replace(act, verb="exec")  # what comes before that is the runtime's own affair
+        for type in _TYPES.get(act.verb, ()):
+            if type != RecordType.NAMESPACES or "namespaces" in run.options:
+                books[type, act.task.tid, 0].due.extend([Due(act, bool(heard))] * act.times)
+        for mapping in act.maps if act.verb in ("map", "library", "jit", "exec") else ():
+            wanted = is_wanted(run, mapping)
+            if wanted is not False and mapping.path != "[vsyscall]":  # no process ever maps it
+                due = Due(act, bool(heard and wanted), mapping)
+                books[RecordType.MMAP2, act.task.tid, mapping.start].due.append(due)
+    for record in run.live:
+        key = key_of(record)
+        if record["tid"] in run.roles and not _is_incidental(run, record, key in books):
+            books[key].found.append(record)
+    return dict(books)
+
+
+def key_of(record: Record) -> Key:
+    if record.type in MAPS:
+        return RecordType.MMAP2, record["tid"], record["addr"]
+    return RecordType(record.type), record["tid"], 0
+
+
+def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
+    return [pair for key, book in accounts(run).items() if key[0] in types for pair in book.pairs]
+
+
+def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
+    """Whether an actor's record comes from something that no step describes."""
+    if record.type in MAPS and "data" in run.options and record.misc & DATA:
+        # Stacks and heaps, and the guard pages among which a step's map is placed.
+        return not is_due or record.fields.get("prot") == 0
+    workload = run.tids.get(WORKLOAD)
+    if record.type == RecordType.EXIT and record["pid"] == workload:
+        return not is_due  # it was ended by the recorder, or took its threads along
+    return (record.time or 0) < _starts(run).get(record["tid"], 0)
+
+
+@lru_cache(maxsize=1)
+def _starts(run: Run) -> dict[int, int]:
+    """Until its exec, the workload is part of the recorder, and a container part of its runtime."""
+    programs = {act.task.tid: ENTRY_POINT for act in run.acts(*BY_ENGINE) if act.phase != "before"}
+    if WORKLOAD in run.tids:
+        programs[run.tids[WORKLOAD]] = WORKLOAD
+    return {
+        record["tid"]: record.time or 0
+        for record in reversed(run.live)
+        if record.type == RecordType.COMM and as_text(record["comm"]) == programs.get(record["tid"])
+    }

@@ -1,0 +1,110 @@
+"""The maps of the kernel and its modules, for the host and for guests."""
+
+import re
+from collections.abc import Iterator
+
+from perfconform.evidence.schema import KernelImage, Module
+from perfconform.perfdata import Record
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
+from perfconform.recorders.rules.base import compare, misplaced, rule, show, uapi, wrong_field
+from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run
+from perfconform.results.rule import Check, Finding, Level
+
+_IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
+_MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
+_NOT_A_MODULE = re.compile(rb"__entry_SYSCALL_64_trampoline|bpf_.*")
+
+
+def _records(run: Run, image: KernelImage) -> list[Record]:
+    if image.pid < 0:
+        return [r for r in run.kernel_maps if r.misc & MISC_CPUMODE_MASK != GUEST_KERNEL]
+    return [r for r in run.kernel_maps if r.misc & MISC_CPUMODE_MASK == GUEST_KERNEL]
+
+
+def _owner(record: Record, image: KernelImage) -> dict[str, list[int]]:
+    mode = KERNEL if image.pid < 0 else GUEST_KERNEL
+    return {
+        "pid": [image.pid],
+        "tid": [0],
+        "header.misc": [mode | record.misc & MISC_MMAP_BUILD_ID],
+    }
+
+
+def _shows_kernel(run: Run) -> bool:
+    """Whether the recorder can know the kernel's addresses, and has a use for them."""
+    events = run.options.values("event")
+    user_only = bool(events) and all(event.endswith(":u") for event in events)
+    return not (run.evidence.kernel_hidden or user_only)
+
+
+def _image_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
+    symbols = image.symbols
+    records = [r for r in _records(run, image) if _IMAGE_NAME.fullmatch(r["filename"])]
+    records = [r for r in records if r["pid"] == image.pid] or records
+    if not records:
+        yield Finding(f"{who} has no map record")
+    for record in records:
+        anchor = record["filename"].rpartition(b"]")[2].decode()
+        starts = [symbols[name] for name in ("_text", "_stext") if name in symbols]
+        ends = [symbols[name] for name in ("_etext", "_edata", "_end") if name in symbols]
+        if anchor not in symbols:
+            name = show("filename", record["filename"])
+            yield wrong_field(record, who, "filename", name, "a name that ends in _text or _stext")
+            continue
+        lengths = [end - record["addr"] for end in ends]
+        place = {"addr": starts, "len": lengths, "pgoff": [symbols[anchor]]}
+        yield compare(record, who, _owner(record, image) | place)
+
+
+def _module_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
+    remaining = {module.name: module for module in image.modules}
+    for record in _records(run, image):
+        if _IMAGE_NAME.fullmatch(record["filename"]) or _NOT_A_MODULE.fullmatch(record["filename"]):
+            continue
+        named = _MODULE_NAME.fullmatch(record["filename"])
+        name = (named[1] or named[2]).decode().replace("-", "_") if named else ""
+        if module := remaining.pop(name, None):
+            yield compare(record, f"module {name}", _module_fields(record, image, module))
+        elif image.pid < 0 or record["pid"] == image.pid:
+            name = show("filename", record["filename"])
+            yield misplaced(record, f"{who}: the {record} names {name}, which is no further module")
+    yield from (Finding(f"{who}: its module {name} has no map record") for name in remaining)
+
+
+def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[str, list[int]]:
+    # A module's parts need not lie together, so a map may stop where the next module starts.
+    gaps = [m.address - module.address for m in image.modules if m.address > module.address]
+    lengths = [module.size, min([module.size, *gaps])]
+    return _owner(record, image) | {"addr": [module.address], "len": lengths, "pgoff": [0]}
+
+
+@rule("kernel.map", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)")
+def kernel_map(run: Run) -> Iterator[Check]:
+    """The kernel's map spans its text or image, and `pgoff` is the address of the symbol named."""
+    if _shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
+        yield from _image_checks(run, run.evidence.kernel, "the kernel")
+
+
+@rule("kernel.modules", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)")
+def kernel_modules(run: Run) -> Iterator[Check]:
+    """Each loaded module has one map, with the name, address and size that /proc/modules gives."""
+    if _shows_kernel(run):
+        yield from _module_checks(run, run.evidence.kernel, "the kernel")
+
+
+@rule("kernel.hidden", Level.REQUIRED, source="proc_sys_kernel(5), kptr_restrict")
+def kernel_hidden(run: Run) -> Iterator[Check]:
+    """Where /proc/kallsyms hides addresses, no map gives any: they would be leaked or made up."""
+    if run.evidence.kernel_hidden:
+        for record in _records(run, run.evidence.kernel):
+            yield compare(record, "the hidden kernel", {"addr": [0], "pgoff": [0]})
+        yield None
+
+
+@rule("kernel.guest", Level.REQUIRED, source="perf-kvm(1), --guestmount")
+def kernel_guest(run: Run) -> Iterator[Check]:
+    """A guest's kernel and modules have maps in the guest's cpumode, under its process id."""
+    for guest in run.evidence.guests:
+        who = f"the guest of process {guest.pid}"
+        yield from _image_checks(run, guest, who)
+        yield from _module_checks(run, guest, who)

@@ -1,0 +1,181 @@
+"""What the kernel writes while recording, against the steps that the scenario took."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from perfconform.common.text import as_bytes, count
+from perfconform.evidence.schema import Act
+from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.recorders.rules.base import (
+    compare,
+    compare_slots,
+    misplaced,
+    places,
+    rule,
+    uapi,
+    wrong_field,
+)
+from perfconform.recorders.rules.expected import accounts, paired
+from perfconform.recorders.rules.maps import allowed_fields
+from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run
+from perfconform.results.rule import Check, Finding, Level
+
+COMM_EXEC = 1 << 13
+
+_MAN_PAGE = "perf_event_open(2), MMAP layout"
+_CLOCK_SLACK = 50_000_000
+"""Nanoseconds by which perf's clock may differ between CPUs, or drift from the agent's."""
+_SAME_MOMENT = 1_000_000_000
+"""The kernel reads its clock twice for one FORK or EXIT, and a virtual CPU can stall between."""
+
+
+def _who(run: Run, act: Act) -> str:
+    return f"{run.who(act.task.tid)}, on {'fork' if act.verb == 'process' else act.verb}"
+
+
+def _performer(run: Run, act: Act) -> dict[str, int]:
+    tid = run.tids[act.performer]
+    return {"pid": next(a.task.pid for a in run.evidence.acts if a.task.tid == tid), "tid": tid}
+
+
+def _own(act: Act, misc: int = 0) -> dict[str, list[int]]:
+    return {"pid": [act.task.pid], "header.misc": [misc]}
+
+
+@rule("live.complete", Level.REQUIRED, source=_MAN_PAGE)
+def live_complete(run: Run) -> Iterator[Check]:
+    """Each fork, exit, rename, exec, mmap, unshare and setns of a followed task has its records."""
+    for (type, tid, address), book in accounts(run).items():
+        if len(book.found) < len(book.required):
+            verbs = ", ".join(dict.fromkeys(due.act.verb for due in book.required))
+            found = count(len(book.found), f"{type.name} record")
+            where = f" for {address:#x}" if address else ""
+            yield Finding(
+                f"{run.who(tid)} has {found}{where} from the kernel; "
+                f"expected {len(book.required)}, from: {verbs}",
+                offset=book.found[0].offset if book.found else None,
+                expected=str(len(book.required)),
+                actual=str(len(book.found)),
+            )
+        elif book.required:
+            yield None
+
+
+@rule("live.only", Level.REQUIRED, source=_MAN_PAGE)
+def live_only(run: Run) -> Iterator[Check]:
+    """There is no record of something that did not happen, and none twice for several events."""
+    for (type, tid, _), book in accounts(run).items():
+        if len(book.found) > len(book.due):
+            found = count(len(book.found), f"{type.name} record")
+            yield misplaced(
+                book.found[-1],
+                f"{run.who(tid)} has {found} from the kernel, at {places(book.found)}; "
+                f"expected {len(book.due)}",
+            )
+        elif book.found:
+            yield None
+    seen: dict[bytes, Record] = {}
+    for record in run.live:
+        if record["tid"] not in run.roles and not run.is_outside(record):
+            first = seen.setdefault(record.raw, record)
+            yield (
+                None if first is record else misplaced(record, f"the {record} repeats the {first}")
+            )
+
+
+@rule("live.fork", Level.REQUIRED, source=uapi("PERF_RECORD_FORK"))
+def live_fork(run: Run) -> Iterator[Check]:
+    """A FORK record names the new thread, and as its parent the very thread that made it."""
+    for record, due in paired(run, RecordType.FORK):
+        parent = _performer(run, due.act)
+        fields = _own(due.act) | {"ppid": [parent["pid"]], "ptid": [parent["tid"]]}
+        yield compare(record, _who(run, due.act), fields)
+
+
+@rule("live.exit", Level.REQUIRED, source=uapi("PERF_RECORD_EXIT"))
+def live_exit(run: Run) -> Iterator[Check]:
+    """An EXIT record names the thread, and in both parent fields the parent of its process."""
+    for record, due in paired(run, RecordType.EXIT):
+        parent = [due.act.task.ppid]
+        yield compare(record, _who(run, due.act), _own(due.act) | {"ppid": parent, "ptid": parent})
+
+
+@rule("live.comm", Level.REQUIRED, source=uapi("PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC"))
+def live_comm(run: Run) -> Iterator[Check]:
+    """A COMM record holds the new name, with the exec flag after an exec and only then."""
+    for record, due in paired(run, RecordType.COMM):
+        own = _own(due.act, COMM_EXEC if due.act.verb == "exec" else 0)
+        name = {"comm": [as_bytes(due.act.task.name)]}
+        yield compare(record, _who(run, due.act), {**own, **name})
+
+
+@rule("live.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"))
+def live_namespaces(run: Run) -> Iterator[Check]:
+    """After a fork, unshare or setns, a NAMESPACES record holds what /proc then shows."""
+    for record, due in paired(run, RecordType.NAMESPACES):
+        who, slots = _who(run, due.act), [due.act.task.namespaces]
+        yield compare(record, who, _own(due.act)) or compare_slots(record, who, slots)
+
+
+@rule("live.maps", Level.REQUIRED, source=uapi("PERF_RECORD_MMAP2"))
+def live_maps(run: Run) -> Iterator[Check]:
+    """Every field of the record of an mmap or exec is that of the map that was made."""
+    for record, due in paired(run, RecordType.MMAP2):
+        assert due.mapping is not None
+        fields = {"pid": [due.act.task.pid], **allowed_fields(record, due.mapping, by_kernel=True)}
+        if due.act.verb == "exec" and not due.mapping.offset:
+            # A loader maps the whole image with its first segment, then maps over the rest.
+            fields["len"] = [max(record["len"], due.mapping.end - due.mapping.start)]
+        yield compare(record, _who(run, due.act), fields)
+
+
+@rule("live.sample-id", Level.REQUIRED, source=uapi("struct sample_id"))
+def live_sample_id(run: Run) -> Iterator[Check]:
+    """A record's trailer names the thread that made the system call, and a CPU that it may use."""
+    for record, due in paired(run, *TRACKING):
+        fields = {f"sample_id.{name}": [id] for name, id in _performer(run, due.act).items()}
+        cpus = due.act.cpus or range(run.evidence.machine.cpus_present)
+        yield compare(record, _who(run, due.act), {**fields, "sample_id.cpu": cpus})
+
+
+@rule("live.consistent", Level.REQUIRED, source=_MAN_PAGE)
+def live_consistent(run: Run) -> Iterator[Check]:
+    """Whichever task a record is about, its flags suit its type and it agrees with its trailer."""
+    for record in run.live:
+        who = "an outside task" if run.is_outside(record) else run.who(record["tid"])
+        yield _disagreement(record, who)
+
+
+def _disagreement(record: Record, who: str) -> Check:
+    time = record.time
+    if "time" in record.fields and time and not 0 <= record["time"] - time < _SAME_MOMENT:
+        return wrong_field(record, who, "time", str(record["time"]), f"{time} or just after")
+    if record.type in MAPS:
+        misc = [record.misc & ~MISC_CPUMODE_MASK | USER]
+    else:
+        misc = [0, COMM_EXEC] if record.type == RecordType.COMM else [0]
+    fields = {"header.misc": misc, "sample_id.res": [0]}
+    if record.type == RecordType.FORK:
+        fields |= {"sample_id.pid": [record["ppid"]], "sample_id.tid": [record["ptid"]]}
+    elif record.type in (RecordType.EXIT, *MAPS):
+        fields |= {"sample_id.pid": [record["pid"]], "sample_id.tid": [record["tid"]]}
+    return compare(record, who, fields)
+
+
+@rule("live.timing", Level.REQUIRED, source=uapi("PERF_SAMPLE_TIME"))
+def live_timing(run: Run) -> Iterator[Check]:
+    """The times of records are in the order of the steps, and as far apart as the steps were."""
+    timed = [(due.act, r, r.time) for r, due in paired(run, *TRACKING) if r.time is not None]
+    timed.sort(key=lambda entry: (entry[0].began, entry[2]))
+    for (earlier, reference, then), (later, record, now) in pairwise(timed):
+        slack = _CLOCK_SLACK + (later.ended - earlier.began) // 50
+        least, most = later.began - earlier.ended - slack, later.ended - earlier.began + slack
+        cpu = record.sample_id.get("cpu")
+        if cpu is not None and cpu == reference.sample_id.get("cpu"):
+            least = max(least, 0)
+        if least <= now - then <= most:
+            yield None
+        else:
+            expected = f"{then + least} to {then + most}, given the {reference}"
+            yield wrong_field(record, _who(run, later), "sample_id.time", str(now), expected)

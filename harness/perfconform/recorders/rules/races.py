@@ -1,0 +1,56 @@
+"""Races that a scenario forces. A race that did not happen leaves its rule nothing to examine."""
+
+from collections.abc import Iterator
+
+from perfconform.perfdata import RecordType
+from perfconform.recorders.rules.base import PERF_RECORD, rule, uapi
+from perfconform.recorders.rules.expected import accounts
+from perfconform.recorders.rules.run import Run
+from perfconform.results.rule import Check, Finding, Level
+
+
+@rule("scan.siblings-survive", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
+def scan_siblings_survive(run: Run) -> Iterator[Check]:
+    """A thread that is listed by the scan, but dies before it is read, hides no other thread."""
+    for death in run.acts("exit"):
+        if death.phase != "held" or run.synthesized_for(RecordType.COMM, death.task.tid):
+            continue
+        for tid, sibling in run.population.items():
+            if sibling.task.pid == death.task.pid and sibling.steady:
+                described = run.synthesized_for(RecordType.COMM, tid)
+                message = f"{run.who(tid)} has no records, since {death.role} died during the scan"
+                yield None if described else Finding(message)
+
+
+@rule("scan.newborn-known", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
+def scan_newborn_known(run: Run) -> Iterator[Check]:
+    """A task that is born during the scan is described, by the scan or by the kernel."""
+    forked = {record["tid"] for record in run.live if record.type == RecordType.FORK}
+    for birth in run.acts("process", "thread"):
+        if birth.phase == "held" and run.options.cpu_wide:
+            tid = birth.task.tid
+            described = tid in forked or run.synthesized_for(RecordType.COMM, tid)
+            message = f"{run.who(tid)} was born during the scan, and no record describes it"
+            yield None if described else Finding(message)
+
+
+@rule("lost.accounted", Level.REQUIRED, source=uapi("PERF_RECORD_LOST"))
+def lost_accounted(run: Run) -> Iterator[Check]:
+    """When the ring buffer overflows, LOST records count what is missing."""
+    if not run.scenario.paused:
+        return
+    books = [b for b in accounts(run).values() if any(d.act.phase == "paused" for d in b.due)]
+    missing = sum(len(book.due) - len(book.found) for book in books)
+    reports = run.of_type(RecordType.LOST)
+    lost = sum(record["lost"] for record in reports)
+    # Under -a, or with an event that samples, more than the steps' records can be lost.
+    exact = not run.options.cpu_wide and run.options.values("event") == ["dummy"]
+    if lost < missing or (exact and lost > missing):
+        yield Finding(
+            f"{missing} records are missing, and LOST records count {lost}",
+            offset=reports[0].offset if reports else None,
+            expected=str(missing),
+            actual=str(lost),
+        )
+    elif missing:
+        yield None

@@ -1,0 +1,108 @@
+"""How the recorder behaved as a command."""
+
+import re
+import signal
+from collections.abc import Iterator
+
+from perfconform.common.text import printable
+from perfconform.recorders.rules.base import PERF_RECORD, rule
+from perfconform.recorders.rules.run import Run
+from perfconform.recorders.scenarios.model import WORKLOAD
+from perfconform.results.rule import Check, Finding, Level
+
+_LAST_WORDS = 6
+
+
+def should_refuse(run: Run) -> bool:
+    return not (run.session.permitted and run.scenario.workload_starts)
+
+
+def has_hung(run: Run) -> bool:
+    return run.session.status is None
+
+
+@rule("recorder.finishes", Level.REQUIRED, source=PERF_RECORD)
+def recorder_finishes(run: Run) -> Iterator[Check]:
+    """The recorder records until it is told to stop, then ends, and leaves a recording."""
+    if should_refuse(run):
+        return
+    session = run.session
+    if has_hung(run):
+        yield _fault(run, f"the recorder hung: it did not {session.trouble or 'end'}")
+    elif session.trouble:
+        yield _fault(run, f"the recorder {_ending(run)} and did not {session.trouble}")
+    elif _has_crashed(run):
+        yield _fault(run, f"the recorder {_ending(run)}")
+    elif run.header is None:
+        yield _fault(run, f"the recorder {_ending(run)} and left no readable recording")
+    else:
+        yield None
+
+
+@rule("recorder.status", Level.REQUIRED, source=PERF_RECORD)
+def recorder_status(run: Run) -> Iterator[Check]:
+    """The exit status is the workload's, 0 without one, and after a signal 0 or the signal's."""
+    session = run.session
+    if should_refuse(run) or has_hung(run) or session.trouble or _has_crashed(run):
+        return
+    if session.stopped_by:
+        allowed = [0, *(n for s in _stop_signals(run) for n in (-s, 128 + s, 256 - s))]
+        expected = f"0, or the status of {signal.Signals(session.stopped_by).name}"
+    else:
+        allowed = [run.scenario.workload_status]
+        expected = f"{run.scenario.workload_status}" + ", the workload's" * (WORKLOAD in run.tids)
+    if session.status in allowed:
+        yield None
+    else:
+        yield _fault(run, f"the recorder {_ending(run)}; expected {expected}")
+
+
+@rule("recorder.refuses", Level.REQUIRED, source="perf_event_open(2), ERRORS")
+def recorder_refuses(run: Run) -> Iterator[Check]:
+    """Without permission, or without a workload to run, the recorder fails and names the cause."""
+    if not should_refuse(run):
+        return
+    if run.session.permitted:
+        cause, words = "the missing workload", "No such file|not found|no-such-workload"
+    else:
+        cause, words = "the missing permission", "perf_event_paranoid|CAP_PERFMON|CAP_SYS_ADMIN"
+    if has_hung(run):
+        yield _fault(run, f"the recorder hung instead of reporting {cause}")
+    elif run.session.status == 0 or _has_crashed(run):
+        yield _fault(run, f"the recorder {_ending(run)} instead of reporting {cause}")
+    elif not re.search(words, run.log):
+        yield _fault(run, f"the recorder failed without naming {cause} ({words})")
+    else:
+        yield None
+
+
+@rule("recorder.warns", Level.RECOMMENDED, source=PERF_RECORD)
+def recorder_warns(run: Run) -> Iterator[Check]:
+    """The recorder says so when it ignores a setting or leaves something out."""
+    if run.scenario.warns and not has_hung(run):
+        warned = re.search(run.scenario.warns, run.log, re.IGNORECASE)
+        pattern = printable(run.scenario.warns)
+        yield None if warned else _fault(run, f"the recorder gave no warning like /{pattern}/")
+
+
+def _stop_signals(run: Run) -> list[int]:
+    """A recorder that is told to stop ends its workload with SIGTERM, and may pass that on."""
+    return [run.session.stopped_by, signal.SIGTERM] if run.session.stopped_by else []
+
+
+def _has_crashed(run: Run) -> bool:
+    status = run.session.status or 0
+    return status < 0 and -status not in _stop_signals(run)
+
+
+def _ending(run: Run) -> str:
+    status = run.session.status or 0
+    if status >= 0:
+        return f"exited with status {status}"
+    name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+    return f"crashed with {name}" if _has_crashed(run) else f"ended by {name}"
+
+
+def _fault(run: Run, message: str) -> Finding:
+    lines = [line for line in run.log.splitlines() if line.strip()][-_LAST_WORDS:]
+    return Finding(message, excerpt=tuple(f"| {printable(line[:200])}" for line in lines))

@@ -1,0 +1,253 @@
+"""One recording, laid beside the evidence of what really happened."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from perfconform.common.text import printable
+from perfconform.evidence.schema import Act, Evidence, Session, Task, View
+from perfconform.perfdata import Attribute, Feature, Record, RecordType
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.recorders.scenarios.flags import Options
+from perfconform.recorders.scenarios.model import STAGE, WORKLOAD, Scenario
+
+KERNEL, USER, GUEST_KERNEL = 1, 2, 4
+MAPS = (RecordType.MMAP, RecordType.MMAP2)
+TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
+BY_ENGINE = ("container", "enter")
+BIRTHS = ("process", "thread", *BY_ENGINE)
+
+
+@dataclass(frozen=True)
+class Header:
+    mode: str
+    attributes: Sequence[Attribute]
+    features: Mapping[str, Feature]
+
+
+@dataclass(frozen=True)
+class Printout:
+    """What `report` or `top` printed."""
+
+    view: View
+    output: str
+    errors: str
+
+
+@dataclass(frozen=True)
+class Presence:
+    """A task that the recorder's scan could find."""
+
+    states: tuple[Task, ...]
+    """What it was like at different moments around the scan."""
+    steady: bool
+    """Whether it existed throughout, so that the scan cannot have missed it."""
+    name_known: bool
+    """False for the recorder's own helpers, which may be renamed at any time."""
+
+    @property
+    def task(self) -> Task:
+        return self.states[-1]
+
+
+@dataclass(eq=False)
+class Run:
+    scenario: Scenario
+    evidence: Evidence
+    session: Session
+    log: str
+    header: Header | None = None
+    """None if there is no readable file."""
+    records: list[Record] = field(default_factory=list)
+    """In stored order, without the damaged ones, which the file rules report."""
+    first: "Run | None" = None
+    """The first of several recorders that ran at once, if this is a later one."""
+    perf: "Run | None" = None
+    """Real perf in the same scenario on the same target."""
+    listed_difference: Callable[[str], str] = lambda _: ""
+    """The reason on record for a difference from perf, if there is one."""
+    printouts: dict[str, Printout] = field(default_factory=dict)
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(self.session.options)
+
+    def of_type(self, *types: int) -> list[Record]:
+        return [record for record in self.records if record.type in types]
+
+    # Records, by who wrote them.
+
+    @cached_property
+    def _by_origin(self) -> tuple[list[Record], list[Record]]:
+        marks = self.of_type(RecordType.FINISHED_INIT)
+        synthesized: list[Record] = []
+        live: list[Record] = []
+        initializing = bool(marks)
+        for record in self.records:
+            if record.type == RecordType.FINISHED_INIT:
+                initializing = False
+            elif record.type in TRACKING and not self.is_bystander(record):
+                untimed = record.time == 0 or (record.time is None and not marks)
+                (synthesized if initializing or untimed else live).append(record)
+        return synthesized, live
+
+    @cached_property
+    def synthesized(self) -> list[Record]:
+        """What the recorder wrote about tasks and their maps."""
+        return [record for record in self._by_origin[0] if not is_kernel_map(record)]
+
+    @cached_property
+    def kernel_maps(self) -> list[Record]:
+        return [record for record in self._by_origin[0] if is_kernel_map(record)]
+
+    @cached_property
+    def live(self) -> list[Record]:
+        """What the kernel wrote about tasks and their maps, in time order."""
+        return sorted(self._by_origin[1], key=lambda record: record.time or 0)
+
+    @cached_property
+    def _synthesized_index(self) -> dict[tuple[int, int], list[Record]]:
+        return index(self.synthesized)
+
+    def synthesized_for(self, type: int, id: int) -> list[Record]:
+        """By thread id; for MMAP2, which stands for both kinds of map, by process id."""
+        return self._synthesized_index.get((type, id), [])
+
+    def is_outside(self, record: Record) -> bool:
+        """Whether the kernel wrote it for a task that the recorder's pid namespace cannot name."""
+        return self.evidence.pid_namespace and record["pid"] in (0, -1) and record["tid"] in (0, -1)
+
+    def is_bystander(self, record: Record) -> bool:
+        """Whether it is about a task of the machine's own, of which the evidence says nothing."""
+        if not self.evidence.bystanders or record.type not in TRACKING or is_kernel_map(record):
+            return False
+        since = (self._own_since.get(record[field]) for field in ("pid", "tid"))
+        return not any(time is not None and (record.time or 0) >= time for time in since)
+
+    @cached_property
+    def _own_since(self) -> dict[int, int]:
+        """The scenario's ids. One that it got while recording may have had another owner before."""
+        since = dict.fromkeys((*self.population, *self.roles), 0)
+        for fork in self.of_type(RecordType.FORK):
+            if (tid := fork["tid"]) in since and tid not in self.population:
+                since[tid] = max(since[tid], fork.time or 0)
+        return since
+
+    # Tasks.
+
+    @cached_property
+    def roles(self) -> dict[int, str]:
+        return {act.task.tid: act.role for act in self.evidence.acts}
+
+    @cached_property
+    def tids(self) -> dict[str, int]:
+        return {role: tid for tid, role in self.roles.items()}
+
+    def acts(self, *verbs: str) -> Iterator[Act]:
+        return (act for act in self.evidence.acts if act.verb in verbs)
+
+    def who(self, tid: int) -> str:
+        if tid in self.roles:
+            return f"thread {tid} ({self.roles[tid]})"
+        if tid == self.session.pid:
+            return f"thread {tid} (the recorder)"
+        known = self.population.get(tid)
+        return f"thread {tid} ({printable(known.task.name)})" if known else f"thread {tid}"
+
+    @cached_property
+    def population(self) -> dict[int, Presence]:
+        before = {task.tid: task for task in self.evidence.before.tasks}
+        live = {task.tid: task for task in self.evidence.live.tasks}
+        held = defaultdict(list)
+        for act in self.evidence.acts:
+            if act.phase == "held":
+                held[act.task.tid].append(act.task)
+        exited = {act.task.tid for act in self.acts("exit") if act.phase == "held"}
+        workload = self.tids.get(WORKLOAD)
+        population = {}
+        for tid in sorted(before.keys() | live.keys() | held.keys()):
+            states = (before.get(tid), *held.get(tid, ()), live.get(tid))
+            existed = tid in before or tid in (self.session.pid, workload)
+            population[tid] = Presence(
+                tuple(dict.fromkeys(state for state in states if state)),
+                steady=existed and tid in live and tid not in exited,
+                name_known=tid in before or tid == self.session.pid,
+            )
+        return population
+
+    def born_at_start(self, tid: int) -> bool:
+        """Whether the kernel gave out this id while the recorders started."""
+        first, last = self.evidence.before.last_pid, self.evidence.live.last_pid
+        return first < tid <= last if first <= last else tid > first or 0 < tid <= last
+
+    def wants(self, task: Task) -> bool | None:
+        """Whether the flags ask for a task to be synthesized. None leaves it to the recorder."""
+        if task.tid == self.tids.get(WORKLOAD) and not self.options.cpu_wide:
+            return None
+        if self.options.values("synth") == ["no"]:
+            return None if task.tid == self.tids.get(WORKLOAD) else False
+        if self.options.cpu_wide or task.pid in self._chosen("pid"):
+            return True
+        if task.tid in self._chosen("tid"):
+            return True
+        return None if task.tid in self.processes_of_chosen_threads else False
+
+    @cached_property
+    def processes_of_chosen_threads(self) -> set[int]:
+        return {task.pid for task in self.evidence.before.tasks if task.tid in self._chosen("tid")}
+
+    def _chosen(self, feature: str) -> list[int]:
+        return [int(value) for value in self.options.values(feature)]
+
+    @cached_property
+    def types_per_thread(self) -> tuple[RecordType, ...]:
+        """What must be synthesized for each thread. Attaching needs no FORK, and perf has none."""
+        forks = (RecordType.FORK,) if self.options.cpu_wide else ()
+        namespaces = (RecordType.NAMESPACES,) if "namespaces" in self.options else ()
+        return (*forks, *namespaces, RecordType.COMM)
+
+    def hears(self, act: Act) -> bool | None:
+        """Whether the kernel tells this recorder of an act. None where it may or may not."""
+        heard = self._follows(act.performer)
+        if "cpu" in self.options and heard and not set(act.cpus or [-1]) <= {*self._chosen("cpu")}:
+            heard = None
+        return None if heard and act.phase != "during" else heard
+
+    def _follows(self, role: str) -> bool | None:
+        if self.options.cpu_wide:
+            return True
+        if role == WORKLOAD:
+            return None if self.options.attaches else True
+        birth = next((act for act in self.acts(*BIRTHS) if act.role == role), None)
+        if birth is not None and birth.phase != "before" and birth.verb in BY_ENGINE:
+            return False
+        if birth is not None and birth.phase != "before":
+            inherited = self._follows(birth.performer)
+            # With -t, perf's events are not inherited.
+            return (
+                None
+                if inherited and ("tid" in self.options or birth.phase == "held")
+                else inherited
+            )
+        pid = birth.task.pid if birth else self.tids[STAGE]
+        return pid in self._chosen("pid") or self.tids[role] in self._chosen("tid")
+
+
+def index(records: Iterable[Record]) -> dict[tuple[int, int], list[Record]]:
+    """Records by type and by whom they describe."""
+    found = defaultdict(list)
+    for record in records:
+        found[subject_of(record)].append(record)
+    return found
+
+
+def subject_of(record: Record) -> tuple[int, int]:
+    if record.type in MAPS:
+        return RecordType.MMAP2, record["pid"]
+    return record.type, record["tid"]
+
+
+def is_kernel_map(record: Record) -> bool:
+    in_kernel = record.misc & MISC_CPUMODE_MASK in (KERNEL, GUEST_KERNEL)
+    return record.type in MAPS and (in_kernel or record["pid"] == -1)

@@ -1,0 +1,152 @@
+"""The diff with real perf. Two runs share no process id, so records are compared by role."""
+
+import mmap
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from perfconform.common.text import as_bytes, count
+from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
+from perfconform.recorders.rules.base import RULES, misplaced, rule, show, wrong_field
+from perfconform.recorders.rules.expected import accounts
+from perfconform.recorders.rules.maps import timeout_is_zero
+from perfconform.recorders.rules.run import MAPS, Run, subject_of
+from perfconform.recorders.scenarios.model import SLOTS, WORKLOAD
+from perfconform.results.rule import Check, Finding, Level
+
+_TASK_FIELDS = ("pid", "tid", "ppid", "ptid")
+_PLAIN_FIELDS = ("comm", "nr_namespaces", "len", "prot", "flags")
+
+
+@dataclass(frozen=True)
+class _Kind:
+    role: str
+    origin: str
+    type: str
+    file: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.origin} {self.type}"
+
+
+@rule("perf.same-records", Level.SAME_AS_PERF, source="real perf, in the same scenario")
+def perf_same_records(run: Run) -> Iterator[Check]:
+    """Each role has the records that perf gives it, unless perf is wrong or a reason is listed."""
+    for difference in differences(run):
+        yield None if difference is None or reason_for(run, difference) else difference
+
+
+def reason_for(run: Run, difference: Finding) -> str:
+    """A listed reason, or the rule that perf itself breaks for that role."""
+    assert run.perf is not None
+    if listed := run.listed_difference(difference.message):
+        return listed
+    role = re.split("[,:]", difference.message)[0]
+    broken = _rules_broken(run.perf).get(role)
+    return f"perf breaks {broken} for {role}." if broken else ""
+
+
+@lru_cache(maxsize=1)
+def _rules_broken(perf: Run) -> dict[str, str]:
+    verdicts = (RULES.apply(each.id, perf) for each in RULES if each.level is Level.REQUIRED)
+    return {
+        role: verdict.rule.id
+        for verdict in verdicts
+        for finding in verdict.findings
+        for role, tid in perf.tids.items()
+        if finding.message.startswith(perf.who(tid))
+    }
+
+
+def differences(run: Run) -> Iterator[Check]:
+    if run.perf is None:
+        return
+    ours, theirs = _by_kind(run), _by_kind(run.perf)
+    for kind in {**ours, **theirs}:
+        own, perfs = ours.get(kind, []), theirs.get(kind, [])
+        who = f"{kind.role}, {kind.file}" if kind.file else kind.role
+        if len(own) != len(perfs):
+            message = f"{who}: {count(len(own), f'{kind} record')}; perf has {len(perfs)}"
+            if len(own) == len({record.raw for record in perfs}):
+                message += ", with repeats"
+            yield misplaced(own[0], message) if own else Finding(message)
+            continue
+        for record, reference in zip(own, perfs, strict=True):
+            right = _portrait(run.perf, reference)
+            for field, value in _portrait(run, record).items():
+                if value != right.get(field, value):
+                    yield wrong_field(record, who, field, value, f"{right[field]} as perf has")
+            yield None
+    for role in dict.fromkeys(kind.role for kind in ours):
+        order, perfs_order = (
+            _order(mine, other, role) for mine, other in ((ours, theirs), (theirs, ours))
+        )
+        message = f"{role}: synthesized in the order {order}; perf has {perfs_order}"
+        yield None if order == perfs_order else Finding(message)
+
+
+def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
+    """The actors' records that do not depend on timing or on the recorder's own processes."""
+    racing = {act.role for act in run.evidence.acts if act.phase in ("held", "paused")}
+    cut_short = timeout_is_zero(run)
+    synthesized = [
+        record
+        for record in run.synthesized
+        if not (record.type in MAPS and (cut_short or record["pid"] == run.tids.get(WORKLOAD)))
+    ]
+    live = [record for book in accounts(run).values() for record in book.found]
+    kinds = defaultdict(list)
+    for origin, records in (("synthesized", synthesized), ("kernel", live)):
+        for record in records:
+            role = run.roles.get(subject_of(record)[1])
+            if role is not None and role not in racing and (file := _file(run, record)) is not None:
+                kinds[_Kind(role, origin, record.name, file)].append(record)
+    return kinds
+
+
+def _file(run: Run, record: Record) -> str | None:
+    """Which map a record is of. None for data that no step mapped, whose layout varies."""
+    if record.type not in MAPS:
+        return ""
+    for number, act in enumerate(run.acts("map"), 1):
+        if (act.task.pid, act.maps[0].start) == (record["pid"], record["addr"]):
+            return f"map {number}"
+    if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
+        return None
+    return _file_name(run, record)
+
+
+def _file_name(run: Run, record: Record) -> str:
+    return show("filename", record["filename"].replace(as_bytes(run.evidence.stage), b"STAGE"))
+
+
+def _portrait(run: Run, record: Record) -> dict[str, str]:
+    """A record's fields, with what differs between two runs replaced by what it stands for."""
+    fields = record.fields
+    portrait = {name: show(name, fields[name]) for name in _PLAIN_FIELDS if name in fields}
+    portrait |= {
+        name: run.roles.get(fields[name], "no actor") for name in _TASK_FIELDS if name in fields
+    }
+    portrait["header.misc"] = hex(record.misc & ~MISC_MMAP_BUILD_ID)
+    if record.type == RecordType.COMM and portrait["tid"] == WORKLOAD and not record.time:
+        del portrait["comm"]  # until its exec, it has a name of the recorder's choice
+    if record.type in MAPS:
+        portrait["filename"] = _file_name(run, record)
+        portrait["pgoff"] = (
+            "its address" if fields["pgoff"] == fields["addr"] else hex(fields["pgoff"])
+        )
+    if record.type == RecordType.NAMESPACES:
+        states = [act.task for act in run.evidence.acts if act.task.tid == fields["tid"]]
+        for index, link in enumerate(fields["link_info"][: len(SLOTS)]):
+            known = [task.namespaces[index] for task in states]
+            own = "its own" if (link["dev"], link["ino"]) in known else "another task's"
+            portrait[f"link_info[{index}]"] = own if link["ino"] else "zeroes"
+    return portrait
+
+
+def _order(kinds: dict[_Kind, list[Record]], other: dict[_Kind, list[Record]], role: str) -> str:
+    shared = (k for k in kinds if k.role == role and k.origin == "synthesized" and k in other)
+    return ", ".join(dict.fromkeys(kind.type for kind in shared))

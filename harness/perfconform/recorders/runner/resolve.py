@@ -1,0 +1,69 @@
+"""From the words of a plan to the programs and kernels of this machine."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import perfconform_images as images
+from perfconform.agent.recorder import Recorder
+from perfconform.common.errors import HarnessError
+from perfconform.common.programs import image_errors
+from perfconform.recorders import profiles
+from perfconform.recorders.runner.plan import (
+    DOCKER,
+    LOCAL,
+    PERF,
+    REFPERF,
+    Plan,
+    catalog_series,
+    is_perf,
+    label,
+)
+from perfconform.targets.base import Target
+from perfconform.targets.docker.target import DockerTarget
+from perfconform.targets.local import LocalTarget
+from perfconform.targets.vm.target import VmTarget
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """One kernel's target, not yet started, and its recorders by the names in the plan."""
+
+    target: Target
+    recorders: dict[str, Recorder]
+
+
+def lineup(plan: Plan, kernel: str, progress: Progress | None = None) -> Resolved:
+    """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
+    with image_errors():
+        found = {spec: _recorder(plan, kernel, spec, progress) for spec in plan.recorders}
+        recorders = {spec: recorder for spec, recorder in found.items() if recorder}
+        if kernel == LOCAL:
+            return Resolved(LocalTarget(plan.console_log(kernel)), recorders)
+        if kernel == DOCKER:
+            return Resolved(DockerTarget(plan.console_log(kernel)), recorders)
+        image = images.kernel(kernel, mirror=plan.mirror, progress=progress)
+    programs = [Path(recorder.command[0]).parent for recorder in recorders.values()]
+    return Resolved(VmTarget(plan.console_log(kernel), image, programs), recorders)
+
+
+def _recorder(plan: Plan, kernel: str, spec: str, progress: Progress | None) -> Recorder | None:
+    if spec == REFPERF:
+        return profiles.refperf()
+    if series := catalog_series(spec) or (spec == PERF and images.is_series(kernel) and kernel):
+        build = images.perf(series, mirror=plan.mirror, progress=progress)
+        origin = f"{build.package} {build.version}, sha256 {build.sha256}"
+        return replace(profiles.executable(build.executable), origin=origin)
+    if spec == PERF:
+        if (perf := profiles.perf_on_path()) is None and not plan.perf_is_optional:
+            raise HarnessError("there is no perf on PATH; install it, or use --recorder perf-6.12")
+        return perf
+    recorder = profiles.named(spec)
+    if recorder.name == os.path.basename(spec) and not is_perf(spec):
+        namesakes = sorted(plan.recorders, key=lambda other: other != REFPERF)
+        if sum(os.path.basename(other) == recorder.name for other in namesakes) > 1:
+            return replace(recorder, name=label(spec, namesakes))
+    return recorder

@@ -1,0 +1,152 @@
+"""From YAML to a `Scenario`."""
+
+import re
+from pathlib import Path
+
+from perfconform.common import shipped, yamlfile
+from perfconform.common.text import quoted
+from perfconform.common.yamlfile import Fields, Value
+from perfconform.files import rules as file
+from perfconform.recorders import rules as recording
+from perfconform.recorders.scenarios import flags
+from perfconform.recorders.scenarios.flags import Options
+from perfconform.recorders.scenarios.model import TOOLS, WORKLOAD, Container, Sandbox, Scenario
+from perfconform.recorders.scenarios.steps import Script
+
+_KEYS = (
+    *("name", "summary", "rules", "warns"),
+    *("before", "record", "workload", "mid-scan", "paused", "during", "stop"),
+    *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
+    *("in-container", "show", "force"),
+)
+
+
+def load(path: Path) -> Scenario:
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", path.stem).strip("-.") or "scenario"
+    return parse(yamlfile.read_text(path), str(path), name)
+
+
+def load_shipped() -> list[Scenario]:
+    return [load(path) for path in shipped.files("scenarios")]
+
+
+def parse(text: str, origin: str, default_name: str) -> Scenario:
+    fields = yamlfile.parse(text, origin, _KEYS)
+    name = fields.text("name", default_name)
+    if "name" in fields and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}", name):
+        fields["name"].fail("a scenario's name is letters, digits, dots, - and _")
+
+    script = Script()
+    before = script.read(fields.each("before"), recording=False)
+    record = tuple(_options(line, script) for line in fields["record"].each())
+    workload, workload_fields = _workload(fields, record)
+    mid_scan = _section(fields, "mid-scan", ("hold", "steps"))
+    hold = tuple(map(script.living, mid_scan["hold"].each())) if mid_scan else ()
+    held = script.read(mid_scan.each("steps"), recording=True)
+    workload_starts = "starts" not in workload_fields or workload_fields.boolean("starts")
+    if workload and workload_starts:
+        script.add(WORKLOAD)
+    config = _section(fields, "perfconfig", ("text", "foreign"))
+    rule_ids = [rule.id for rule in (*file.RULES, *recording.RULES)]
+
+    scenario = Scenario(
+        name=name,
+        summary=" ".join(fields.text("summary").split()),
+        text=text,
+        record=record,
+        rules=tuple(rule.choice(rule_ids, "rule") for rule in fields.each("rules")),
+        before=before,
+        hold=hold,
+        held=held,
+        paused=script.read(fields.each("paused"), recording=True),
+        during=script.read(fields.each("during"), recording=True),
+        workload=workload,
+        workload_starts=workload_starts,
+        workload_status=(
+            workload_fields["status"].integer(0, 125) if "status" in workload_fields else 0
+        ),
+        stop=fields["stop"].choice(("SIGINT", "SIGTERM"), "signal") if "stop" in fields else "",
+        warns=fields["warns"].pattern().pattern if "warns" in fields else "",
+        unprivileged=fields.boolean("unprivileged"),
+        pid_namespace=fields.boolean("pid-namespace"),
+        sysctls={
+            _word(value, value.key, r"\w+(\.[\w-]+)+", "sysctl"): value.text()
+            for value in _section(fields, "sysctl").values()
+        },
+        modules=tuple(_word(v, v.text(), r"\w[\w-]*", "module") for v in fields.each("modules")),
+        perfconfig=config["text"].text() if config else None,
+        foreign_perfconfig=config.boolean("foreign"),
+        in_container=fields.boolean("in-container"),
+        show=tuple(dict.fromkeys(tool.choice(TOOLS, "tool") for tool in fields.each("show"))),
+        force=fields.boolean("force"),
+    )
+    _check_containers(scenario, fields)
+    _check_tools(scenario, fields, script)
+    return scenario
+
+
+def _check_containers(scenario: Scenario, fields: Fields) -> None:
+    if scenario.in_container and any(isinstance(s, Container | Sandbox) for s in scenario.steps):
+        fields["in-container"].fail("a scenario that is in a container cannot start others")
+    if scenario.needs_engine and not scenario.can_use_engine:
+        key = (
+            "pid-namespace"
+            if scenario.pid_namespace
+            else "sysctl"
+            if scenario.sysctls
+            else "modules"
+        )
+        fields[key].fail(f"containers run on this machine as it is, so they do not go with {key}")
+
+
+def _check_tools(scenario: Scenario, fields: Fields, script: Script) -> None:
+    if scenario.force and not scenario.show:
+        fields["force"].fail("force is a flag of report and top; add `show: [report, top]`")
+    if scenario.show and not scenario.code:
+        fields["show"].fail("there is nothing to show without a library or jit step")
+    for code in scenario.code if scenario.show else ():
+        if script.roles[code.role].exited or script.roles[code.role].inert:
+            fields["show"].fail(f"{code.role} no longer runs its code when that is to be shown")
+
+
+def _section(fields: Fields, key: str, known: tuple[str, ...] | None = None) -> Fields:
+    return fields[key].fields(known) if key in fields else Fields(fields.owner, {})
+
+
+def _word(value: Value, word: str, pattern: str, what: str) -> str:
+    if not re.fullmatch(pattern, word):
+        value.fail(f"{quoted(word)} is not the name of a {what}")
+    return word
+
+
+def _options(value: Value, script: Script) -> Options:
+    try:
+        parsed = flags.parse(value.text())
+    except ValueError as error:
+        value.fail(str(error))
+    for feature in flags.NAMES_ROLES:
+        for role in parsed.values(feature):
+            script.living(value, role)
+    return parsed
+
+
+def _workload(fields: Fields, record: tuple[Options, ...]) -> tuple[bool | None, Fields]:
+    """Whether there is a workload, and its settings."""
+    if not record:
+        fields["record"].fail("record needs the recorder's flags, such as -a --namespaces")
+    given, settings = fields.get("workload"), Fields(fields.owner, {})
+    wanted = None
+    if given is not None and given.is_mapping:
+        wanted, settings = True, given.fields(("starts", "status"))
+    elif given is not None:
+        wanted = given.boolean()
+    if not all(options.cpu_wide or options.attaches for options in record):
+        if wanted is False:
+            fields["record"].fail("with no workload, give -a, -C, -p or -t")
+        wanted = True
+    if len(record) > 1 and (wanted or "mid-scan" in fields):
+        fields["record"].fail(
+            "each item of a list is one more recorder, and several recorders have no workload "
+            "and no mid-scan; write one recorder's flags on one line"
+        )
+    return wanted, settings

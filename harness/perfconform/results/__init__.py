@@ -1,0 +1,1 @@
+"""What every suite reports in: rules, findings, results, known failures and reports."""

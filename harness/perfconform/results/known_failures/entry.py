@@ -1,0 +1,51 @@
+"""One known failure, and what a list of them makes of a result."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from perfconform.results.result import Outcome, Result
+from perfconform.results.selection import Selection
+
+JUDGED = (Outcome.PASS, Outcome.FAIL)
+"""The outcomes that a known failure can change."""
+
+
+@dataclass(frozen=True)
+class KnownFailure:
+    implementation: str
+    cases: Selection
+    rules: tuple[str, ...]
+    message: re.Pattern[str] | None
+    reason: str
+    comments: tuple[str, ...] = field(default=(), compare=False)
+    """Those in and above it in its file, kept for when the file is written again."""
+
+    def is_about(self, result: Result) -> bool:
+        return (
+            result.rule in self.rules
+            and result.implementation == self.implementation
+            and result in self.cases
+        )
+
+    def explains(self, message: str) -> bool:
+        return self.message is None or self.message.search(message) is not None
+
+    def shows_in(self, result: Result) -> bool:
+        return any(self.explains(finding.message) for finding in result.findings)
+
+
+def apply(known: Sequence[KnownFailure], result: Result) -> Result:
+    """A failure is known if every finding is explained, and every entry still explains one."""
+    entries = [entry for entry in known if entry.is_about(result)]
+    if not entries or result.outcome not in JUDGED:
+        return result
+    if not all(any(entry.explains(f.message) for entry in entries) for f in result.findings):
+        return result
+    if stale := [entry for entry in entries if not entry.shows_in(result)]:
+        return replace(result, outcome=Outcome.UNEXPECTED_PASS, reason=_reasons(stale))
+    return replace(result, outcome=Outcome.KNOWN_FAILURE, reason=_reasons(entries))
+
+
+def _reasons(entries: Iterable[KnownFailure]) -> str:
+    return " ".join(dict.fromkeys(" ".join(entry.reason.split()) for entry in entries))

@@ -1,0 +1,137 @@
+"""A file of known failures: reading it, and writing it again with its comments."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from textwrap import indent
+
+import yaml
+
+from perfconform.cli.shared.all_rules import rules_by_id
+from perfconform.common import atomic, shipped, yamlfile
+from perfconform.common.text import quoted
+from perfconform.common.versions import Release, dotted, series
+from perfconform.common.yamlfile import Fields, Value
+from perfconform.results import selection
+from perfconform.results.known_failures.entry import KnownFailure
+from perfconform.results.selection import Selection
+
+_TOP_KEYS = ("written_on", "known_failures")
+_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason")
+_HEADING = (
+    "# Failures that perfconform expects. One that starts to pass fails the run.",
+    "# --write-known-failures updates this file, and keeps your reasons and comments.",
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[KnownFailure, ...] = ()
+    written_on: frozenset[Release] = frozenset()
+    """The kernel series of the runs that wrote it. This tells a fix from a kernel left out."""
+    heading: tuple[str, ...] = _HEADING
+    footer: tuple[str, ...] = ()
+
+
+def load(path: Path) -> list[KnownFailure]:
+    return list(_listing(yamlfile.load(path, _TOP_KEYS)).entries)
+
+
+def load_shipped() -> list[KnownFailure]:
+    return [entry for path in shipped.files("known_failures") for entry in load(path)]
+
+
+def open_for_update(path: Path) -> Listing:
+    """A file that is absent or blank is a new one."""
+    text = re.sub(r"\r\n?", "\n", yamlfile.read_text(path)) if path.exists() else ""
+    if not text.strip():
+        return Listing()
+    document = yamlfile.parse(text, str(path), _TOP_KEYS)
+    starts = [value.node.start_mark.index for value in document.each("known_failures")]
+    comments: dict[int | None, tuple[str, ...]] = defaultdict(tuple)
+    for index, comment in _comments(text):
+        comments[None if index is None else bisect_right(starts, index)] += (comment,)
+    listing = _listing(document)
+    entries = (replace(e, comments=comments[n]) for n, e in enumerate(listing.entries, 1))
+    return Listing(tuple(entries), listing.written_on, comments[0], comments[None])
+
+
+def save(path: Path, listing: Listing) -> None:
+    lines = [*listing.heading, f"format: {yamlfile.FORMAT}"]
+    if listing.written_on:
+        lines.append(f"written_on: {[dotted(each) for each in sorted(listing.written_on)]}")
+    lines.append("known_failures:" if listing.entries else "known_failures: []")
+    for entry in listing.entries:
+        lines.append(indent("\n".join([*entry.comments, _as_yaml(entry)]), "  "))
+    atomic.write_text(path.resolve(), "\n".join([*lines, *listing.footer]).rstrip("\n") + "\n")
+
+
+def _listing(document: Fields) -> Listing:
+    entries = tuple(map(_entry, document.each("known_failures")))
+    return Listing(entries, frozenset(map(_series, document.each("written_on"))))
+
+
+def _series(value: Value) -> Release:
+    return series(value.text()) or value.fail(
+        f'written_on takes kernel series such as "6.12", not {quoted(value.text())}'
+    )
+
+
+def _entry(value: Value) -> KnownFailure:
+    fields = value.fields(_KEYS)
+    return KnownFailure(
+        implementation=fields["implementation"].text(),
+        cases=Selection.read(fields),
+        rules=tuple(map(_rule, fields["rule"].each() or fields["rule"].fail("rule has no value"))),
+        message=fields["message"].pattern() if "message" in fields else None,
+        reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
+    )
+
+
+def _rule(value: Value) -> str:
+    name = value.text()
+    if name not in rules_by_id():
+        hint = yamlfile.suggestion(name, rules_by_id())
+        value.fail(f"unknown rule {quoted(name)}{hint or '; `perfconform rules` lists them'}")
+    return name
+
+
+def _comments(text: str) -> Iterator[tuple[int | None, str]]:
+    """Each comment, with where the scalar starts that it is about. None at the end of the file."""
+    scalars = [
+        (token.start_mark.index, token.end_mark.index)
+        for token in yaml.scan(text, yaml.SafeLoader)
+        if isinstance(token, yaml.ScalarToken)
+    ]
+    for (previous, end), (following, _) in pairwise([(0, 0), *scalars, (None, None)]):
+        for comment in re.finditer(r"#.*", text[end:following]):
+            before = text[: (end or 0) + comment.start()].rpartition("\n")[2]
+            yield previous if before.strip(" -") else following, comment[0].rstrip()
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _as_yaml(entry: KnownFailure) -> str:
+    fields: dict[str, Sequence[object]] = {
+        "implementation": [entry.implementation],
+        "versions": entry.cases.versions,
+        "kernel": entry.cases.kernels,
+        "target": entry.cases.targets,
+        "rule": entry.rules,
+        "scenario": entry.cases.scenarios,
+        "message": [entry.message.pattern] if entry.message else [],
+        "reason": [entry.reason],
+    }
+    written = {
+        key: str(items[0]) if len(items) == 1 else list(map(str, items))
+        for key, items in fields.items()
+        if items
+    }
+    return yaml.dump([written], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=90)

@@ -1,0 +1,142 @@
+"""Bringing a list of known failures up to date with a run. What did not run is left alone."""
+
+import glob
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from perfconform.cli.shared.all_rules import rules_by_id, rules_of
+from perfconform.common.versions import Release, dotted, series
+from perfconform.converters.scenarios import load_scenarios
+from perfconform.readers.fixtures import load_fixtures
+from perfconform.recorders.scenarios.load import load_shipped
+from perfconform.results.known_failures import scope
+from perfconform.results.known_failures.entry import JUDGED, KnownFailure, apply
+from perfconform.results.known_failures.listing import Listing
+from perfconform.results.result import UNDECIDED, Case, Outcome, Result
+from perfconform.results.selection import Selection, is_within
+
+
+def updated(listing: Listing, results: Sequence[Result], others: Sequence[KnownFailure]) -> Listing:
+    """`results` are as judged, before any known failure applies. `others` are in other files."""
+    run = _Run(results, listing.written_on)
+    kept = [part for entry in listing.entries for part in _still_failing(entry, run)]
+    new = _new_entries(run, [*others, *kept], listing.entries)
+    kernels = {series(result.kernel) for result in run.judged} - {()}
+    return replace(listing, entries=_joined(kept, new), written_on=listing.written_on | kernels)
+
+
+class _Run:
+    def __init__(self, results: Sequence[Result], written_on: frozenset[Release]) -> None:
+        self.written_on = written_on
+        self.judged = [result for result in results if result.outcome in JUDGED]
+        self._decided: dict[tuple[str, str], set[Release]] = defaultdict(set)
+        for result in results:
+            self._decided[result.implementation, result.scenario].add(series(result.kernel))
+        for result in results:
+            if result.outcome in UNDECIDED:
+                self._decided[result.implementation, result.scenario] -= {series(result.kernel)}
+
+    def left_out(self, results: Sequence[Result]) -> list[Case]:
+        """The kernels that the file knows, and on which this run says nothing of one rule."""
+        first = results[0]
+        if not first.kernel:
+            return []
+        seen = self._decided[first.implementation, first.scenario]
+        return [
+            Case(target="", kernel=dotted(kernel), implementation="", scenario=first.scenario)
+            for kernel in self.written_on - seen - {series(result.kernel) for result in results}
+        ]
+
+
+def _by_check(results: Iterable[Result]) -> dict[tuple[str, str, str], list[Result]]:
+    checks = defaultdict(list)
+    for result in results:
+        checks[result.implementation, result.rule, result.scenario].append(result)
+    return checks
+
+
+def _still_failing(entry: KnownFailure, run: _Run) -> Sequence[KnownFailure]:
+    """The entry itself, or the pieces that are left once its fixed cases are cut out."""
+    checks = _by_check(filter(entry.is_about, run.judged))
+    fixed = {key: own for key, own in checks.items() if not all(map(entry.shows_in, own))}
+    touched = [rule for rule in entry.rules if any(key[1] == rule for key in fixed)]
+    others = tuple(rule for rule in entry.rules if rule not in touched)
+    parts = [replace(entry, rules=others)] if others else []
+    for rule in touched:
+        by_scenario = {key[2]: own for key, own in fixed.items() if key[1] == rule}
+        globs = _globs_without(entry.cases.scenarios or ["*"], set(by_scenario), rule, run)
+        rest = [replace(entry.cases, scenarios=globs)] if globs else []
+        rest += filter(None, (_narrowed(entry, own, run) for own in by_scenario.values()))
+        parts += _joined([], (replace(entry, rules=(rule,), cases=cases) for cases in rest))
+    return parts[:1] + [replace(part, comments=()) for part in parts[1:]]
+
+
+def _globs_without(globs: Sequence[str], fixed: set[str], rule: str, run: _Run) -> tuple[str, ...]:
+    """A glob that matches a fixed scenario gives way to the names of its other scenarios."""
+    left: list[str] = []
+    for pattern in globs:
+        if not any(fnmatchcase(name, pattern) for name in fixed):
+            left.append(pattern)
+        elif pattern not in map(glob.escape, fixed):
+            not_run = set(_shipped_scenarios(rule)) - {result.scenario for result in run.judged}
+            names = not_run | {result.scenario for result in run.judged if result.rule == rule}
+            left += (glob.escape(n) for n in sorted(names - fixed) if fnmatchcase(n, pattern))
+    return tuple(dict.fromkeys(left))
+
+
+def _shipped_scenarios(rule: str) -> list[str]:
+    if rules_by_id()[rule] in rules_of("reader"):
+        return [fixture.name for fixture in load_fixtures()]
+    if rules_by_id()[rule] in rules_of("converter"):
+        return [scenario.name for scenario in load_scenarios()]
+    return [scenario.name for scenario in load_shipped()]
+
+
+def _narrowed(entry: KnownFailure, results: Sequence[Result], run: _Run) -> Selection | None:
+    """Where one scenario may still fail, given that some of its results no longer do."""
+    cases = replace(entry.cases, scenarios=(glob.escape(results[0].scenario),))
+    failing = [result for result in results if entry.shows_in(result)]
+    bounds = {bound[:2] for kernels in cases.kernels for _, bound in kernels.clauses}
+    reaches_further = (
+        cases.versions
+        or not bounds <= run.written_on
+        or any(is_within(case.kernel, cases.kernels) for case in run.left_out(results))
+    )
+    if not (failing or reaches_further):
+        return None
+    return scope.without(cases, [result for result in results if result not in failing], failing)
+
+
+def _new_entries(
+    run: _Run, known: Sequence[KnownFailure], former: Sequence[KnownFailure]
+) -> Iterator[KnownFailure]:
+    for (implementation, rule, scenario), results in sorted(_by_check(run.judged).items()):
+        failing = [r for r in results if r.findings and apply(known, r).outcome is Outcome.FAIL]
+        if not failing:
+            continue
+        passing = [*(result for result in results if not result.findings), *run.left_out(results)]
+        typed = (e.reason for e in former for r in failing if e.is_about(r) and not e.message)
+        reason = next(typed, f"Not explained yet ({rule}).")
+        for cases in scope.covering(failing, passing):
+            cases = replace(cases, scenarios=(glob.escape(scenario),))
+            yield KnownFailure(implementation, cases, (rule,), None, reason)
+
+
+def _joined(kept: Sequence[KnownFailure], new: Iterable[KnownFailure]) -> tuple[KnownFailure, ...]:
+    """A new entry joins one that differs from it in its scenarios alone."""
+
+    def for_scenarios(entry: KnownFailure, *scenarios: str) -> KnownFailure:
+        return replace(entry, cases=replace(entry.cases, scenarios=scenarios))
+
+    entries = list(kept)
+    for entry in new:
+        for index, twin in enumerate(entries):
+            if twin.cases.scenarios and for_scenarios(twin) == for_scenarios(entry):
+                both = dict.fromkeys(twin.cases.scenarios + entry.cases.scenarios)
+                entries[index] = for_scenarios(twin, *both)
+                break
+        else:
+            entries.append(entry)
+    return tuple(entries)

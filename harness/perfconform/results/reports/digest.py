@@ -1,0 +1,121 @@
+"""What every report says, before it is given a form: who ran, and each failure as a bug report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from perfconform.common.errors import Status
+from perfconform.common.text import printable
+from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, status_of
+from perfconform.results.rule import Finding
+
+Key = TypeVar("Key", bound=Hashable)
+
+WORST_FIRST = (
+    Outcome.FAIL,
+    Outcome.UNEXPECTED_PASS,
+    Outcome.ERROR,
+    Outcome.INCONCLUSIVE,
+    Outcome.KNOWN_FAILURE,
+    Outcome.PASS,
+    Outcome.SKIP,
+)
+PROBLEMS = WORST_FIRST[:4]
+"""The outcomes that keep a run from conforming."""
+
+_CONCLUSIONS = {
+    Status.CONFORMS: "conforms",
+    Status.DOES_NOT_CONFORM: "does not conform",
+    Status.UNDECIDED: "could not find out",
+}
+_FINDINGS_SHOWN = 3
+_NAMES_SHOWN = 3
+
+
+def conclusion(results: Sequence[Result]) -> str:
+    ran = any(result.outcome is not Outcome.SKIP for result in results)
+    return _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
+
+
+def by(key: Callable[[Result], Key], results: Iterable[Result]) -> dict[Key, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return dict(groups)
+
+
+def subject(case: Case) -> str:
+    """`perf 6.1.187 on 6.12.117`. The target is named where the release does not imply it."""
+    name = f"{case.implementation} {case.version}".strip()
+    if not case.kernel:
+        return printable(name if case.target in HOST_TARGETS else f"{name} on {case.target}")
+    implied = case.kernel.startswith(case.target.removesuffix("x"))
+    return printable(f"{name} on {case.kernel}" + ("" if implied else f" ({case.target})"))
+
+
+def tally(results: Iterable[Result]) -> dict[Outcome, int]:
+    outcomes = Counter(result.outcome for result in results)
+    return {outcome: outcomes[outcome] for outcome in Outcome if outcomes[outcome]}
+
+
+def causes(results: Sequence[Result], outcomes: Iterable[Outcome]) -> list[list[Result]]:
+    """Results with one cause: one rule that one implementation breaks, or one reason."""
+    return [
+        group
+        for outcome in outcomes
+        for group in by(
+            lambda result: (result.implementation, result.reason or result.rule),
+            (result for result in results if result.outcome == outcome),
+        ).values()
+    ]
+
+
+def headline(result: Result) -> str:
+    return printable(f"{result.rule}  {subject(result)}, scenario {result.scenario}")
+
+
+def gist(result: Result) -> str:
+    """One line on why a result is not a plain pass."""
+    if result.outcome is Outcome.FAIL and result.findings:
+        return printable(result.findings[0].message)
+    return next(_reason(result), "")
+
+
+def bug_report(group: Sequence[Result], excerpts: bool = True) -> list[str]:
+    """The lines under the headline of the group's first result."""
+    first = group[0]
+    lines = [*_findings(first.findings, excerpts), *_reason(first, "reason: ")]
+    if others := sorted({result.scenario for result in group} - {first.scenario}):
+        lines.append(f"also in: {some(others)}")
+    if others := sorted({subject(result) for result in group} - {subject(first)}):
+        lines.append(f"also with: {some(others)}")
+    if first.bundle:
+        lines.append(f"evidence: {first.bundle}")
+    if first.rerun:
+        lines.append(f"rerun: {first.rerun}")
+    return list(map(printable, lines))
+
+
+def some(names: Sequence[str]) -> str:
+    """`a, b, c and 5 more`."""
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _reason(result: Result, label: str = "") -> Iterator[str]:
+    if result.outcome is Outcome.UNEXPECTED_PASS:
+        label = "no longer fails; remove its known failure: "
+    if result.reason:
+        yield from map(printable, (label + result.reason).strip().split("\n"))
+
+
+def _findings(findings: Sequence[Finding], excerpts: bool) -> Iterator[str]:
+    shown = findings[:_FINDINGS_SHOWN]
+    for finding in shown:
+        yield finding.message
+        if excerpts and finding is shown[0]:
+            yield from (f"  {line}" for line in finding.excerpt)
+    if hidden := sum(1 + finding.repeats for finding in findings) - len(shown):
+        yield f"and {hidden} more"
+    for cause in dict.fromkeys(finding.cause for finding in shown if finding.cause):
+        yield f"cause: {cause}"

@@ -1,0 +1,55 @@
+"""JUnit XML: a suite for each implementation on each kernel, and a test for each result."""
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from perfconform.common.text import printable
+from perfconform.results.reports import digest
+from perfconform.results.result import Outcome, Result
+
+_TAGS = {
+    Outcome.FAIL: "failure",
+    Outcome.UNEXPECTED_PASS: "failure",
+    Outcome.ERROR: "error",
+    Outcome.INCONCLUSIVE: "error",
+    Outcome.KNOWN_FAILURE: "skipped",
+    Outcome.SKIP: "skipped",
+}
+
+
+def render(results: Sequence[Result]) -> str:
+    root = Element("testsuites", {"name": "perfconform", **_counts(results)})
+    subjects = digest.by(digest.subject, results)
+    namesakes = Counter((own[0].target, own[0].implementation) for own in subjects.values())
+    for name, own in subjects.items():
+        first = own[0]
+        # CI servers follow a test by its names, so those hold no version unless they must.
+        alone = namesakes[first.target, first.implementation] == 1
+        prefix = printable(f"{first.target}.{first.implementation}") if alone else name
+        suite = SubElement(root, "testsuite", {"name": name, **_counts(own)})
+        suite.extend([_test(prefix, result) for result in own])
+    indent(root, "")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _counts(results: Sequence[Result]) -> dict[str, str]:
+    tags = Counter(_TAGS.get(result.outcome) for result in results)
+    return {
+        "tests": str(len(results)),
+        "failures": str(tags["failure"]),
+        "errors": str(tags["error"]),
+        "skipped": str(tags["skipped"]),
+    }
+
+
+def _test(prefix: str, result: Result) -> Element:
+    classname = f"{prefix}.{printable(result.scenario)}"
+    test = Element("testcase", classname=classname, name=printable(result.rule))
+    if tag := _TAGS.get(result.outcome):
+        verdict = SubElement(test, tag, type=result.outcome, message=digest.gist(result))
+        if tag != "skipped":
+            verdict.text = "\n".join([digest.headline(result), *digest.bug_report([result])])
+    if result.notes:
+        SubElement(test, "system-out").text = "\n".join(map(printable, result.notes))
+    return test

@@ -1,1 +1,0 @@
-"""Every rule, grouped by the evidence that it judges."""

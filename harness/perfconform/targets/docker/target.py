@@ -1,0 +1,45 @@
+"""The running kernel with a Docker engine. Recorders see the whole machine, as a user's would."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from perfconform.agent import engine, waiting
+from perfconform.common.errors import HarnessError
+from perfconform.targets.local import LocalTarget, why_not_local
+
+_SUPERVISOR = "perfconform.targets.docker.supervisor"
+
+
+class DockerTarget(LocalTarget):
+    def _start_agent(self, mailbox: Path) -> None:
+        if reason := why_not_local():
+            raise HarnessError(f"{reason}; run --docker as root")
+        self.engine_socket = str(mailbox / engine.SOCKET)
+        self.console_log.write_bytes(b"")
+        with self.console_log.open("ab") as log:
+            self._agent = subprocess.Popen(
+                [sys.executable, "-P", "-m", _SUPERVISOR, mailbox, self.console_log],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._cleanup.callback(self._end_agent)
+        self._wait_for(mailbox / engine.ABOUT, self.patience * 4)
+        about = json.loads((mailbox / engine.ABOUT).read_text())
+        if "error" in about:
+            where = f"; see {self.console_log}" if self.console_log.stat().st_size else ""
+            raise HarnessError(about["error"] + where)
+        self.notice, self.versions = about["notice"], {"docker": about["version"]}
+
+    def _end_agent(self) -> None:
+        """Wait for the supervisor to clean up, even through an impatient second Ctrl-C."""
+        assert self._agent.stdin is not None
+        self._agent.stdin.close()
+        try:
+            self._agent.wait()
+        except KeyboardInterrupt:
+            waiting.until(lambda: self._agent.poll() is not None, self.patience)
+            raise

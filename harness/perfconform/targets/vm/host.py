@@ -1,0 +1,84 @@
+"""What this machine has, and lacks, to run a guest."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from perfconform.targets.vm.errors import VmError
+from perfconform_images import Requirement, find_program
+
+QEMU = "qemu-system-x86_64"
+# virtme-ng runs the last two, to find a kernel's release and the modules that it needs.
+PACKAGE_OF = {QEMU: "qemu-system-x86", "file": "file", "modprobe": "kmod"}
+BUSYBOX = Requirement("a statically linked busybox", "busybox-static")
+VIRTME = Requirement("virtme-run", "virtme-ng")
+CPUINFO = Path("/proc/cpuinfo")
+KVM_DEVICE = Path("/dev/kvm")
+
+
+def missing_programs() -> list[Requirement]:
+    """What this machine lacks to boot a kernel that is already in the cache."""
+    missing = [Requirement(*pair) for pair in PACKAGE_OF.items() if not find_program(pair[0])]
+    found = {BUSYBOX: _find_busybox(), VIRTME: _find_virtme()}
+    return missing + [requirement for requirement, path in found.items() if not path]
+
+
+def check() -> None:
+    if platform.machine() != "x86_64":
+        raise VmError(f"a VM needs an x86_64 host, and this machine is {platform.machine()}")
+    if missing := missing_programs():
+        raise VmError(f"cannot start a VM without {', '.join(map(str, missing))}")
+
+
+def busybox() -> str:
+    return _required(_find_busybox(), BUSYBOX)
+
+
+def virtme_run() -> str:
+    return _required(_find_virtme(), VIRTME)
+
+
+def why_no_kvm() -> str | None:
+    """Why guests are emulated here, or None if KVM is worth a try.
+
+    Some nested hosts have a /dev/kvm that creates guests which then hang. Their CPUs lack the flag.
+    """
+    if os.environ.get("PERFCONFORM_NO_KVM"):
+        return "PERFCONFORM_NO_KVM is set"
+    if not re.search(r"^flags\s*:.*\b(vmx|svm)\b", CPUINFO.read_text(), re.MULTILINE):
+        return "the CPU shows neither vmx nor svm"
+    if not os.access(KVM_DEVICE, os.R_OK | os.W_OK):
+        return f"this user cannot open {KVM_DEVICE}"
+    return None
+
+
+def _required(path: str | None, requirement: Requirement) -> str:
+    if path is None:
+        raise VmError(f"cannot start a VM without {requirement}")
+    return path
+
+
+def _find_virtme() -> str | None:
+    """pipx and uv do not put the scripts of a dependency on PATH."""
+    folders = [os.path.dirname(sys.executable), sysconfig.get_path("scripts")]
+    return shutil.which(VIRTME.name, path=os.pathsep.join(folders)) or shutil.which(VIRTME.name)
+
+
+def _find_busybox() -> str | None:
+    paths = map(find_program, ("busybox-static", "busybox.static", "busybox"))
+    return next((path for path in paths if path and _is_static(path)), None)
+
+
+def _is_static(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return not any(ELFFile(file).iter_segments("PT_INTERP"))
+    except (OSError, ELFError):
+        return False

@@ -1,0 +1,46 @@
+"""A kernel of the catalog, or the user's own, in a virtual machine."""
+
+import compileall
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from perfconform.agent import python_command
+from perfconform.targets.base import Target
+from perfconform.targets.vm.machine import VirtualMachine
+from perfconform_images import Kernel
+
+
+class VmTarget(Target):
+    in_vm = True
+    patience = 90
+
+    def __init__(self, console_log: Path, kernel: Kernel, visible: Sequence[Path]) -> None:
+        super().__init__(console_log)
+        self._kernel, self._visible = kernel, visible
+        self.versions = {"kernel": f"{kernel.package or ''} {kernel.version or ''}".strip()}
+        self.versions["kernel-sha256"] = kernel.sha256 or ""
+
+    def _start_agent(self, mailbox: Path) -> None:
+        _compile("perfconform", "refperf")
+        command = python_command("serve", str(mailbox), "/run/stage")
+        machine = VirtualMachine(
+            self._kernel,
+            command,
+            shared=mailbox,
+            console_log=self.console_log,
+            visible=self._visible,
+        )
+        self._machine = self._cleanup.enter_context(machine)
+        if self._machine.why_emulated:
+            self.notice = f"emulated, which is slow: {self._machine.why_emulated}"
+
+    def _wait_for(self, path: Path, seconds: float) -> None:
+        self._machine.wait_for(path, seconds)
+
+
+def _compile(*packages: str) -> None:
+    """The guest cannot store byte code, and would compile a checkout's modules at every start."""
+    for package in packages:
+        if (spec := find_spec(package)) and spec.origin:
+            compileall.compile_dir(Path(spec.origin).parent, quiet=2)
