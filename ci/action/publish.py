@@ -8,6 +8,7 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import UsageError
 from perfconform.evidence.bundle import read_manifest
 from perfconform.results.reports import files
@@ -42,7 +43,7 @@ def publish(out: Path, reports: Path, evidence: Path, with_host_data: bool) -> P
         for r in results
     ]
     reports.mkdir()
-    files.write(reports, public)
+    files.write(reports, public, RULES)
     return Published(public, withheld=public != results)
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from perfconform import cli
-from perfconform.recorders import profiles
-from perfconform.recorders.scenarios import load
+from perfconform.recorders import profiles, scenario_file
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -62,7 +61,9 @@ def test_commands_that_need_more_still_parse(page):
 
 def test_example_scenarios_and_profiles_load(tmp_path):
     examples = [block for page in PAGES for block in blocks(page, "yaml")]
-    scenarios = [load.parse(text, "example", "example") for text in examples if "\nrecord:" in text]
+    scenarios = [
+        scenario_file.parse(text, "example", "example") for text in examples if "\nrecord:" in text
+    ]
     assert len(scenarios) >= 2
     (profile,) = (text for text in examples if "\ncommand:" in text)
     (tmp_path / "profile.yaml").write_text(profile.replace("./build/rec", "true"))

@@ -10,7 +10,7 @@ import pytest
 from perfdata_builder import Builder
 
 from perfconform.cli import main
-from perfconform.cli.shared.all_rules import GROUPS, reference_page
+from perfconform.cli.shared.all_rules import GROUPS
 from perfconform.perfdata import compression
 
 b = Builder()
@@ -128,5 +128,7 @@ def test_rules_by_name(run):
     assert run("rules", "nonesuch")[0] == 2
 
 
-def test_the_rule_reference_is_current():
-    assert REFERENCE.read_text() == reference_page(), "perfconform rules --markdown > docs/rules.md"
+def test_the_rule_reference_is_current(run):
+    assert REFERENCE.read_text() == run("rules", "--markdown")[1], (
+        "perfconform rules --markdown > docs/rules.md"
+    )

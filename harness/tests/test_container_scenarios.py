@@ -9,13 +9,14 @@ from elftools.elf.elffile import ELFFile
 from perfconform.agent import LackingError, elf
 from perfconform.common.errors import UsageError
 from perfconform.evidence import overhead
-from perfconform.recorders import profiles
+from perfconform.recorders import profiles, scenario_file
 from perfconform.recorders.runner.plan import DOCKER, LOCAL, runs_on
-from perfconform.recorders.scenarios import load
 
 
 def parse(steps, keys=""):
-    return load.parse(f"format: 1\nrecord: -a\nbefore: [{steps}]\n{keys}", "bug.yaml", "bug")
+    return scenario_file.parse(
+        f"format: 1\nrecord: -a\nbefore: [{steps}]\n{keys}", "bug.yaml", "bug"
+    )
 
 
 JIT = "{sandbox: a}, {jit: a, functions: f}"
@@ -58,7 +59,7 @@ def test_mistake_gets_its_line_and_cause(steps, keys, cause):
 
 def test_each_group_runs_where_it_belongs():
     places = {"containers": [DOCKER], "symbols": [LOCAL, DOCKER]}
-    for scenario in load.load_shipped():
+    for scenario in scenario_file.load_shipped():
         found = [target for target in (LOCAL, DOCKER) if runs_on(scenario, target)]
         assert found == places.get(scenario.name.partition("-")[0], [LOCAL]), scenario.name
 

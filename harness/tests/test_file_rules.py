@@ -25,7 +25,7 @@ from perfdata_builder import (
 
 from perfconform.files.check import check_file
 from perfconform.files.rules import RULES
-from perfconform.results.rule import MAX_FINDINGS
+from perfconform.results.verdict import MAX_FINDINGS
 
 HIPERF = {194: b"time"}
 

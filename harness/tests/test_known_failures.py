@@ -1,6 +1,7 @@
 import pytest
 from sample_results import result
 
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
 from perfconform.results.rule import Finding
@@ -13,7 +14,7 @@ def load(tmp_path):
     def load(entries):
         path = tmp_path / "known.yaml"
         path.write_text(f"format: 1\nknown_failures:\n{entries}")
-        return known_failures.load(path)
+        return known_failures.load(path, RULES)
 
     return load
 

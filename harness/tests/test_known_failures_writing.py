@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sample_results import HOSTILE, result
 
 from perfconform.cli.shared import conclude
+from perfconform.cli.shared.all_rules import RULES, shipped_scenarios
 from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
 from perfconform.results.known_failures.listing import Listing
@@ -39,7 +40,9 @@ def write(path, results):
 
 
 def outcome(path, *arguments, **fields):
-    return known_failures.apply(known_failures.load(path), result(*arguments, **fields)).outcome
+    return known_failures.apply(
+        known_failures.load(path, RULES), result(*arguments, **fields)
+    ).outcome
 
 
 def test_an_entry_outlives_a_new_kernel_a_new_build_and_other_pids(path):
@@ -174,7 +177,7 @@ def test_one_file_can_be_read_and_written_before_it_exists(path):
     flags = "--known-failures", "--write-known-failures"
     assert finish(path, [result("fail")], *flags) == 0
     assert finish(path, [result("pass")], *flags) == 0
-    assert known_failures.load(path) == []
+    assert known_failures.load(path, RULES) == []
 
 
 def test_another_kind_of_file_is_never_overwritten(path):
@@ -203,10 +206,15 @@ def test_after_any_partial_runs_the_list_holds_exactly_what_last_failed(runs):
             if check[0] in kernels and check[1] in scenarios
         }
         last_seen |= seen
-        listing = updated(listing, [result(o, s, r, kernel=k) for (k, s, r), o in seen.items()], [])
+        listing = updated(
+            listing,
+            [result(o, s, r, kernel=k) for (k, s, r), o in seen.items()],
+            [],
+            shipped_scenarios,
+        )
     for (kernel, scenario, rule), outcome in last_seen.items():
         newer = result("fail", scenario, rule, kernel=f"{kernel}1")
         listed = known_failures.apply(listing.entries, newer).outcome == "known-failure"
         assert listed == (outcome == "fail")
     all_fixed = [result("pass", s, r, kernel=k) for k, s, r in CHECKS]
-    assert updated(listing, all_fixed, []).entries == ()
+    assert updated(listing, all_fixed, [], shipped_scenarios).entries == ()

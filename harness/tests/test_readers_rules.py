@@ -27,6 +27,10 @@ def judge(fixture, lines, fields=FIELDS, ending=Ending.ACCEPTED, time_order=Fals
     return list(judge_trial(CASE, Trial(fixture, declaration, Reading(ending, "", lines))))
 
 
+def content(*args):
+    return next(result for result in judge(*args) if result.rule == "reader.content")
+
+
 def broken(*args, **kwargs):
     return [result.rule for result in judge(*args, **kwargs) if result.outcome is Outcome.FAIL]
 
@@ -142,14 +146,14 @@ def test_a_count_of_records_that_are_not_there_fails():
 
 def test_a_misread_names_the_record_and_both_values():
     second = [line for line in BASIC.lines if line["kind"] == "SAMPLE"][1]
-    (finding,) = judge(BASIC, replaced(BASIC, second, {"tid": 7}))[-1].findings
+    (finding,) = content(BASIC, replaced(BASIC, second, {"tid": 7})).findings
     assert finding.message == 'silent misread: SAMPLE 2 has {"tid": 7}, expected {"tid": 4101}'
 
 
 def test_a_misread_in_a_long_value_names_the_wrong_part():
     line = next(line for line in BASIC.lines if line["kind"] == "NAMESPACES")
     slots = [*line["namespaces"][:6], {"dev": 4, "inode": 7}]
-    (finding,) = judge(BASIC, replaced(BASIC, line, {"namespaces": slots}))[-1].findings
+    (finding,) = content(BASIC, replaced(BASIC, line, {"namespaces": slots})).findings
     assert finding.actual == '{"namespaces[6].inode": 7}'
 
 
@@ -176,7 +180,7 @@ def test_file_order_fails_only_a_reader_that_declares_time_order(name):
 
 
 def test_a_fixture_with_nothing_declared_in_it_is_no_pass():
-    assert judge(BASIC, [], {"LOST": ("lost",)})[-1].outcome is Outcome.SKIP
+    assert content(BASIC, [], {"LOST": ("lost",)}).outcome is Outcome.SKIP
 
 
 @pytest.mark.parametrize(

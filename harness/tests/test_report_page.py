@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from sample_results import HOSTILE_SHOWN, every_outcome, hostile, result
 
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.results.reports import page as report
 
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium"))), None)
@@ -29,7 +30,7 @@ def show(browser, tmp_path):
     path = tmp_path / "report.html"
 
     def show(results):
-        path.write_text(report.render(results), encoding="utf-8")
+        path.write_text(report.render(results, RULES), encoding="utf-8")
         tab.goto(path.as_uri())
         return tab
 

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from sample_results import HOSTILE_SHOWN, every_outcome, hostile, result
 
 from perfconform.cli import main
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.results.reports import files, junit, markdown, terminal
 from perfconform.results.rule import Finding
 
@@ -82,7 +83,7 @@ def test_the_terminal_does_not_repeat_notes_for_a_whole_matrix(capsys, tmp_path,
 
 
 def test_an_ascii_terminal_gets_escapes(tmp_path):
-    files.write(tmp_path, [result(implementation="caf\xe9")])
+    files.write(tmp_path, [result(implementation="caf\xe9")], RULES)
     command = [Path(sys.executable).with_name("perfconform"), "compare", tmp_path, tmp_path]
     output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert output.startswith(rb"caf\xe9 1.0")
@@ -99,7 +100,7 @@ def test_the_summary_of_a_disaster_fits_on_a_page_of_github():
 
 @pytest.mark.parametrize("results", [[], [result("skip", reason="no VM")]])
 def test_a_run_of_nothing_says_so(tmp_path, results):
-    files.write(tmp_path, results)
+    files.write(tmp_path, results, RULES)
     for name in ("summary.md", "report.html"):
         assert "could not find out: nothing ran" in (tmp_path / name).read_text()
 

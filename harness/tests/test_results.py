@@ -46,20 +46,21 @@ def stored(**changes):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": 2}', "has format 2.*upgrade"),
+        ('{"format": 2}', "this is format 2.*upgrade"),
         ("", "not JSON"),
         (stored()[:-30], "cut short"),
         ("[" * 100_000, "not JSON"),
-        ("[]", "it needs"),
-        ('{"format": 1}', "it needs"),
-        ('{"format": 1, "results": [3]}', "in result 1, 3 is not an object"),
-        ('{"format": 1, "results": [{}]}', '"target" is missing'),
-        (stored(outcome="fine"), "in result 2, 'fine'"),
-        (stored(kernel=6.1), '"kernel" cannot be 6.1'),
-        (stored(notes=[1]), '"notes" cannot be'),
-        (stored(findings=[{"message": None}]), '"message" cannot be None'),
+        ("[]", "Expected `object`, got `array`"),
+        ('{"format": 1}', "missing required field `results`"),
+        ('{"results": []}', "missing required field `format`"),
+        ('{"format": 1, "results": [3]}', r"`object`, got `int` - at `\$.results\[0\]`"),
+        ('{"format": 1, "results": [{}]}', "missing required field `target`"),
+        (stored(outcome="fine"), r"'fine' - at `\$.results\[1\].outcome`"),
+        (stored(kernel=6.1), "got `float` - at .*kernel"),
+        (stored(notes=[1]), "got `int` - at .*notes"),
+        (stored(findings=[{"message": None}]), "got `null` - at .*message"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_that_cannot_be_used_is_refused_with_the_cause(path, text, cause):
     path.write_text(text)

@@ -13,7 +13,6 @@ import pytest
 
 from perfconform.agent import crowding, waiting
 from perfconform.evidence import bundle
-from perfconform.recorders.scenarios import load
 
 pytestmark = pytest.mark.root
 
@@ -226,16 +225,13 @@ def test_a_recorder_runs_nowhere_but_on_its_target(tmp_path):
 
 
 def test_a_large_crowd_waits_for_that_of_another_run():
-    crowd = load.parse(
-        "format: 1\nrecord: -a\nbefore: {crowd: c, processes: 100, threads: 100}", "", "crowd"
-    )
     order = []
 
     def second_run():
-        with crowding.turn_for(crowd, 300):
+        with crowding.turn_for(10_000, 300):
             order.append("second")
 
-    with crowding.turn_for(crowd, 300):
+    with crowding.turn_for(10_000, 300):
         second = threading.Thread(target=second_run)
         second.start()
         second.join(0.2)

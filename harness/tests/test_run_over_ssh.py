@@ -11,9 +11,9 @@ import pytest
 from perfconform.agent import waiting
 from perfconform.common.errors import HarnessError
 from perfconform.evidence import bundle
+from perfconform.recorders import scenario_file
 from perfconform.recorders.runner import transfer
 from perfconform.recorders.runner.plan import Plan, PlannedCase
-from perfconform.recorders.scenarios import load
 
 PERFCONFORM = Path(sys.executable).with_name("perfconform")
 
@@ -93,7 +93,9 @@ def test_a_worker_that_cannot_start_exits_3(fault, worker, tmp_path):
 
 def test_a_worker_cannot_write_outside_the_output_folder(tmp_path):
     plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path / "out")
-    assignment = PlannedCase("local", "refperf", load.parse("format: 1\nrecord: -a", "", "x"))
+    assignment = PlannedCase(
+        "local", "refperf", scenario_file.parse("format: 1\nrecord: -a", "", "x")
+    )
     with pytest.raises(HarnessError, match="no bundle holds"):
         transfer.unpack(plan, assignment, ({"../../../escaped": b""}, b""))
     assert list(tmp_path.iterdir()) == []

@@ -6,7 +6,8 @@ import pytest
 
 from perfconform.cli import main
 from perfconform.common.errors import UsageError
-from perfconform.recorders.scenarios import load, model
+from perfconform.recorders import scenario_file
+from perfconform.recorders.scenarios.steps.tasks import Process, Rename
 
 BUG = """\
 format: 1
@@ -19,14 +20,14 @@ record: -a --namespaces
 
 
 def parse(text):
-    return load.parse(textwrap.dedent(text), "bug.yaml", "bug")
+    return scenario_file.parse(textwrap.dedent(text), "bug.yaml", "bug")
 
 
 def test_values_mean_what_they_look_like():
     scenario = parse(BUG)
     assert scenario.before == (
-        model.Process("server", "stage", ("net",)),
-        model.Rename("server", "no"),
+        Process("server", "stage", ("net",)),
+        Rename("server", "no"),
     )
     assert scenario.features == {"system-wide", "namespaces"}
 
@@ -49,7 +50,7 @@ def test_values_mean_what_they_look_like():
 def test_yaml_as_people_save_it(saved, tmp_path):
     path = tmp_path / "my bug (2).yaml"
     path.write_bytes(saved)
-    scenario = load.load(path)
+    scenario = scenario_file.load(path)
     assert (scenario.name, scenario.before) == ("my-bug-2", parse(BUG).before)
 
 
@@ -61,7 +62,7 @@ def test_anchors_and_merges():
           - {<<: *base, process: two}
         record: -a
     """)
-    assert model.Process("two", "stage", ("uts",)) in scenario.before
+    assert Process("two", "stage", ("uts",)) in scenario.before
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_unreadable_files_exit_2(tmp_path, capsys):
 
 
 def test_each_shipped_name_selects_one_scenario_and_starts_with_its_group():
-    scenarios = load.load_shipped()
+    scenarios = scenario_file.load_shipped()
     groups = ["census", "namespaces", "names", "threads", "maps", "kernel", "file", "config"]
     groups += ["containers", "symbols"]
     assert {scenario.name.split("-")[0] for scenario in scenarios} == set(groups)

@@ -1,18 +1,27 @@
-# Where a right recorder differs from real perf, and why. A difference in a thread for which perf
+# Where a right recorder differs from real perf, and why. A difference in a role for which perf
 # itself breaks a required rule needs no entry. Any other breaks the rule perf.same-records.
-# `message` is searched for in the finding; `versions`, `kernel` and `scenario` are perf's.
+#
+# Each key but `reason` is a regular expression that must match the whole of:
+#   role, record  whose records differ, and their type
+#   origin        synthesized or kernel
+#   map           huge or long-path, if a step made such a map
+#   choice        how the flags choose tasks: cpu-wide, tid, pid or workload
+#   field         the field; or count, or repeats if perf's surplus records are copies
+#   ours, perf    the two values
 format: 1
 differences:
-  - message: '^workload: 1 synthesized (COMM|NAMESPACES) record; perf has 2'
-    reason: perf synthesizes the workload twice.
+  - {role: workload, choice: cpu-wide, origin: synthesized, record: COMM|NAMESPACES,
+     field: count|repeats, ours: "1", perf: "2", reason: perf synthesizes the workload twice.}
 
-  - message: 'synthesized .*; perf has \d+, with repeats$'
-    reason: perf synthesizes the leader and its maps once for each thread in -t.
+  - {choice: tid, origin: synthesized, record: COMM|NAMESPACES|MMAP2, field: repeats,
+     reason: perf synthesizes the leader and its maps once for each thread in -t.}
 
-  - message: 'has filename ("//toolong"; expected "STAGE|"STAGE.*; expected "//toolong")'
-    reason: The kernel writes //toolong from 4088 bytes on, and perf from another length.
+  - {map: long-path, origin: synthesized, field: filename, ours: '"//toolong"', perf: '"STAGE/.*',
+     reason: &too-long "The kernel writes //toolong from 4088 bytes on, and perf from another length."}
+  - {map: long-path, origin: synthesized, field: filename, ours: '"STAGE/.*', perf: '"//toolong"',
+     reason: *too-long}
 
-  - message: 'has (filename "STAGE.*; expected "//anon"|flags 0x4000[12]; expected 0x[12]) as perf'
-    reason: >-
-      perf calls a file on hugetlbfs //anon, and gives anonymous huge pages no MAP_HUGETLB. The
-      kernel keeps the path, and flags both.
+  - {map: huge, origin: synthesized, field: filename, ours: '"STAGE/.*', perf: '"//anon"',
+     reason: "perf calls a file on hugetlbfs //anon. The kernel keeps the path."}
+  - {map: huge, origin: synthesized, field: flags, ours: "0x4000[12]", perf: "0x[12]",
+     reason: "perf gives anonymous huge pages no MAP_HUGETLB. The kernel does."}

@@ -1,13 +1,33 @@
-"""The recorder suite. `perfconform run` starts it, with every scenario, recorder and kernel."""
+"""The recorder suite: one test for each kernel, recorder and scenario.
 
-from collections.abc import Callable
+`perfconform run` starts it, and so can you: pytest --pyargs perfconform_suites --perfconform=FLAGS
+"""
 
-from perfconform.recorders.runner.plan import PlannedCase
+import pytest
+
+from perfconform.cli.pytest_option import plan_of
+from perfconform.recorders.runner import plugin
+from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result
 
+case_runner, case_results = plugin.case_runner, plugin.case_results
 
-def test_rules_hold(
-    assignment: PlannedCase, results_of: Callable[[PlannedCase], list[Result]]
-) -> None:
-    acceptable = (Outcome.PASS, Outcome.KNOWN_FAILURE, Outcome.SKIP)
-    assert [result for result in results_of(assignment) if result.outcome not in acceptable] == []
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "planned_case" in metafunc.fixturenames:
+        plugin.parametrize(metafunc, plan_of)
+
+
+def test_recorder_conforms(case_results: list[Result]) -> None:
+    if problems := digest.causes(case_results, digest.PROBLEMS):
+        reports = (
+            "\n  ".join(
+                [f"{each[0].outcome.upper()} {digest.headline(each[0])}", *digest.bug_report(each)]
+            )
+            for each in problems
+        )
+        pytest.fail("\n".join(reports), pytrace=False)
+    if known := [result for result in case_results if result.outcome is Outcome.KNOWN_FAILURE]:
+        pytest.xfail(digest.gist(known[0]))
+    if all(result.outcome is Outcome.SKIP for result in case_results):
+        pytest.skip(digest.gist(case_results[0]) if case_results else "there is no perf on PATH")

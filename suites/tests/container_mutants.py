@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mutants import REFPERF, File
 
+from perfconform.evidence.conditions import SLOTS
 from perfconform.perfdata import RecordType as T
-from perfconform.recorders.scenarios.model import SLOTS
 
 
 def _tid(file, name):

@@ -10,14 +10,15 @@ from docker_engine import users_engine
 
 from perfconform.evidence import bundle, overhead
 from perfconform.recorders import rules as recording
+from perfconform.recorders import scenario_file
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import DOCKER, Plan, PlannedCase
-from perfconform.recorders.scenarios import confirm, load
+from perfconform.recorders.scenarios import confirm
 from perfconform.results.result import Outcome
 
 pytestmark = [pytest.mark.docker, pytest.mark.root]
 
-SCENARIOS = {scenario.name: scenario for scenario in load.load_shipped()}
+SCENARIOS = {scenario.name: scenario for scenario in scenario_file.load_shipped()}
 
 CAUGHT = [
     ("hosts-namespaces", "containers-default", "containers.namespaces", "(the host's); expected"),
@@ -133,14 +134,16 @@ def test_evidence_holds_only_the_scenarios_tasks_and_is_marked(run, folder):
 
 def test_engine_that_ignores_a_setting_is_not_believed(run, folder):
     collected = bundle_of(run("harmless", "containers-default"), folder)
-    scenario, evidence = collected.scenario, collected.evidence
+    scenario, evidence = scenario_file.parse(collected.scenario, "", "x"), collected.evidence
     (web,) = evidence.containers
 
     def first_doubt(scenario=scenario, **changes):
         return next(confirm.contradictions(scenario, replace(evidence, **changes)), "")
 
     assert first_doubt() == ""
-    sharing = load.parse(scenario.text.replace(": web\n", ": web\n    ipc: host\n", 1), "", "x")
+    sharing = scenario_file.parse(
+        scenario.text.replace(": web\n", ": web\n    ipc: host\n", 1), "", "x"
+    )
     assert "web outside the ipc namespace" in first_doubt(sharing)
     own = next(act.task.namespaces for act in evidence.acts if act.role == "web")
     assert "namespace that it has left" in first_doubt(containers=(replace(web, host=own),))

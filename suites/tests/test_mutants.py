@@ -10,15 +10,15 @@ from mutants import MUTANTS
 
 from perfconform.evidence import bundle
 from perfconform.recorders import rules as recording
+from perfconform.recorders import scenario_file
 from perfconform.recorders.judge import judge
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
-from perfconform.recorders.scenarios import load
 from perfconform.results.result import Outcome
 
 pytestmark = pytest.mark.root
 
-SCENARIOS = {scenario.name: scenario for scenario in load.load_shipped()}
+SCENARIOS = {scenario.name: scenario for scenario in scenario_file.load_shipped()}
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The guest agent: stages scenarios on a target, runs recorders and gathers evidence.
+"""The guest agent: carries scenarios out on a target, runs recorders and gathers evidence.
 
 It reaches no verdict. It imports the standard library alone, since every import costs seconds
 under emulation, and one agent serves a whole boot.
@@ -22,5 +22,5 @@ class LackingError(Exception):
     """The kernel or machine lacks something that the scenario needs."""
 
 
-class StagingError(Exception):
+class AgentError(Exception):
     """The scenario could not be carried out, through no fault of the recorder."""

@@ -1,4 +1,4 @@
-"""Playing one scenario from start to end, inside the namespaces made for it."""
+"""One case from start to end, inside the namespaces made for it."""
 
 import os
 import signal
@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from perfconform.agent import StagingError, engine, kernel, linux, procfs
-from perfconform.agent.actors import Cast
+from perfconform.agent import AgentError, docker, kernel, linux, procfs
+from perfconform.agent.actors import Actors
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
-from perfconform.agent.session import LiveSession, RecorderGoneError, recording_name
+from perfconform.agent.session import LiveSession, RecorderGoneError
+from perfconform.agent.steps.base import perform
+from perfconform.agent.steps.tasks import keep_busy
 from perfconform.agent.views import Viewer
+from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Options
+from perfconform.evidence.names import recording_name
 from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
-from perfconform.recorders.scenarios import model
-from perfconform.recorders.scenarios.flags import NAMES_ROLES, Options
-from perfconform.recorders.scenarios.model import STAGE, WORKLOAD
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
 
@@ -30,26 +31,28 @@ _SETTINGS = {
 }
 
 
-class Play:
+class Case:
     def __init__(self, job: Job, evidence: Evidence, container: str = "") -> None:
         """`container` is the id of the one that this runs in."""
         self._job, self._evidence, self._container = job, evidence, container
-        self._scenario = job.scenario.as_staged(bool(job.engine_socket))
-        self._stage = evidence.stage
-        self._cast = Cast(self._stage, job.patience, job.in_vm, job.engine_socket)
+        self._conditions = job.conditions
+        self._workdir = evidence.stage
+        self._actors = Actors(job, self._workdir)
         self._guests: list[KernelImage] = []
         self._sessions: list[LiveSession] = []
-        self._with_workload = bool(job.scenario.workload) or "control" not in job.recorder.features
+        self._with_workload = (
+            bool(job.conditions.workload) or "control" not in job.recorder.features
+        )
 
     def run(self) -> Evidence:
-        scenario = self._scenario
-        for options in scenario.record:
+        conditions = self._conditions
+        for options in conditions.record:
             kernel.require_features(options)
-        self._cast.perform(scenario.before, "before")
-        self._sessions = [self._session(*numbered) for numbered in enumerate(scenario.record)]
-        self._note(kernel_hidden=kernel.hides_addresses(scenario.unprivileged))
+        perform(self._actors, "before")
+        self._sessions = [self._session(*numbered) for numbered in enumerate(conditions.record)]
+        self._note(kernel_hidden=kernel.hides_addresses(conditions.unprivileged))
         self._note(before=self._snapshot())
-        if scenario.needs_engine or any(rule.startswith("census.") for rule in scenario.rules):
+        if self._job.with_ps:
             self._run_ps()
         with suppress(RecorderGoneError):
             self._record()
@@ -58,8 +61,8 @@ class Play:
         return replace(
             self._evidence,
             guests=tuple(self._guests),
-            acts=tuple(self._cast.acts),
-            functions=tuple(self._cast.functions),
+            acts=tuple(self._actors.acts),
+            functions=tuple(function for own in self._actors.code for function in own),
             sessions=tuple(summary for summary in summaries if summary),
         )
 
@@ -67,48 +70,46 @@ class Play:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
 
     def _snapshot(self) -> Snapshot:
-        with_data = any("data" in options for options in self._scenario.record)
+        with_data = any("data" in options for options in self._conditions.record)
         return procfs.snapshot(self._processes(), with_data)
 
     def _processes(self) -> list[int]:
         """All that there are, unless some have nothing to do with the scenario."""
         if not self._job.bystanders:
             return procfs.ids("/proc")
-        exited = {act.role for act in self._cast.acts if act.verb == "exit"}
-        actors = {act.task.pid for act in self._cast.acts if act.role not in exited}
-        return sorted(set(procfs.descendants(os.getpid(), *actors)))
+        living = {act.task.pid for act in self._actors.acts if act.role not in self._actors.exited}
+        return sorted(set(procfs.descendants(os.getpid(), *living)))
 
     def _containers(self) -> Iterator[Container]:
         if self._container:
-            yield engine.describe(self._job.engine_socket, self._container, STAGE, from_inside=True)
-        steps = self._scenario.steps
-        for step in steps:
-            if isinstance(step, model.Container) and model.Exit(step.role) not in steps:
-                yield self._cast.containers.describe(step.role)
+            yield docker.describe(self._job.engine_socket, self._container, STAGE, from_inside=True)
+        for role, id in self._actors.containers.items():
+            if role not in self._actors.exited:
+                yield docker.describe(self._job.engine_socket, id, role)
 
     def _show(self) -> Iterator[View]:
-        scenario, cast, recorder = self._scenario, self._cast, self._job.recorder
-        roles = dict.fromkeys(code.role for code in scenario.code)
+        conditions, actors, recorder = self._conditions, self._actors, self._job.recorder
+        roles = dict.fromkeys(functions[0].role for functions in actors.code)
 
-        def keep_busy() -> None:
+        def burst() -> None:
             for role in roles:
-                cast.spin(role, _BURST_MILLISECONDS)
+                keep_busy(actors, role, _BURST_MILLISECONDS)
 
-        for tool in (tool for tool in scenario.show if tool in recorder.features):
-            viewer = Viewer(self._stage, self._environment(), self._job.patience)
-            recording = f"{self._stage}/out/{recording_name(0)}"
-            pids = dict.fromkeys(cast.task(role).pid for role in roles)
-            argv = recorder.tool_argv(tool, recording, pids, scenario.force)
+        for tool in (tool for tool in conditions.show if tool in recorder.features):
+            viewer = Viewer(self._workdir, self._environment(), self._job.timeout)
+            recording = f"{self._workdir}/out/{recording_name(0)}"
+            pids = dict.fromkeys(actors.task(role).pid for role in roles)
+            argv = recorder.tool_argv(tool, recording, pids, conditions.force)
             if tool == "report":
                 yield viewer.report(argv)
             else:
-                yield viewer.top(argv, keep_busy, [code.functions[0] for code in scenario.code])
+                yield viewer.top(argv, burst, [functions[0].name for functions in actors.code])
 
     def _run_ps(self) -> None:
         try:
             ps = subprocess.Popen(PS, stdout=subprocess.PIPE)
         except FileNotFoundError:
-            raise StagingError("ps is not installed; it is in the package procps") from None
+            raise AgentError("ps is not installed; it is in the package procps") from None
         header, *rows = map(os.fsdecode, ps.communicate()[0].splitlines(keepends=True))
         if self._job.bystanders:
             pids = {ps.pid, *self._processes()}
@@ -116,12 +117,11 @@ class Play:
         self._note(ps="".join([header, *rows]), ps_pid=ps.pid)
 
     def _session(self, index: int, options: Options) -> LiveSession:
-        pairs = self._job.recorder.with_defaults(options, self._scenario).pairs
-        resolved = Options(tuple((f, self._resolve(f, value)) for f, value in pairs))
-        session = LiveSession(index, self._stage, resolved, self._job.patience)
-        if self._scenario.needs_control or not self._with_workload:
+        resolved = Options(tuple((f, self._resolve(f, value)) for f, value in options.pairs))
+        session = LiveSession(index, self._workdir, resolved, self._job.timeout)
+        if self._job.with_control or not self._with_workload:
             session.add_control()
-        if self._scenario.unprivileged:
+        if self._conditions.unprivileged:
             session.permitted = kernel.permits_nobody(options)
         return session
 
@@ -129,56 +129,58 @@ class Play:
         """Replace roles by what the recorder is to be given."""
         if feature not in NAMES_ROLES:
             return value
-        tasks = [self._cast.task(role) for role in value.split(",")]
+        tasks = [self._actors.task(role) for role in value.split(",")]
         if feature == "guestmount":
-            self._guests += [kernel.write_guest(f"{self._stage}/guests", t.pid) for t in tasks]
-            return f"{self._stage}/guests"
+            self._guests += [kernel.write_guest(f"{self._workdir}/guests", t.pid) for t in tasks]
+            return f"{self._workdir}/guests"
         return ",".join(str(task.pid if feature == "pid" else task.tid) for task in tasks)
 
     def _environment(self) -> dict[str, str]:
         """The user's environment, with a home that holds nothing but the scenario's config."""
-        home = f"{self._stage}/home"
+        home = f"{self._workdir}/home"
         os.makedirs(home, exist_ok=True)
-        if self._scenario.perfconfig is not None:
+        if self._conditions.perfconfig is not None:
             with open(f"{home}/.perfconfig", "w", errors="replace") as file:
-                file.write(self._scenario.perfconfig)
-                owner = linux.NOBODY - 1 if self._scenario.foreign_perfconfig else 0
+                file.write(self._conditions.perfconfig)
+                owner = linux.NOBODY - 1 if self._conditions.foreign_perfconfig else 0
                 os.fchown(file.fileno(), owner, owner)
         inherited = {k: v for k, v in self._job.environment.items() if k[:11] != "PERF_CONFIG"}
         return inherited | _SETTINGS | {"HOME": home, "TMPDIR": home}
 
     def _record(self) -> None:
-        scenario, cast, first = self._scenario, self._cast, self._sessions[0]
+        conditions, actors, first = self._conditions, self._actors, self._sessions[0]
         for session in self._sessions:
             self._start(session)
         self._note(live=self._snapshot())
-        if scenario.paused:
+        if self._job.orders["paused"]:
             first.pause()
-            cast.perform(scenario.paused, "paused")
+            perform(actors, "paused")
             first.resume()
-        cast.perform(scenario.during, "during")
+        perform(actors, "during")
         self._note(containers=tuple(self._containers()))
-        if self._with_workload and not scenario.stop:
+        if self._with_workload and not conditions.stop:
             self._end_workload()
             first.wait_for_end("when its workload did")
             return
-        stop = signal.Signals[scenario.stop or "SIGINT"]
+        stop = signal.Signals[conditions.stop or "SIGINT"]
         for session in self._sessions:
-            if scenario.stop or not session.ask_to_stop():
+            if conditions.stop or not session.ask_to_stop():
                 session.stop(stop)
         for session in self._sessions:
-            session.wait_for_end(f"on {stop.name}" if scenario.stop else "when it was told to stop")
+            session.wait_for_end(
+                f"on {stop.name}" if conditions.stop else "when it was told to stop"
+            )
 
     def _start(self, session: LiveSession) -> None:
         """Start a recorder, and return once it has scanned /proc and is recording."""
-        scenario, cast = self._scenario, self._cast
-        hold = ScanHold(map(cast.task, scenario.hold), cast.props.folder())
+        conditions, actors = self._conditions, self._actors
+        hold = ScanHold(map(actors.task, conditions.hold), actors.files.folder())
         began = time.monotonic_ns()
         session.start(
-            self._job.recorder, self._workload(), self._environment(), scenario.unprivileged
+            self._job.recorder, self._workload(), self._environment(), conditions.unprivileged
         )
         if self._with_workload:
-            is_ready, what = cast.has_reply, "start its workload"
+            is_ready, what = actors.has_reply, "start its workload"
         else:
             is_ready, what = session.has_answered, "answer on its --control pipe"
             session.ask_for_answer()
@@ -187,28 +189,27 @@ class Play:
             self._note(scan_held=hold.is_reached())
             hold.uncover()
             if self._evidence.scan_held:
-                cast.perform(scenario.held, "held")
+                perform(actors, "held")
         finally:
             hold.release()
         session.wait_for(is_ready, what)
         if self._with_workload:
-            cast.greet_workload(began)
+            actors.greet_workload(began)
         else:
             session.take_answer()
         if not self._evidence.scan_held:
-            cast.perform(scenario.held, "during")
+            perform(actors, "held", phase="during")
 
     def _workload(self) -> list[str]:
         if not self._with_workload:
             return []
-        if not self._scenario.workload_starts:
-            return [f"{self._stage}/no-such-workload"]
-        return self._cast.workload_command(
-            takes_steps=any(step.performer == WORKLOAD for step in self._scenario.steps)
-        )
+        if not self._conditions.workload_starts:
+            return [f"{self._workdir}/no-such-workload"]
+        performers = {order.performer for own in self._job.orders.values() for order in own}
+        return self._actors.workload_command(takes_steps=WORKLOAD in performers)
 
     def _end_workload(self) -> None:
-        task, began = self._cast.task(WORKLOAD), time.monotonic_ns()
-        self._cast.dismiss(WORKLOAD, self._scenario.workload_status)
+        task, began = self._actors.task(WORKLOAD), time.monotonic_ns()
+        self._actors.dismiss(WORKLOAD, self._conditions.workload_status)
         ended = time.monotonic_ns()
-        self._cast.acts.append(Act("exit", WORKLOAD, WORKLOAD, "during", task, began, ended))
+        self._actors.acts.append(Act("exit", WORKLOAD, WORKLOAD, "during", task, began, ended))

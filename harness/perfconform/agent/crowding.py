@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perfconform.agent import waiting
-from perfconform.recorders.scenarios.model import Crowd, Scenario
 
 _LARGE = 1000
 _LOCK = "\0perfconform-crowd"
@@ -13,10 +12,9 @@ _LOCK = "\0perfconform-crowd"
 
 
 @contextmanager
-def turn_for(scenario: Scenario, seconds: float) -> Iterator[None]:
+def turn_for(threads: int, seconds: float) -> Iterator[None]:
     """After waiting this long, the scenario tries its luck."""
-    crowds = (step for step in scenario.before if isinstance(step, Crowd))
-    if sum(crowd.processes * crowd.threads for crowd in crowds) < _LARGE:
+    if threads < _LARGE:
         yield
         return
     with socket.socket(socket.AF_UNIX) as lock:

@@ -8,13 +8,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from perfconform.agent import LackingError, linux, procfs
-from perfconform.recorders.scenarios.model import Map
 
 _FOLDER_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Prop:
+class MapStep:
+    backing: str
+    name: str
+    protection: str
+    shared: bool
+    deleted: bool
+    pages: int
+    offset: int
+    path_length: int
+
+
+@dataclass(frozen=True)
+class Backing:
     """What an actor needs to make one map."""
 
     path: str = ""
@@ -24,16 +35,16 @@ class Prop:
     generation: int | None = 0
 
 
-class Props:
+class Files:
     """Each file gets a folder of its own, so that two steps can use one name."""
 
-    def __init__(self, stage: str) -> None:
-        self._stage = stage
+    def __init__(self, workdir: str) -> None:
+        self._workdir = workdir
         self._count = 0
 
     def folder(self) -> str:
         self._count += 1
-        folder = f"{self._stage}/files/{self._count}"
+        folder = f"{self._workdir}/files/{self._count}"
         os.makedirs(folder)
         return folder
 
@@ -41,7 +52,7 @@ class Props:
         """A copy of the shell under this name."""
         return shutil.copy("/bin/sh", f"{self.folder()}/{name}")
 
-    def backing(self, step: Map) -> Prop:
+    def backing(self, step: MapStep) -> Backing:
         huge = step.backing.startswith("huge")
         page = procfs.huge_page_size() if huge else mmap.PAGESIZE
         if not page:
@@ -49,7 +60,7 @@ class Props:
         flags = linux.MAP_NORESERVE if huge else 0
         if step.backing.endswith("anonymous"):
             flags |= mmap.MAP_ANONYMOUS | (linux.MAP_HUGETLB if huge else 0)
-            return Prop("", page, flags, None if huge or step.shared else 0)
+            return Backing("", page, flags, None if huge or step.shared else 0)
         size = (step.offset + step.pages) * page
         if step.backing == "memfd":
             fd = os.memfd_create(step.name)
@@ -60,9 +71,9 @@ class Props:
         if step.backing in ("file", "elf"):
             with suppress(OSError):
                 generation = linux.tmpfs_generation(fd)
-        return Prop(f"/proc/{os.getpid()}/fd/{fd}", page, flags, generation)
+        return Backing(f"/proc/{os.getpid()}/fd/{fd}", page, flags, generation)
 
-    def _file(self, step: Map, size: int) -> int:
+    def _file(self, step: MapStep, size: int) -> int:
         folder = (
             os.path.dirname(self.program(step.name)) if step.backing == "elf" else self.folder()
         )

@@ -4,14 +4,15 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from perfconform.agent.recorder import Recorder
-from perfconform.recorders.scenarios.model import Scenario
+from perfconform.evidence.conditions import Conditions
 
 READY = "ready"
 """The file that the agent creates in its mailbox once it takes jobs."""
 
-EVIDENCE = "evidence.json"
+PHASES = ("before", "held", "paused", "during")
 
 
 def heartbeats(answer: Path) -> Iterator[Path]:
@@ -19,29 +20,48 @@ def heartbeats(answer: Path) -> Iterator[Path]:
     return (answer.with_suffix(f".beat-{number}") for number in itertools.count())
 
 
+class Order(NamedTuple):
+    """One step of a scenario."""
+
+    verb: str
+    role: str
+    performer: str
+    amount: int
+    arguments: dict[str, Any]
+    """Those of the verb's function in `agent.steps`."""
+
+
 @dataclass(frozen=True)
 class Job:
     """It arrives pickled as `N.job`. The agent fills the folder `N`, then creates `N.done`."""
 
-    scenario: Scenario
+    conditions: Conditions
+    orders: dict[str, list[Order]]
+    """By phase."""
     recorder: Recorder
     environment: dict[str, str]
     in_vm: bool
-    patience: float
+    timeout: float
     """How many seconds a recorder or an actor gets for each thing that is awaited."""
-    engine_socket: str = ""
+    engine_socket: str
     """Where to ask for containers, on the Docker target."""
+    with_control: bool
+    with_ps: bool
+    idle_threads: int
+    """How many its crowds have."""
 
     @property
     def deadline(self) -> float:
         """How many seconds the whole job gets."""
-        return 120 + self.patience * (8 * len(self.scenario.record) + 2 * len(self.scenario.show))
+        return 120 + self.timeout * (
+            8 * len(self.conditions.record) + 2 * len(self.conditions.show)
+        )
 
     @property
     def pid_namespace(self) -> bool:
-        return self.scenario.pid_namespace or not (self.in_vm or self.bystanders)
+        return self.conditions.pid_namespace or not (self.in_vm or self.bystanders)
 
     @property
     def bystanders(self) -> bool:
         """Whether it runs among the machine's own tasks, as it must to see into containers."""
-        return bool(self.engine_socket) and not self.scenario.in_container
+        return bool(self.engine_socket) and not self.conditions.in_container

@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
-from perfconform.agent import LackingError, StagingError, linux, procfs
+from perfconform.agent import AgentError, LackingError, linux, procfs
+from perfconform.evidence.conditions import Conditions, Options
 from perfconform.evidence.schema import KernelImage, Machine, Module
-from perfconform.recorders.scenarios.flags import Options
-from perfconform.recorders.scenarios.model import Scenario
 
 _LANDMARKS = ("_text", "_stext", "_etext", "_edata", "_end")
 _ATTRIBUTE_BITS = {"namespaces": 28, "buildid-mmap": 34}
@@ -119,21 +118,21 @@ def in_child(question: Callable[[], bool], unprivileged: bool = False) -> bool:
             os._exit(status)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status not in (0, 1):
-        raise StagingError("a probe of the kernel failed")
+        raise AgentError("a probe of the kernel failed")
     return bool(status)
 
 
 @contextmanager
-def configured(scenario: Scenario) -> Iterator[KernelImage]:
+def configured(conditions: Conditions) -> Iterator[KernelImage]:
     """Load the scenario's modules and set its sysctls, and undo both afterwards."""
     with ExitStack() as undo:
-        for module in scenario.modules:
+        for module in conditions.modules:
             if not os.path.exists(f"/sys/module/{module}"):
                 if subprocess.run(["modprobe", "-q", module]).returncode:
                     raise LackingError(f"this kernel has no module {module}")
                 undo.callback(subprocess.run, ["rmmod", module])
         addresses = image()  # before kptr_restrict can hide them
-        for name, value in scenario.sysctls.items():
+        for name, value in conditions.sysctls.items():
             path = f"/proc/sys/{name.replace('.', '/')}"
             if not os.path.isfile(path):
                 raise LackingError(f"this kernel has no sysctl {name}")
@@ -147,4 +146,4 @@ def _write(path: str, value: str) -> None:
         with open(path, "wb", buffering=0) as file:
             file.write(value.encode())
     except OSError as error:
-        raise StagingError(f"cannot set {path} to {value}: {error.strerror}") from None
+        raise AgentError(f"cannot set {path} to {value}: {error.strerror}") from None

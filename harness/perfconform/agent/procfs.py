@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
+from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import AddressSpace, Mapping, Namespace, Snapshot, Task
-from perfconform.recorders.scenarios.model import SLOTS
 
 _PF_KTHREAD = 0x00200000
 _GONE = (FileNotFoundError, ProcessLookupError)

@@ -17,28 +17,26 @@ from functools import partial
 from pathlib import Path
 
 from perfconform.agent import (
+    AgentError,
     LackingError,
-    StagingError,
     crowding,
-    engine,
+    docker,
     kernel,
     linux,
     procfs,
-    python_command,
     waiting,
 )
 from perfconform.agent.actors import readable
-from perfconform.agent.case import Play
-from perfconform.agent.job import EVIDENCE, READY, Job, heartbeats
-from perfconform.agent.session import log_name, recording_name
-from perfconform.agent.views import errors_name, output_name
+from perfconform.agent.case import Case
+from perfconform.agent.job import READY, Job, heartbeats
+from perfconform.evidence.names import EVIDENCE, errors_name, log_name, output_name, recording_name
 from perfconform.evidence.schema import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
 _BEAT_SECONDS = 5
 
 
-def main(mailbox_path: str, stage: str) -> None:
+def main(mailbox_path: str, workdir: str) -> None:
     linux.die_with_parent()
     linux.adopt_orphans()
     linux.set_name("agent")
@@ -46,7 +44,7 @@ def main(mailbox_path: str, stage: str) -> None:
         signal.signal(number, signal.SIG_DFL)  # an ignored signal would stay so in the recorder
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
-    os.makedirs(stage, exist_ok=True)
+    os.makedirs(workdir, exist_ok=True)
     kernel.symbols()
     gc.freeze()
     mailbox = Path(mailbox_path)
@@ -58,21 +56,21 @@ def main(mailbox_path: str, stage: str) -> None:
         answer = mailbox / str(number_)
         answer.mkdir()
         job, beats = pickle.loads(request.read_bytes()), heartbeats(answer)
-        _answer(answer, partial(_supervise, job, stage, answer, beats))
+        _answer(answer, partial(_supervise, job, workdir, answer, beats))
         answer.with_suffix(".done").touch()
         next(beats).touch()
 
 
-def play_in_container(stage: str, answer_path: str) -> None:
+def run_in_container(workdir: str, answer_path: str) -> None:
     """The first process of the container of an `in-container` scenario."""
     answer = Path(answer_path)
     job: Job = pickle.loads(answer.with_suffix(".job").read_bytes())
     container = answer.with_suffix(".container")
-    waiting.until(container.is_symlink, job.patience)
+    waiting.until(container.is_symlink, job.timeout)
     os.environ["PATH"] = f"{job.environment.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     linux.set_name("agent")
-    known = _known(job, stage, kernel.image())
-    _answer(answer, partial(_play, job, known, answer, os.readlink(container)))
+    known = _known(job, workdir, kernel.image())
+    _answer(answer, partial(_run_case, job, known, answer, os.readlink(container)))
 
 
 def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
@@ -81,7 +79,7 @@ def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
         evidence = work()
     except LackingError as error:
         evidence = Evidence(kernel.machine(), lacking=str(error))
-    except (StagingError, OSError) as error:
+    except (AgentError, OSError) as error:
         evidence = Evidence(kernel.machine(), error=str(error))
     except Exception:
         evidence = Evidence(kernel.machine(), error=traceback.format_exc())
@@ -99,13 +97,13 @@ def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
     return child
 
 
-def _supervise(job: Job, stage: str, answer: Path, beats: Iterator[Path]) -> None:
-    with kernel.configured(job.scenario) as image:
-        if job.scenario.in_container:
-            child = _in_child(answer, partial(_contain, job, stage, answer))
+def _supervise(job: Job, workdir: str, answer: Path, beats: Iterator[Path]) -> None:
+    with kernel.configured(job.conditions) as image:
+        if job.conditions.in_container:
+            child = _in_child(answer, partial(docker.contain, job, workdir, answer))
         else:
-            play = partial(_play, job, _known(job, stage, image), answer)
-            child = _in_child(answer, partial(_isolate, job, answer, play))
+            run = partial(_run_case, job, _known(job, workdir, image), answer)
+            child = _in_child(answer, partial(_isolate, job, answer, run))
         ended = os.pidfd_open(child)
         deadline = time.monotonic() + job.deadline
         while not (in_time := readable(ended, _BEAT_SECONDS)) and time.monotonic() < deadline:
@@ -113,50 +111,31 @@ def _supervise(job: Job, stage: str, answer: Path, beats: Iterator[Path]) -> Non
         os.close(ended)
         end_descendants()
     if job.engine_socket:
-        engine.ask(job.engine_socket, "clear")
-        shutil.rmtree(stage)
-        os.mkdir(stage)
+        docker.clear(job, workdir)
     if not in_time:
-        raise StagingError(f"the scenario did not end within {job.deadline:.0f} s")
+        raise AgentError(f"the scenario did not end within {job.deadline:.0f} s")
     if not (answer / EVIDENCE).exists():
-        raise StagingError("the process that stages the scenario was killed")
+        raise AgentError("the process that carries out the scenario was killed")
 
 
-def _known(job: Job, stage: str, image: KernelImage) -> Evidence:
+def _known(job: Job, workdir: str, image: KernelImage) -> Evidence:
     return Evidence(
         kernel.machine(),
-        stage=stage,
+        stage=workdir,
         pid_namespace=job.pid_namespace,
         kernel=image,
         bystanders=job.bystanders,
     )
 
 
-def _contain(job: Job, stage: str, answer: Path) -> None:
-    id, pid = engine.ask(
-        job.engine_socket,
-        "start",
-        command=python_command("serve", stage, str(answer), function="play_in_container"),
-        writable=[str(answer.parent)],
-        shares={},
-        admin=True,
-        for_recorder=True,
-    )
-    answer.with_suffix(".container").symlink_to(id)
-    waiting.until(lambda: not procfs.process_of(pid), job.deadline)
-    if not (answer / EVIDENCE).exists():
-        last_words = engine.ask(job.engine_socket, "last_words", id=id)
-        raise StagingError(f"the agent did not run in its container: {last_words}")
-
-
-def _isolate(job: Job, answer: Path, play: Callable[[], Evidence]) -> None:
-    with crowding.turn_for(job.scenario, job.deadline / 2):
+def _isolate(job: Job, answer: Path, run: Callable[[], Evidence]) -> None:
+    with crowding.turn_for(job.idle_threads, job.deadline / 2):
         if job.pid_namespace:
             linux.unshare("pid")
-        os.waitpid(_in_child(answer, play), 0)
+        os.waitpid(_in_child(answer, run), 0)
 
 
-def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evidence:
+def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> Evidence:
     if not container:
         linux.unshare("mnt")
         linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
@@ -169,21 +148,25 @@ def _play(job: Job, known: Evidence, answer: Path, container: str = "") -> Evide
     os.chdir(known.stage)
     os.umask(0)  # an unprivileged recorder and its workload use these files too
     os.mkdir("out")
-    if known.kernel.modules and not job.scenario.modules:
+    if known.kernel.modules and not job.conditions.modules:
         # What is loaded differs from machine to machine, and verdicts must not.
         _cover("/proc/modules", b"")
         known = replace(known, kernel=replace(known.kernel, modules=()))
-    if job.in_vm and kernel.kallsyms() and not (job.scenario.needs_vm or job.scenario.unprivileged):
+    if (
+        job.in_vm
+        and kernel.kallsyms()
+        and not (job.conditions.needs_vm or job.conditions.unprivileged)
+    ):
         _cover("/proc/kallsyms", kernel.kallsyms())  # the same text, without the wait
     try:
-        return Play(job, known, container).run()
+        return Case(job, known, container).run()
     finally:
         _hand_in(job, answer)
 
 
 def _hand_in(job: Job, answer: Path) -> None:
     """Copy the files that the agent asked for. A recorder may have left others beside them."""
-    recorders, tools = range(len(job.scenario.record)), job.scenario.show
+    recorders, tools = range(len(job.conditions.record)), job.conditions.show
     logs = [*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)]
     for name in (*map(recording_name, recorders), *logs):
         if (path := Path("out", name)).is_file():

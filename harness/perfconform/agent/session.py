@@ -6,11 +6,12 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from perfconform.agent import StagingError, linux, procfs, waiting
+from perfconform.agent import AgentError, linux, procfs, waiting
 from perfconform.agent.actors import make_pipe, readable
 from perfconform.agent.recorder import Recorder
+from perfconform.evidence.conditions import Options
+from perfconform.evidence.names import log_name, recording_name
 from perfconform.evidence.schema import Session
-from perfconform.recorders.scenarios.flags import Options
 
 _ANSWER_SECONDS = 1
 """perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""
@@ -20,17 +21,9 @@ class RecorderGoneError(Exception):
     """The recorder ended or hung before it did what was awaited. Its `Session` says which."""
 
 
-def recording_name(index: int) -> str:
-    return f"perf-{index + 1}.data" if index else "perf.data"
-
-
-def log_name(index: int) -> str:
-    return f"recorder-{index + 1}.log" if index else "recorder.log"
-
-
 class LiveSession:
-    def __init__(self, index: int, stage: str, options: Options, patience: float) -> None:
-        self._index, self._stage, self._options, self._patience = index, stage, options, patience
+    def __init__(self, index: int, workdir: str, options: Options, timeout: float) -> None:
+        self._index, self._workdir, self._options, self._timeout = index, workdir, options, timeout
         self._trouble, self._stopped_by = "", 0
         self._argv: list[str] = []
         self._process: subprocess.Popen[bytes] | None = None
@@ -38,7 +31,7 @@ class LiveSession:
         self.permitted = True
 
     def add_control(self) -> None:
-        commands, answers = (f"{self._stage}/{name}-{self._index}" for name in ("control", "ack"))
+        commands, answers = (f"{self._workdir}/{name}-{self._index}" for name in ("control", "ack"))
         self._commands, self._answers = make_pipe(commands), make_pipe(answers)
         self._options = Options((*self._options.pairs, ("control", f"fifo:{commands},{answers}")))
 
@@ -49,10 +42,10 @@ class LiveSession:
         environment: Mapping[str, str],
         unprivileged: bool,
     ) -> None:
-        path = f"{self._stage}/out/{recording_name(self._index)}"
+        path = f"{self._workdir}/out/{recording_name(self._index)}"
         piped = "pipe" in self._options
         self._argv = recorder.argv(self._options, "-" if piped else path, workload)
-        with open(f"{self._stage}/out/{log_name(self._index)}", "wb") as log:
+        with open(f"{self._workdir}/out/{log_name(self._index)}", "wb") as log:
             try:
                 self._process = subprocess.Popen(
                     self._argv,
@@ -64,7 +57,7 @@ class LiveSession:
                     preexec_fn=linux.become_nobody if unprivileged else None,
                 )
             except OSError as error:
-                raise StagingError(f"cannot start {self._argv[0]}: {error.strerror}") from None
+                raise AgentError(f"cannot start {self._argv[0]}: {error.strerror}") from None
         if piped:
             with open(path, "wb") as file:
                 self._drain = subprocess.Popen(["cat"], stdin=self._process.stdout, stdout=file)
@@ -81,9 +74,9 @@ class LiveSession:
         os.read(self._answers, 64)
 
     def wait_for(self, condition: Callable[[], bool], what: str) -> None:
-        waiting.until(lambda: condition() or self._has_ended(), self._patience)
+        waiting.until(lambda: condition() or self._has_ended(), self._timeout)
         if not condition():
-            within = "" if self._has_ended() else f" within {self._patience:.0f} s"
+            within = "" if self._has_ended() else f" within {self._timeout:.0f} s"
             self._trouble = f"{what}{within}"
             raise RecorderGoneError
 
@@ -106,7 +99,7 @@ class LiveSession:
     def ask_to_stop(self) -> bool:
         """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
         os.write(self._commands, b"stop\n")
-        waiting.until(lambda: not readable(self._commands) or self._has_ended(), self._patience)
+        waiting.until(lambda: not readable(self._commands) or self._has_ended(), self._timeout)
         return waiting.until(lambda: self.has_answered() or self._has_ended(), _ANSWER_SECONDS)
 
     def stop(self, signal_number: int) -> None:

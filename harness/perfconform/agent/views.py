@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from perfconform.agent import StagingError, procfs, waiting
+from perfconform.agent import AgentError, procfs, waiting
 from perfconform.agent.actors import readable
 from perfconform.evidence import overhead
+from perfconform.evidence.names import errors_name, output_name
 from perfconform.evidence.schema import View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
@@ -19,23 +20,15 @@ _REST_SECONDS = 0.25
 _ATTEMPTS = 6
 
 
-def output_name(tool: str) -> str:
-    return f"{tool}.log"
-
-
-def errors_name(tool: str) -> str:
-    return f"{tool}-errors.log"
-
-
 class Viewer:
-    def __init__(self, stage: str, environment: Mapping[str, str], patience: float) -> None:
-        self._out, self._patience = Path(stage, "out"), patience
+    def __init__(self, workdir: str, environment: Mapping[str, str], timeout: float) -> None:
+        self._out, self._timeout = Path(workdir, "out"), timeout
         self._environment = {**environment, **_TERMINAL}
 
     def report(self, argv: Sequence[str]) -> View:
         with (self._out / output_name("report")).open("wb") as output:
             process = self._start("report", argv, subprocess.DEVNULL, output)
-        waiting.until(lambda: process.poll() is not None, self._patience)
+        waiting.until(lambda: process.poll() is not None, self._timeout)
         return _ended("report", argv, process)
 
     def top(self, argv: Sequence[str], keep_busy: Callable[[], None], hot: Collection[str]) -> View:
@@ -63,14 +56,14 @@ class Viewer:
         # A wrapper's pipe can hold the tables back until the end, so it is not awaited for long.
         for _ in range(_ATTEMPTS):
             was_sampling = bool(_samplers(process))
-            if waiting.until(has_shown_enough, self._patience / _ATTEMPTS) or was_sampling:
+            if waiting.until(has_shown_enough, self._timeout / _ATTEMPTS) or was_sampling:
                 break
         os.write(ours, b"q\n")
-        if not waiting.until(has_ended, self._patience / _ATTEMPTS):
+        if not waiting.until(has_ended, self._timeout / _ATTEMPTS):
             for pid in _samplers(process):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)
-            waiting.until(has_ended, self._patience / 2)
+            waiting.until(has_ended, self._timeout / 2)
         (self._out / output_name("top")).write_bytes(screen)
         return _ended("top", argv, process)
 
@@ -88,7 +81,7 @@ class Viewer:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise StagingError(f"cannot start {argv[0]}: {error.strerror}") from None
+                raise AgentError(f"cannot start {argv[0]}: {error.strerror}") from None
 
 
 def _samplers(process: subprocess.Popen[bytes]) -> list[int]:

@@ -71,7 +71,7 @@ def _status(report: FileReport, strict: bool) -> Status:
     return Status.UNDECIDED if report.incomplete else Status.CONFORMS
 
 
-def _in_order(report: FileReport) -> list[tuple[Rule, Finding]]:
+def _in_order(report: FileReport) -> list[tuple[Rule[Any], Finding]]:
     """Required first, then as they lie in the file: the first is often the cause of the rest."""
     return sorted(report.findings, key=lambda f: (f[0].level != Level.REQUIRED, f[1].offset or 0))
 
@@ -126,7 +126,7 @@ def _counts(report: FileReport) -> str:
     return count(sum(report.counts.values()), "record") + ": " * bool(parts) + ", ".join(parts)
 
 
-def _finding(rule: Rule, finding: Finding, with_excerpt: bool) -> Iterator[str]:
+def _finding(rule: Rule[Any], finding: Finding, with_excerpt: bool) -> Iterator[str]:
     yield f"{rule.level.upper()} {rule.id} at {finding.offset or 0:#x}"
     yield f"  {finding.message}"
     if finding.repeats:

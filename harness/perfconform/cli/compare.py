@@ -7,12 +7,14 @@ Exit status: 0 nothing broke, 1 something broke, 2 a file cannot be used, 3 coul
 import argparse
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rich.text import Text
 
 from perfconform.cli.shared import bisecting
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import Status
 from perfconform.common.text import count, printable
 from perfconform.results.comparison import Change, Comparison, Kind, Pair, compare
@@ -46,13 +48,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    old, new = (read_results(p / RESULTS if p.is_dir() else p) for p in (args.old, args.new))
-    comparison = compare(old, new)
+    comparison = compare(_read(args.old), _read(args.new))
     if args.json:
         print(json.dumps(_as_json(comparison), indent=1))
     else:
         terminal.print_lines(_as_text(comparison))
     return comparison.status
+
+
+def _read(path: Path) -> list[Result]:
+    """With today's id for each rule, since an earlier release may have written it."""
+    ids = {name: rule.id for name, rule in RULES.by_name.items()}
+    results = read_results(path / RESULTS if path.is_dir() else path)
+    return [replace(result, rule=ids.get(result.rule, result.rule)) for result in results]
 
 
 def _as_text(comparison: Comparison) -> Iterator[Text]:

@@ -8,7 +8,7 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from perfconform.cli.shared import conclude, suites
+from perfconform.cli.shared import conclude, names, suites
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.process import interrupt_on_termination
 from perfconform.converters.babeltrace import Babeltrace
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    scenarios = _chosen(args.patterns)
+    scenarios = _chosen(args.expressions)
     converters = [find_converter(spec, args.timeout) for spec in dict.fromkeys(args.converter)]
     out = conclude.prepare(args)
     babeltrace = Babeltrace()
@@ -47,9 +47,9 @@ def run(args: argparse.Namespace) -> Status:
     return conclude.conclude(chain.from_iterable(suites.told_apart(runs)), args)
 
 
-def _chosen(patterns: list[str]) -> list[Scenario]:
+def _chosen(expressions: list[str]) -> list[Scenario]:
     scenarios = load_scenarios()
-    if chosen := [each for each in scenarios if suites.is_chosen(each.name, patterns)]:
+    if chosen := [each for each in scenarios if names.is_chosen(each.name, expressions)]:
         return chosen
-    names = ", ".join(scenario.name for scenario in scenarios)
-    raise UsageError(f"{suites.none_chosen('scenario', patterns)}; the scenarios are {names}")
+    known = ", ".join(scenario.name for scenario in scenarios)
+    raise UsageError(f"{names.none_chosen('scenario', expressions)}; the scenarios are {known}")

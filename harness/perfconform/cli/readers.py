@@ -7,7 +7,7 @@ a file, it prints JSON lines, or exits non-zero to reject the file. See docs/rea
 import argparse
 from pathlib import Path
 
-from perfconform.cli.shared import conclude, suites
+from perfconform.cli.shared import conclude, names, suites
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.process import interrupt_on_termination
 from perfconform.common.text import count, printable
@@ -44,16 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 @interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    fixtures = [each for each in load_fixtures() if suites.is_chosen(each.name, args.patterns)]
+    fixtures = [each for each in load_fixtures() if names.is_chosen(each.name, args.expressions)]
     if not fixtures:
-        raise UsageError(suites.none_chosen("fixture", args.patterns))
+        raise UsageError(names.none_chosen("fixture", args.expressions))
     if args.export:
         export(fixtures, args.export)
         print(f"wrote {count(len(fixtures), 'fixture')} to {printable(str(args.export))}")
         return Status.CONFORMS
     readers = {spec: find_reader(spec) for spec in args.reader}
     conclude.prepare(args)
-    judged = (list(judge_reader(*named, fixtures, args.timeout)) for named in readers.items())
+    judged = [list(judge_reader(*named, fixtures, args.timeout)) for named in readers.items()]
     runs = list(suites.told_apart(judged))
     print(*compatibility(fixtures, runs), sep="\n")
     return conclude.conclude([result for results in runs for result in results], args)

@@ -4,15 +4,30 @@ import argparse
 import json
 import shutil
 import textwrap
-from dataclasses import asdict
+from collections.abc import Iterator
 
-from perfconform.cli.shared.all_rules import GROUPS, reference_page, rules_of
+from perfconform.cli.shared.all_rules import GROUPS
 from perfconform.common.errors import Status, UsageError
 
 EXAMPLES = """\
 perfconform rules
 perfconform rules synth.once namespaces
 perfconform rules --json
+"""
+
+_JSON_FIELDS = ("id", "level", "statement", "source", "aliases")
+_INTRODUCTION = """\
+# Rules
+
+<!-- Made by `perfconform rules --markdown`. Change the rules, not this page. -->
+
+| Level | Meaning |
+| --- | --- |
+| `required` | A reader gets wrong data, or none. |
+| `recommended` | Harmless to a careful reader: a duplicate, dirty padding, a dialect. |
+| `same-as-perf` | The format allows both, and perf does it the other way. |
+
+Sources that are paths are in the Linux source tree.
 """
 
 
@@ -32,18 +47,25 @@ def run(args: argparse.Namespace) -> Status:
     if args.markdown:
         if args.names:
             raise UsageError("--markdown prints every rule, and takes no RULE")
-        print(reference_page(), end="")
+        print(*_reference_page(), sep="\n")
         return Status.CONFORMS
-    rules = [(group, rule) for group in GROUPS for rule in rules_of(group)]
+    rules = [(group, rule) for group in GROUPS for rule in GROUPS[group].rules]
     matches = {
-        name: [(group, rule) for group, rule in rules if name == group or rule.id.startswith(name)]
+        name: [
+            (group, rule)
+            for group, rule in rules
+            if name == group or rule.id.startswith(name) or name in rule.aliases
+        ]
         for name in args.names or [""]
     }
     if unknown := [name for name, found in matches.items() if not found]:
         raise UsageError(f"no rule is named {unknown[0]}; `perfconform rules` lists them all")
     chosen = [entry for entry in rules if any(entry in found for found in matches.values())]
     if args.json:
-        listed = [{**asdict(rule), "group": group} for group, rule in chosen]
+        listed = [
+            {key: getattr(rule, key) for key in _JSON_FIELDS} | {"group": group}
+            for group, rule in chosen
+        ]
         print(json.dumps({"format": 1, "rules": listed}, indent=1))
         return Status.CONFORMS
     width = min(shutil.get_terminal_size().columns, 100)
@@ -52,3 +74,20 @@ def run(args: argparse.Namespace) -> Status:
         for text in rule.statement, f"source: {rule.source}":
             print(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    "))
     return Status.CONFORMS
+
+
+def _reference_page() -> Iterator[str]:
+    yield _INTRODUCTION.rstrip()
+    for group, (rules, purpose) in GROUPS.items():
+        yield from ("", f"## {group.capitalize()} rules", "", purpose, "")
+        yield "| Rule | Level | Statement | Source |"
+        yield "| --- | --- | --- | --- |"
+        for rule in rules:
+            yield f"| `{rule.id}` | {rule.level} | {_cell(rule.statement)} | {_cell(rule.source)} |"
+
+
+def _cell(text: str) -> str:
+    """Statements use backticks as Markdown does. Any other markup in them is meant literally."""
+    parts = text.split("`")
+    parts[::2] = [part.replace("<", "&lt;").replace("*", r"\*") for part in parts[::2]]
+    return "`".join(parts).replace("|", r"\|")

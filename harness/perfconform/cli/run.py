@@ -5,19 +5,19 @@ Exit status: 0 conforms, 1 does not, 2 wrong usage, 3 the harness could not find
 
 import argparse
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform.cli.shared import conclude
+from perfconform.cli.shared import conclude, names
 from perfconform.common.errors import HarnessError, Status, UsageError
 from perfconform.common.process import interrupt_on_termination
 from perfconform.evidence import bundle
+from perfconform.recorders import scenario_file
 from perfconform.recorders.runner import launch
 from perfconform.recorders.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
 from perfconform.recorders.runner.progress import Progress
-from perfconform.recorders.runner.resolve import lineup
-from perfconform.recorders.scenarios import load
+from perfconform.recorders.runner.resolve import resolve
 from perfconform.targets.local import why_not_local
 
 EXAMPLES = """\
@@ -31,6 +31,26 @@ FALLBACK_KERNEL = "6.12"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_plan_arguments(parser)
+    parser.add_argument(
+        "-n",
+        dest="workers",
+        type=_positive,
+        metavar="N",
+        help="run up to N kernels at once",
+    )
+    parser.add_argument(
+        "--tx",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="add a pytest-xdist worker, which takes one kernel at a time, such as "
+        "ssh=HOST//python=/opt/venv/bin/python; that Python has this perfconform installed",
+    )
+    conclude.add_arguments(parser)
+
+
+def add_plan_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kernel",
         action="append",
@@ -59,28 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="run this scenario instead of the suite's own",
     )
-    parser.add_argument(
-        "-k",
-        dest="expression",
-        default="",
-        metavar="EXPR",
-        help="only the scenarios whose names match, as in pytest: 'census or maps'",
-    )
-    parser.add_argument(
-        "-n",
-        dest="workers",
-        type=_positive,
-        metavar="N",
-        help="run up to N kernels at once",
-    )
-    parser.add_argument(
-        "--tx",
-        action="append",
-        default=[],
-        metavar="SPEC",
-        help="add a pytest-xdist worker, which takes one kernel at a time, such as "
-        "ssh=HOST//python=/opt/venv/bin/python; that Python has this perfconform installed",
-    )
+    names.add_argument(parser, "scenario")
     parser.add_argument(
         "--timeout",
         type=_positive,
@@ -88,18 +87,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
     )
     parser.add_argument("--mirror", metavar="URL", help="the Debian mirror to fetch kernels from")
-    conclude.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
     with interrupt_on_termination(), Progress() as progress:
-        plan = _plan(args, progress)
+        plan = make_plan(args, progress.say)
         conclude.prepare(args)
-        _get_ready(plan, args, progress)
+        get_ready(plan, args, progress.say)
         bundle.set_aside(args.out / "bundles")
         collector = launch.Collector(plan, progress)
         try:
-            launch.launch(collector, args.expression, _workers(args, plan))
+            launch.launch(collector, _workers(args, plan))
         except KeyboardInterrupt:
             progress.say(f"the bundles so far, and the console logs, are in {args.out}")
             raise
@@ -112,15 +110,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _plan(args: argparse.Namespace, progress: Progress) -> Plan:
+def make_plan(args: argparse.Namespace, say: Callable[[str], None]) -> Plan:
     paths = list(dict.fromkeys(args.scenario))
-    own = [load.load(path) for path in paths]
+    own = [scenario_file.load(path) for path in paths]
     for name, number in Counter(scenario.name for scenario in own).items():
         if number > 1:
             raise UsageError(f"{number} of the scenarios are called {name}; give each its own name")
-    named = args.kernel or (
-        [] if args.docker else [LOCAL if args.tx else _default_kernel(progress)]
-    )
+    named = args.kernel or ([] if args.docker else [LOCAL if args.tx else _default_kernel(say)])
     if DOCKER in named:
         raise UsageError(f"{DOCKER} is not a kernel; give --docker, or ./{DOCKER} for that file")
     kernels = [kernel for spec in named for kernel in (images.SERIES if spec == "all" else [spec])]
@@ -132,19 +128,23 @@ def _plan(args: argparse.Namespace, progress: Progress) -> Plan:
     return Plan(
         kernels=tuple(dict.fromkeys(kernels)),
         recorders=tuple(dict.fromkeys(args.recorder or [REFPERF, PERF])),
-        scenarios=tuple(own or load.load_shipped()),
+        scenarios=tuple(
+            s
+            for s in own or scenario_file.load_shipped()
+            if names.is_chosen(s.name, args.expressions)
+        ),
         out=args.out,
         perf_is_optional=not args.recorder,
         scenario_files={scenario.name: path for scenario, path in zip(own, paths, strict=True)},
         known_failures=tuple(conclude.expected_failures(args)),
         mirror=args.mirror,
-        patience=args.timeout,
+        timeout=args.timeout,
     )
 
 
-def _default_kernel(progress: Progress) -> str:
+def _default_kernel(say: Callable[[str], None]) -> str:
     if reason := why_not_local():
-        progress.say(f"{reason}; using a VM with kernel {FALLBACK_KERNEL} instead")
+        say(f"{reason}; using a VM with kernel {FALLBACK_KERNEL} instead")
         return FALLBACK_KERNEL
     return LOCAL
 
@@ -154,14 +154,15 @@ def _workers(args: argparse.Namespace, plan: Plan) -> list[str]:
     return [*args.tx, *["popen"] * (local if args.tx or local > 1 else 0)]
 
 
-def _get_ready(plan: Plan, args: argparse.Namespace, progress: Progress) -> None:
+def get_ready(plan: Plan, args: argparse.Namespace, say: Callable[[str], None]) -> None:
     """Find every mistake, and fetch what is needed, before anything starts."""
-    busy = dict.fromkeys(assignment.kernel for assignment in launch.selected(plan, args.expression))
+    busy = dict.fromkeys(planned.kernel for planned in plan.cases())
     if not busy:
-        hint = ""
-        if launch.selected(replace(plan, kernels=(LOCAL, DOCKER)), args.expression):
-            hint = f" without {'--kernel' if DOCKER in plan.kernels else '--docker'}"
-        raise HarnessError(f"nothing ran: no scenario matches -k {args.expression!r}{hint}")
+        flag = "--kernel" if DOCKER in plan.kernels else "--docker"
+        hint = f" without {flag}" if plan.scenarios else ""
+        raise HarnessError(
+            f"nothing ran: no scenario matches -k {' or '.join(args.expressions)!r}{hint}"
+        )
     for kernel in () if args.tx else busy:  # another machine fetches for itself
-        if len(lineup(plan, kernel, progress.say).recorders) < len(plan.recorders):
-            progress.say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")
+        if len(resolve(plan, kernel, say).recorders) < len(plan.recorders):
+            say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")

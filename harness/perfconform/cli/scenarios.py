@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perfconform.common.errors import Status
 from perfconform.common.text import printable
-from perfconform.recorders.scenarios import load
+from perfconform.recorders import scenario_file
 
 EXAMPLES = """\
 perfconform scenarios
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    scenarios = [load.load(path) for path in args.files] or load.load_shipped()
+    scenarios = [scenario_file.load(path) for path in args.files] or scenario_file.load_shipped()
     if args.json:
         rows = [
             {

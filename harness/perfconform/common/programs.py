@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import perfconform_images as images
 from perfconform.common import process
@@ -17,7 +18,22 @@ REFPERF = (sys.executable, "-P", "-m", "refperf")
 """The one that was installed with this harness, whatever PATH and the current folder hold."""
 
 _CATALOG_BUILD = re.compile(r"perf-(\d+(\.(\d+|x))?)")
-_BANNER_SECONDS = 30
+_BANNER = re.compile(r"(\S+) (?:version\b ?|(?=\d))(\S*)")
+
+
+class Banner(NamedTuple):
+    """What a program says for --version. The name and version are empty if it gives none."""
+
+    name: str
+    version: str
+    ending: str
+
+
+def banner(command: Sequence[str], timeout: float = 30) -> Banner:
+    """From `perf version 6.1.187` or `samply 0.13.1`."""
+    finished = process.run([*command, "--version"], timeout)
+    said = _BANNER.match(finished.stdout.decode(errors="replace"))
+    return Banner(said[1] if said else "", printable(said[2]) if said else "", finished.detail)
 
 
 def perf(spec: str) -> str | None:
@@ -29,7 +45,7 @@ def perf(spec: str) -> str | None:
         return None
     found = shutil.which(spec)
     # A distribution's perf may be only a script that asks for another package.
-    if found and b"perf version" in process.run([found, "--version"], _BANNER_SECONDS).stdout:
+    if found and banner([found]).name == "perf":
         return found
     raise HarnessError(
         "there is no working perf on PATH; install it, or name a catalog build such as perf-6.1"

@@ -1,5 +1,8 @@
 """Showing bytes that a recording or a tool chose, without letting them act on a terminal."""
 
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+
 
 def printable(text: str | bytes) -> str:
     """Escape control characters and bytes that are not UTF-8. The result is one line."""
@@ -18,6 +21,14 @@ def quoted(text: str | bytes) -> str:
 def count(number: int, noun: str) -> str:
     """`1 record`, `2 records`."""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def namesake_suffixes(names: Iterable[Hashable], mark: str) -> Iterator[str]:
+    """What tells equal names apart: nothing for the first, then the mark and a number from 2."""
+    seen = Counter[Hashable]()
+    for name in names:
+        seen[name] += 1
+        yield f"{mark}{seen[name]}" if seen[name] > 1 else ""
 
 
 def _escape(char: str) -> str:

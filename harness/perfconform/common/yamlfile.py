@@ -15,6 +15,7 @@ from typing import NoReturn
 import yaml
 
 from perfconform.common.errors import UsageError
+from perfconform.common.stored import refuse_newer
 from perfconform.common.text import quoted
 
 FORMAT = 1
@@ -33,8 +34,12 @@ class Value:
     node: yaml.Node
     key: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.origin}:{self.node.start_mark.line + 1}"
+
     def fail(self, cause: str) -> NoReturn:
-        raise UsageError(f"{self.origin}:{self.node.start_mark.line + 1}: {cause}")
+        raise UsageError(f"{self.place}: {cause}")
 
     @property
     def is_mapping(self) -> bool:
@@ -170,11 +175,8 @@ def parse(text: str, origin: str, known: Collection[str]) -> Fields:
         Value(origin, nodes[1], "").fail("a second document starts here; use one file for each")
     document = Value(origin, nodes[0], "the file")
     version = document.fields().get("format")
-    if version is not None and version.integer(least=1) > FORMAT:
-        version.fail(
-            f"this is format {version.text()}, and this perfconform reads format {FORMAT}: "
-            "upgrade perfconform"
-        )
+    if version is not None:
+        refuse_newer(version.place, version.integer(least=1), FORMAT)
     fields = document.fields(["format", *known])
     if version is None:
         document.fail(f"`format: {FORMAT}` is missing")

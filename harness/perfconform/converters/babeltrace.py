@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from perfconform.common import process
+from perfconform.common import process, programs
 from perfconform.common.errors import HarnessError
 from perfconform.common.text import printable
 from perfconform.common.versions import release
@@ -44,8 +44,8 @@ class Babeltrace:
         if not program:
             raise HarnessError("babeltrace2 is not on PATH; install the package of that name")
         self._program = program
-        said = process.run([program, "--version"], TIMEOUT).stdout.decode(errors="replace")
-        self._repeats_strings = release(said) < FIRST_TO_SHOW_EMPTY_STRINGS
+        version = programs.banner([program], TIMEOUT).version
+        self._repeats_strings = release(version) < FIRST_TO_SHOW_EMPTY_STRINGS
 
     def read(self, folder: Path) -> Trace:
         if not folder.is_dir():

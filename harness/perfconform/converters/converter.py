@@ -32,11 +32,9 @@ class Converter:
 
 def find_converter(spec: str, timeout: float) -> Converter:
     command = _command(spec)
-    said = process.run([*command, "--version"], timeout).stdout.decode(errors="replace")
-    banner = re.match(r"(\S+) version (\S+)", said)
-    name = "perf" if banner and banner[1] == "perf" else os.path.basename(spec)
-    version = banner[2] if banner else ""
-    return Converter(spec, command, printable(name), printable(version))
+    banner = programs.banner(command, timeout)
+    name = "perf" if banner.name == "perf" else os.path.basename(spec)
+    return Converter(spec, command, printable(name), banner.version)
 
 
 def _command(spec: str) -> tuple[str, ...]:

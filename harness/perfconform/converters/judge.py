@@ -14,13 +14,13 @@ from perfconform.common.process import (
     attempt_each,
     in_parallel,
 )
-from perfconform.converters.babeltrace import Babeltrace, OutOfOrder, Unreadable
+from perfconform.converters.babeltrace import Babeltrace, Unreadable
 from perfconform.converters.converter import Converter
-from perfconform.converters.expected import expected_trace
-from perfconform.converters.rules import CONVERTS, READABLE, TIME_ORDER, TRACE_RULES, Conversion
+from perfconform.converters.rules import RULES, Conversion, converts
 from perfconform.converters.scenarios import Scenario
+from perfconform.converters.trace import Trace
 from perfconform.results.result import Case, Outcome, Result
-from perfconform.results.rule import Finding, Rule, Verdict
+from perfconform.results.verdict import verdict_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Judge:
         return [result for results in judged for result in results]
 
     def _judge(self, scenario: Scenario, finished: Finished | None) -> Iterator[Result]:
-        """A fault breaks one rule: those that presuppose it are not applied."""
         spec = shlex.quote(self.converter.spec)
         folder = self.traces / scenario.name
         case = Case(
@@ -51,39 +50,29 @@ class Judge:
             bundle=str(folder) if finished and (self.out / folder).exists() else "",
         )
 
-        def broken(rule: Rule, message: str) -> Result:
-            about = (f"the recording, {scenario.recording.name}: {scenario.about}",)
-            return case.judged(Verdict(rule, 1, (Finding(message, excerpt=about),)))
-
         if finished is None:
             reason = f"not tried, since the converter hung on the first {HANGS_BEFORE_GIVING_UP}"
-            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            yield case.unjudged(converts, Outcome.SKIP, reason)
             return
         if self.converter.lacks_ctf(finished):
-            yield case.unjudged(CONVERTS, Outcome.ERROR, "this perf was built without --to-ctf")
+            yield case.unjudged(converts, Outcome.ERROR, "this perf was built without --to-ctf")
             return
         # perf's status for wrong usage is 129, which reads as a signal.
         refused = finished.ending is Ending.REJECTED or b"unknown option" in finished.stderr
         if scenario.optional and refused:
             reason = f"the converter does not take {' '.join(scenario.options)}"
-            yield case.unjudged(CONVERTS, Outcome.SKIP, reason)
+            yield case.unjudged(converts, Outcome.SKIP, reason)
             return
-        if finished.ending is not Ending.ACCEPTED:
-            yield broken(CONVERTS, f"the converter failed: {finished.detail}")
-            return
-        yield case.judged(Verdict(CONVERTS, 1))
+        read = self._read(self.out / folder) if finished.ending is Ending.ACCEPTED else None
+        conversion = Conversion(scenario, finished, read)
+        verdicts = (verdict_of(rule, conversion) for rule in RULES)
+        yield from (case.judged(verdict) for verdict in verdicts if verdict.examined)
+
+    def _read(self, folder: Path) -> Trace | Unreadable:
         try:
-            trace = self.babeltrace.read(self.out / folder)
+            return self.babeltrace.read(folder)
         except Unreadable as error:
-            rule = TIME_ORDER if isinstance(error, OutOfOrder) else READABLE
-            yield broken(rule, f"babeltrace2 cannot read the trace: {error}")
-            return
-        yield case.judged(Verdict(READABLE, 1))
-        conversion = Conversion(expected_trace(scenario.recording, scenario.options), trace)
-        for rule in TRACE_RULES:
-            verdict = TRACE_RULES.apply(rule.id, conversion)
-            if verdict.examined:
-                yield case.judged(verdict)
+            return error
 
     def _convert(self, scenario: Scenario) -> Finished:
         trace = (self.out / self.traces / scenario.name).absolute()

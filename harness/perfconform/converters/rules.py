@@ -1,4 +1,7 @@
-"""The rules for converters. Each judges the trace that one converter made of one recording."""
+"""The rules for converters. Each judges the trace that one converter made of one recording.
+
+A fault breaks one rule: where there is no trace to read, the rules about it examine nothing.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,10 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, zip_longest
 
+from perfconform.common.process import Ending, Finished
 from perfconform.common.text import printable, quoted
+from perfconform.converters.babeltrace import OutOfOrder, Unreadable
 from perfconform.converters.compare import Pair, pair_up
+from perfconform.converters.expected import expected_trace
+from perfconform.converters.scenarios import Scenario
 from perfconform.converters.trace import Event, Expected, ExpectedTrace, Trace, Value
-from perfconform.results.rule import Check, Finding, Level, Rule, RuleSet
+from perfconform.results.registry import Registry
+from perfconform.results.rule import Check, Finding, Level, rule
 
 CTF = "the Common Trace Format specification, 1.8"
 MANUAL = "perf-data(1)"
@@ -18,12 +26,26 @@ PERF = "tools/perf/util/data-convert-bt.c"
 
 @dataclass(frozen=True)
 class Conversion:
-    expected: ExpectedTrace
-    trace: Trace
+    scenario: Scenario
+    finished: Finished
+    read: Trace | Unreadable | None
+    """What babeltrace2 made of the trace. None if the converter failed."""
+
+    @cached_property
+    def expected(self) -> ExpectedTrace:
+        return expected_trace(self.scenario.recording, self.scenario.options)
+
+    @property
+    def trace(self) -> Trace:
+        return self.read if isinstance(self.read, Trace) else Trace([], {}, None, [], {}, False)
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        return list(pair_up(self.expected.events, self.trace))
+        return list(pair_up(self.expected.events, self.trace)) if self.read is self.trace else []
+
+    def finding(self, message: str) -> Finding:
+        about = f"the recording, {self.scenario.recording.name}: {self.scenario.about}"
+        return Finding(message, excerpt=(about,))
 
     def matched(self) -> Iterator[tuple[Expected, Event, tuple[str, ...]]]:
         return (
@@ -31,22 +53,27 @@ class Conversion:
         )
 
 
-CONVERTS = Rule(
-    "converter.converts",
-    Level.REQUIRED,
-    "The converter ends with status 0 on a valid recording, without a crash or a hang.",
-    MANUAL,
-)
-READABLE = Rule(
-    "converter.readable", Level.REQUIRED, "babeltrace2 reads the whole trace without an error.", CTF
-)
-TRACE_RULES = RuleSet[Conversion]()
-rule = TRACE_RULES.rule
+@rule("converter.converts", Level.REQUIRED, source=MANUAL)
+def converts(conversion: Conversion) -> Iterator[Check]:
+    """The converter ends with status 0 on a valid recording, without a crash or a hang."""
+    failure = conversion.finding(f"the converter failed: {conversion.finished.detail}")
+    yield None if conversion.finished.ending is Ending.ACCEPTED else failure
+
+
+@rule("converter.readable", Level.REQUIRED, source=CTF)
+def readable(conversion: Conversion) -> Iterator[Check]:
+    """babeltrace2 reads the whole trace without an error."""
+    if isinstance(conversion.read, Trace):
+        yield None
+    elif conversion.read and not isinstance(conversion.read, OutOfOrder):
+        yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}")
 
 
 @rule("converter.time-order", Level.REQUIRED, source=CTF)
 def time_order(conversion: Conversion) -> Iterator[Check]:
     """Time never goes backwards in a stream. Events with equal times may come in any order."""
+    if isinstance(conversion.read, OutOfOrder):
+        yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}")
     for before, after in pairwise(conversion.trace.events[:1] + conversion.trace.events):
         in_order = before.time <= after.time
         yield None if in_order else Finding(f"{_called(after)} comes after {_called(before)}")
@@ -78,9 +105,9 @@ def values(conversion: Conversion) -> Iterator[Check]:
                     _shown(value, name, expected),
                     _shown(actual.fields[name], name, expected),
                 )
-                yield _about(expected, f"has {name} = {got}; expected {wanted}", wanted, got)
+                yield _about(expected, f"has {name} = {got}; expected {wanted}", name, wanted, got)
             else:
-                yield _about(expected, f"has no field {name}")
+                yield _about(expected, f"has no field {name}", name)
 
 
 @rule("converter.cpu", Level.REQUIRED, source=PERF)
@@ -125,10 +152,9 @@ def types(conversion: Conversion) -> Iterator[Check]:
 @rule("converter.clock", Level.REQUIRED, source=MANUAL)
 def clock(conversion: Conversion) -> Iterator[Check]:
     """The clock counts nanoseconds. Its offset is 0, or with `--tod` leads to the time of day."""
-    expected, actual = conversion.expected.clock, conversion.trace.clock
-    if actual:
+    if actual := conversion.trace.clock:
         for what in "frequency", "offset":
-            wanted, got = getattr(expected, what), getattr(actual, what)
+            wanted, got = getattr(conversion.expected.clock, what), getattr(actual, what)
             yield _unless_equal(f"the clock's {what}", str(wanted), str(got))
     elif conversion.trace.events:
         yield Finding("the trace has no clock")
@@ -144,8 +170,7 @@ def environment(conversion: Conversion) -> Iterator[Check]:
             yield _unless_equal(f"the environment's {key}", quoted(value), shown)
 
 
-TIME_ORDER = TRACE_RULES["converter.time-order"]
-RULES = [CONVERTS, READABLE, *TRACE_RULES]
+RULES = Registry.defined_in(__name__)
 
 
 def _in_expected_stream(conversion: Conversion, *, samples: bool) -> Iterator[Check]:
@@ -153,7 +178,11 @@ def _in_expected_stream(conversion: Conversion, *, samples: bool) -> Iterator[Ch
         if expected.is_sample == samples:
             fault = f"has cpu_id {'absent' if actual.cpu is None else actual.cpu}"
             is_right = actual.cpu == expected.cpu
-            yield None if is_right else _about(expected, f"{fault}; expected {expected.cpu}")
+            yield (
+                None
+                if is_right
+                else _about(expected, f"{fault}; expected {expected.cpu}", "cpu_id")
+            )
 
 
 def _called(event: Event) -> str:
@@ -161,10 +190,14 @@ def _called(event: Event) -> str:
 
 
 def _about(
-    event: Expected, fault: str, expected: str | None = None, actual: str | None = None
+    event: Expected,
+    fault: str,
+    field: str | None = None,
+    expected: str | None = None,
+    actual: str | None = None,
 ) -> Finding:
     message = f"{_called(event)}, from the record at {event.offset:#x}, {fault}"
-    return Finding(message, event.offset, expected, actual)
+    return Finding(message, event.offset, expected, actual, field=field)
 
 
 def _unless_equal(what: str, expected: str, actual: str) -> Check:

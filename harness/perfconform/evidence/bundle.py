@@ -1,23 +1,16 @@
 """Evidence bundles: a folder that holds all it takes to judge one case again, anywhere."""
 
-import dataclasses
 import hashlib
 import json
 import re
 import shutil
-import types
-import typing
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Any
 
-from perfconform.agent.job import EVIDENCE
 from perfconform.common.errors import UsageError
+from perfconform.common.stored import Schema, read_json
+from perfconform.evidence.names import EVIDENCE
 from perfconform.evidence.schema import Evidence
-from perfconform.recorders.scenarios import load
-from perfconform.recorders.scenarios.model import Scenario
 
 FORMAT = 1
 
@@ -45,7 +38,8 @@ class Manifest:
 class Bundle:
     path: Path
     manifest: Manifest
-    scenario: Scenario
+    scenario: str
+    """Its YAML."""
     evidence: Evidence
     files: frozenset[str]
 
@@ -53,10 +47,10 @@ class Bundle:
         return self.path / name if name in self.files else None
 
 
-def seal(folder: Path, manifest: Manifest, scenario: Scenario) -> None:
+def seal(folder: Path, manifest: Manifest, scenario: str) -> None:
     """Make a bundle of a folder that the agent has filled."""
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT} | vars(manifest), indent=1) + "\n")
-    (folder / SCENARIO).write_text(scenario.text, encoding="utf-8")
+    (folder / SCENARIO).write_text(scenario, encoding="utf-8")
     lines = [f"{_digest(path)}  {path.name}\n" for path in sorted(folder.iterdir())]
     (folder / CHECKSUMS).write_text("".join(lines))
 
@@ -80,24 +74,14 @@ def read_manifest(path: Path) -> Manifest:
     if not (path / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if path.is_dir() else "a bundle is a folder"
         raise UsageError(f"{path} is not a bundle: {cause if path.exists() else 'no such folder'}")
-    stored = _json(path, MANIFEST)
-    version = stored.get("format") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(
-            f"{path} is a bundle of format {version}, and this perfconform reads format {FORMAT}: "
-            "upgrade perfconform"
-        )
-    manifest: Manifest = _decode(Manifest, stored, path, MANIFEST)
-    return manifest
+    return _read(path, MANIFEST, Manifest)
 
 
 def open_bundle(path: Path) -> Bundle:
     manifest = read_manifest(path)
     files = _verified_files(path)
     text = (path / SCENARIO).read_text(encoding="utf-8", errors="replace")
-    scenario = load.parse(text, str(path / SCENARIO), manifest.scenario)
-    evidence = _decode(Evidence, _json(path, EVIDENCE), path, EVIDENCE)
-    return Bundle(path, manifest, scenario, evidence, files)
+    return Bundle(path, manifest, text, _read(path, EVIDENCE, Evidence), files)
 
 
 def _damaged(path: Path, cause: str) -> UsageError:
@@ -129,42 +113,8 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _json(path: Path, name: str) -> Any:
+def _read(path: Path, name: str, schema: type[Schema]) -> Schema:
     try:
-        return json.loads((path / name).read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot open {path / name}: {error.strerror}") from None
-    except (ValueError, RecursionError):
-        raise _damaged(path, f"{name} is not JSON") from None
-
-
-def _decode(schema: Any, stored: Any, path: Path, name: str) -> Any:
-    try:
-        return _decoder(schema)(stored)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise _damaged(path, f"{name} does not fit its format ({error})") from None
-
-
-@cache
-def _decoder(schema: Any) -> Callable[[Any], Any]:
-    """A function that turns JSON into `schema`, ignoring keys that a later release added."""
-    origin, arguments = typing.get_origin(schema), typing.get_args(schema)
-    if isinstance(schema, type) and dataclasses.is_dataclass(schema):
-        fields = {name: _decoder(hint) for name, hint in typing.get_type_hints(schema).items()}
-        return lambda stored: schema(**{k: fields[k](v) for k, v in stored.items() if k in fields})
-    if origin is types.UnionType:
-        return lambda stored: None if stored is None else _decoder(arguments[0])(stored)
-    if origin is dict:
-        return lambda stored: {key: _decoder(arguments[1])(v) for key, v in stored.items()}
-    if origin is tuple and arguments[-1] is Ellipsis:
-        return lambda stored: tuple(map(_decoder(arguments[0]), stored))
-    if origin is tuple:
-        items = [_decoder(argument) for argument in arguments]
-        return lambda stored: tuple([item(v) for item, v in zip(items, stored, strict=True)])
-
-    def scalar(stored: Any) -> Any:
-        if type(stored) is not schema:
-            raise TypeError(f"{stored!r:.40} is not of type {schema.__name__}")
-        return stored
-
-    return scalar
+        return read_json(path / name, schema, FORMAT)
+    except ValueError as error:
+        raise _damaged(path, f"{name} {error}") from None

@@ -59,6 +59,7 @@ class Act:
     """One step that was carried out, and the task's state after it (before it, for an exit)."""
 
     verb: str
+    """The step's, as the release that wrote it spelled it."""
     role: str
     performer: str
     phase: str
@@ -158,11 +159,11 @@ class Machine:
 class Evidence:
     machine: Machine
     lacking: str = ""
-    """What the kernel or machine lacks, if the scenario could not be staged for that reason."""
+    """What the kernel or machine lacks, if the scenario could not run for that reason."""
     error: str = ""
     """What went wrong in the agent, if anything did."""
     stage: str = ""
-    """The folder of the scenario's files."""
+    """The agent's working folder, which holds the scenario's files."""
     pid_namespace: bool = False
     """Whether the recorder ran in a pid namespace, where outside tasks have pid 0."""
     kernel: KernelImage = KernelImage()

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from perfconform.files.rules import RULES
 from perfconform.files.scan import Scan, finding_of
 from perfconform.files.summary import Summary, summarize
-from perfconform.files.tally import Tally
 from perfconform.perfdata import DecompressionLimitError, FormatError
 from perfconform.perfdata.columns import Columns
+from perfconform.perfdata.damage import CUT_SHORT
 from perfconform.perfdata.store import File, Store
-from perfconform.results.rule import Finding, Rule, Verdict
+from perfconform.results.rule import Bulk, Finding, Flaw, Policy, Rule
+from perfconform.results.verdict import Tally, Verdict
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,21 @@ class FileReport:
     """Why reading stopped early, through no fault of the file."""
 
     @property
-    def findings(self) -> Iterator[tuple[Rule, Finding]]:
+    def findings(self) -> Iterator[tuple[Rule[Scan], Finding]]:
         return ((v.rule, finding) for v in self.verdicts for finding in v.findings)
 
 
 def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport:
     """Judge a file, a directory or a stream. Raises `OSError` only if it cannot be read."""
-    tallies = {rule.id: Tally(rule) for rule in RULES}
+    tallies = {rule: Tally(rule) for rule in RULES}
+    on_batch = [rule for rule in RULES if Policy.EACH_BATCH in rule.policy]
+    at_end = [rule for rule in RULES if rule not in on_batch or Policy.ALSO_AT_END in rule.policy]
 
     def on_damage(damage: FormatError) -> None:
-        tallies[damage.rule].report(finding_of(damage))
+        # One cut leaves every section after it outside the file.
+        key = damage.cause if damage.cause == CUT_SHORT else damage.message
+        flaw = Flaw(key, partial(finding_of, damage))
+        tallies[RULES.by_name[damage.rule]].take([Bulk(0, [flaw])])
 
     def verdicts() -> tuple[Verdict, ...]:
         return tuple(tally.verdict() for tally in tallies.values())
@@ -46,18 +53,18 @@ def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport
         on_damage(damage)
         return FileReport({}, verdicts())
 
-    watchers = RULES.watchers()
     scan = Scan(store, store.walk(on_damage, max_decompressed))
     incomplete = None
     with closing(store):
         try:
             for batch in store.batches(scan.walk):
-                columns = Columns(batch)
-                scan.counts.update(columns.counts)
-                for id, watcher in watchers.items():
-                    tallies[id].take(watcher.batch(columns, scan))
+                scan.columns = Columns(batch)
+                scan.counts.update(scan.columns.counts)
+                for rule in on_batch:
+                    tallies[rule].take(rule.check(scan))
         except DecompressionLimitError as error:
             incomplete = str(error)
-        for id, watcher in watchers.items():
-            tallies[id].take(watcher.end(scan))
+        scan.ended = True
+        for rule in at_end:
+            tallies[rule].take(rule.check(scan))
     return FileReport(dict(sorted(scan.counts.items())), verdicts(), summarize(scan), incomplete)

@@ -1,23 +1,28 @@
-"""How a file rule is declared.
+"""What a file rule is shown, and the helpers with which it reports.
 
-A file is read once, so a rule is a `Watcher` that is shown each batch of records and then the end
-of the file. Most rules need only one of the two, and no state, and are written as a function.
+A file is read once. Most rules are applied after its last record; those about records are applied
+to each batch as it passes.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from perfconform.perfdata import Attribute, Feature, FormatError, Record
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.store import Store
 from perfconform.perfdata.walk import Walk
-from perfconform.results.rule import Finding, Level, Rule
+from perfconform.results.rule import Bulk, Finding, Flaw, Level, Rule
 
 FILE_FORMAT = "perf.data-file-format.txt"
 UAPI = "include/uapi/linux/perf_event.h"
+
+Memory = TypeVar("Memory")
 
 
 @dataclass
@@ -27,6 +32,16 @@ class Scan:
     store: Store
     walk: Walk
     counts: Counter[int] = field(default_factory=Counter)
+    columns: Columns = field(init=False)
+    """The batch of records that is passing."""
+    ended: bool = False
+    _memory: dict[type, Any] = field(default_factory=dict)
+
+    def memory(self, kind: type[Memory]) -> Memory:
+        """What a rule keeps from one batch to the next."""
+        if kind not in self._memory:
+            self._memory[kind] = kind()
+        return cast(Memory, self._memory[kind])
 
     @property
     def attributes(self) -> list[Attribute]:
@@ -50,101 +65,28 @@ class Scan:
         return read_all and feature not in self.features
 
 
-class Flaw(NamedTuple):
-    """One thing that is wrong. It is explained only if no flaw with its key came before it."""
-
-    key: Hashable
-    explain: Callable[[], Finding]
-
-
-class Sweep(NamedTuple):
-    """Many things examined at once. The wrong records are folded by type."""
-
-    examined: int
-    columns: Columns | None = None
-    wrong: Indexes | None = None
-    explain: Callable[[Record], Finding] | None = None
-
-
-Check = Finding | Flaw | Sweep | None
-"""What a rule yields. All but `Sweep` stand for one thing examined, and None says it is right."""
+def sweep(
+    examined: int, columns: Columns, wrong: Indexes, explain: Callable[[Record], Finding]
+) -> Bulk:
+    """Many records at once. The `wrong` rows are folded by type, and each first explained."""
+    if not len(wrong):
+        return Bulk(examined)
+    types, firsts, counts = np.unique(columns.types[wrong], return_index=True, return_counts=True)
+    in_order = sorted(zip(firsts, types.tolist(), counts.tolist(), strict=True))
+    return Bulk(
+        examined,
+        [
+            Flaw(type, partial(explain, columns.batch[wrong[first]]), count)
+            for first, type, count in in_order
+        ],
+    )
 
 
-class Watcher:
-    def batch(self, columns: Columns, scan: Scan) -> Iterable[Check]:
-        return ()
-
-    def end(self, scan: Scan) -> Iterable[Check]:
-        return ()
-
-
-class _Stateless(Watcher):
-    def __init__(self, on_batch: "OnBatch | None", on_end: "OnEnd | None") -> None:
-        self._on_batch, self._on_end = on_batch, on_end
-
-    def batch(self, columns: Columns, scan: Scan) -> Iterable[Check]:
-        return self._on_batch(columns, scan) if self._on_batch else ()
-
-    def end(self, scan: Scan) -> Iterable[Check]:
-        return self._on_end(scan) if self._on_end else ()
-
-
-OnBatch = Callable[[Columns, Scan], Iterable[Check]]
-OnEnd = Callable[[Scan], Iterable[Check]]
-W = TypeVar("W", bound=Watcher)
-
-
-class FileRules:
-    """The docstring of each function or class is the statement of its rule."""
-
-    def __init__(self) -> None:
-        self._rules: dict[str, tuple[Rule, Callable[[], Watcher]]] = {}
-
-    def watcher(self, id: str, level: Level, *, source: str) -> Callable[[type[W]], type[W]]:
-        def register(watcher: type[W]) -> type[W]:
-            self._add(id, level, watcher.__doc__, source, watcher)
-            return watcher
-
-        return register
-
-    def on_batch(self, id: str, level: Level, *, source: str) -> Callable[[OnBatch], OnBatch]:
-        def register(function: OnBatch) -> OnBatch:
-            self._add(id, level, function.__doc__, source, lambda: _Stateless(function, None))
-            return function
-
-        return register
-
-    def on_end(self, id: str, level: Level, *, source: str) -> Callable[[OnEnd], OnEnd]:
-        def register(function: OnEnd) -> OnEnd:
-            self._add(id, level, function.__doc__, source, lambda: _Stateless(None, function))
-            return function
-
-        return register
-
-    def of_reader(
-        self, id: str, statement: str, *, source: str, examined: Callable[[Scan], int]
-    ) -> None:
-        """A rule that the reader enforces, because it cannot read on without it."""
-        watcher = _Stateless(None, lambda scan: [Sweep(examined(scan))])
-        self._add(id, Level.REQUIRED, statement, source, lambda: watcher)
-
-    def watchers(self) -> dict[str, Watcher]:
-        return {id: make() for id, (_, make) in self._rules.items()}
-
-    def __iter__(self) -> Iterator[Rule]:
-        return (self[id] for id in sorted(self._rules))
-
-    def __getitem__(self, id: str) -> Rule:
-        return self._rules[id][0]
-
-    def _add(
-        self, id: str, level: Level, doc: str | None, source: str, make: Callable[[], Watcher]
-    ) -> None:
-        statement = " ".join((doc or "").split("\n\n")[0].split())
-        self._rules[id] = Rule(id, level, statement, source), make
-
-
-RULES = FileRules()
+def enforced_by_reader(
+    id: str, statement: str, *, source: str, examined: Callable[[Scan], int]
+) -> Rule[Scan]:
+    """A rule without which the reader cannot go on. Its findings are the reader's errors."""
+    return Rule(id, Level.REQUIRED, statement, source, lambda scan: [Bulk(examined(scan))])
 
 
 def finding_of(damage: FormatError) -> Finding:
@@ -163,5 +105,12 @@ def in_record(
     cause: str | None = None,
 ) -> Finding:
     """A finding at a record, whose excerpt marks a field of it."""
-    message = f"{record} {problem}"
-    return Finding(message, record.offset, str(expected), str(actual), cause, record.excerpt(field))
+    finding = Finding(
+        f"{record} {problem}",
+        record.offset,
+        str(expected),
+        str(actual),
+        cause,
+        record.excerpt(field),
+    )
+    return replace(finding, record=record.name, field=field if isinstance(field, str) else None)

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from perfconform.readers import rules
 from perfconform.readers.fixtures import Fixture
 from perfconform.readers.protocol import FIELDS, count_fields
-from perfconform.readers.rules import DECLARES
 from perfconform.results.result import Outcome, Result
 
 FAULTS = {
-    "reader.accepts": "valid, but rejected",
-    "reader.content": "silently misread",
-    "reader.time-order": "out of time order",
-    "reader.rejects": "damaged, but accepted",
-    "reader.notices-damage": "lesser damage unnoticed",
-    "reader.no-crash": "crashes",
-    "reader.no-hang": "hangs",
+    rules.accepts.id: "valid, but rejected",
+    rules.content.id: "silently misread",
+    rules.time_order.id: "out of time order",
+    rules.rejects.id: "damaged, but accepted",
+    rules.notices_damage.id: "lesser damage unnoticed",
+    rules.no_crash.id: "crashes",
+    rules.no_hang.id: "hangs",
 }
-VERDICT_RULES = ("reader.accepts", "reader.rejects", "reader.notices-damage")
+VERDICT_RULES = (rules.accepts.id, rules.rejects.id, rules.notices_damage.id)
 
 
 def compatibility(fixtures: Sequence[Fixture], runs: Sequence[Sequence[Result]]) -> Iterator[str]:
@@ -42,7 +42,7 @@ def _column(groups: list[str], fixtures: Sequence[Fixture], results: Sequence[Re
     passed = finished - {result.scenario for result in failures}
     right = Counter(fixture.group for fixture in fixtures if fixture.name in passed)
     faults = Counter(result.rule for result in failures)
-    declared = next(result for result in results if result.rule == DECLARES.id)
+    declared = next(result for result in results if result.rule == rules.declares.id)
     numbers = [
         declared.examined if declared.outcome is Outcome.PASS else 0,
         *(right[group] for group in groups),

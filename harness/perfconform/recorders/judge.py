@@ -1,34 +1,29 @@
 """From a bundle to its results. Needs no root, no VM and no recorder."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from perfconform import perfdata
-from perfconform.agent.session import log_name, recording_name
-from perfconform.agent.views import errors_name, output_name
-from perfconform.evidence.bundle import Bundle
-from perfconform.files import rules as file
+from perfconform.common.errors import UsageError
+from perfconform.common.text import quoted
+from perfconform.evidence.bundle import SCENARIO, Bundle
+from perfconform.evidence.names import errors_name, log_name, output_name, recording_name
+from perfconform.evidence.schema import Evidence
 from perfconform.files.check import check_file
 from perfconform.perfdata import FormatError, RecordType
-from perfconform.recorders import differences
-from perfconform.recorders import rules as recording
-from perfconform.recorders.rules import census, same_as_perf, symbols
-from perfconform.recorders.rules.recorder import should_refuse
+from perfconform.recorders import scenario_file
+from perfconform.recorders.rules import RULES
+from perfconform.recorders.rules.recorder import recorder_finishes, should_refuse
 from perfconform.recorders.rules.run import Header, Printout, Run
-from perfconform.recorders.scenarios import confirm
+from perfconform.recorders.scenarios.confirm import contradictions
 from perfconform.recorders.scenarios.model import Scenario
+from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.results.result import Case, Outcome, Result
-from perfconform.results.rule import MAX_FINDINGS, Level, Rule, Verdict
-
-_ABOUT_THE_COMMAND = "recorder."
-"""The rules that need no recording."""
-_UPSET_BY_BYSTANDERS = ("namespaces.filled", "synth.once")
-"""The file rules that any recorder breaks for a task that changes while /proc is being read."""
-_FINISHES = recording.RULES["recorder.finishes"]
+from perfconform.results.rule import Level, Policy
+from perfconform.results.verdict import MAX_FINDINGS, Verdict, verdict_of
 
 
 def case_of(bundle: Bundle, out: Path) -> Case:
@@ -46,62 +41,75 @@ def case_of(bundle: Bundle, out: Path) -> Case:
 
 def not_judged(case: Case, scenario: Scenario, outcome: Outcome, reason: str) -> list[Result]:
     """The same outcome for each rule that the scenario is about."""
-    rules = [rule for rule in (*file.RULES, *recording.RULES) if rule.id in scenario.rules]
-    return [case.unjudged(rule, outcome, reason) for rule in rules or [_FINISHES]]
+    rules = [rule for rule in scenario_file.RULES if rule.id in scenario.rules]
+    return [case.unjudged(rule, outcome, reason) for rule in rules or [recorder_finishes]]
 
 
 def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]:
     """Apply every rule. `perf` is real perf's bundle of the same scenario and target."""
-    case, scenario, evidence = case_of(bundle, out), bundle.scenario, bundle.evidence
+    case, (scenario, evidence) = case_of(bundle, out), _contents(bundle)
     if evidence.lacking:
         return not_judged(case, scenario, Outcome.SKIP, evidence.lacking)
-    if problem := evidence.error or next(confirm.contradictions(scenario, evidence), ""):
-        return not_judged(case, scenario, Outcome.ERROR, f"could not stage the scenario: {problem}")
+    if problem := evidence.error or next(contradictions(scenario, evidence), ""):
+        reason = f"could not carry out the scenario: {problem}"
+        return not_judged(case, scenario, Outcome.ERROR, reason)
 
-    runs = _runs(bundle)
-    if perf is not None and not any(_lost(run) for run in runs):
-        for run, reference in zip(runs, _runs(perf), strict=False):
+    runs = _runs(bundle, scenario, evidence)
+    whole, lost = all(map(_is_whole, runs)), sum(map(_lost, runs))
+    if perf is not None and not lost:
+        for run, reference in zip(runs, _runs(perf, *_contents(perf)), strict=False):
             if _is_whole(reference) and not _lost(reference):
-                run.perf = reference
-                run.listed_difference = partial(differences.reason_for, case_of(perf, out))
-    verdicts = _merged(v for index, run in enumerate(runs) for v in _verdicts(bundle, index, run))
-    whole = all(_is_whole(run) for run in runs)
-    lost = sum(map(_lost, runs))
+                run.perf, run.wrong_in_perf = reference, cache(partial(_wrong_roles, reference))
 
     results = []
-    for verdict in verdicts:
+    for verdict in _merged(
+        v for index, run in enumerate(runs) for v in _verdicts(bundle, index, run)
+    ):
         rule = verdict.rule
-        applies = verdict.examined and not _applies_by_chance(rule, scenario)
+        applies = verdict.examined and not _applies_by_chance(rule.policy, scenario)
         if not (applies or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
-        tool = symbols.TOOL_OF.get(rule.id)
-        if tool in scenario.show and tool not in runs[0].printouts:
-            reason = f"{case.implementation} does not support: {tool}"
-            results.append(case.unjudged(rule, Outcome.SKIP, reason))
-        elif lost and rule in recording.RULES and not rule.id.startswith(_ABOUT_THE_COMMAND):
+        result = case.judged(verdict)
+        needs_every_record = rule in RULES and Policy.NEEDS_NO_RECORDING not in rule.policy
+        if lost and needs_every_record and result.outcome is not Outcome.SKIP:
             reason = f"the kernel lost {lost} records, which the scenario did not ask for"
-            results.append(case.unjudged(rule, Outcome.INCONCLUSIVE, reason))
-        else:
-            results.append(_explained(case.judged(verdict), runs[0]))
+            result = case.unjudged(rule, Outcome.INCONCLUSIVE, reason)
+        results.append(result)
     return results
 
 
-def _applies_by_chance(rule: Rule, scenario: Scenario) -> bool:
-    """Whether only a stray sample or an outside task would give the rule something to examine.
+def _contents(bundle: Bundle) -> tuple[Scenario, Evidence]:
+    """With today's verb for each step, since an earlier release may have written it."""
+    origin, evidence = str(bundle.path / SCENARIO), bundle.evidence
+    if unknown := {act.verb for act in evidence.acts} - STEPS.keys():
+        raise UsageError(f"the bundle {bundle.path} has the unknown step {quoted(min(unknown))}")
+    acts = tuple(replace(act, verb=STEPS[act.verb].verb) for act in evidence.acts)
+    scenario = scenario_file.parse(bundle.scenario, origin, bundle.manifest.scenario)
+    return scenario, replace(evidence, acts=acts)
 
-    Such a pass is left out, so that two runs have the same results.
-    """
-    if rule.id in ("live.consistent", "live.only"):
-        return not (scenario.during or scenario.workload)
-    return rule.id in ("sample.layout", "order.rounds", "samples.chosen-only")
+
+def _applies_by_chance(policy: Policy, scenario: Scenario) -> bool:
+    is_idle = not (scenario.during or scenario.workload)
+    return Policy.BY_CHANCE in policy or (Policy.BY_CHANCE_WHEN_IDLE in policy and is_idle)
 
 
-def _runs(bundle: Bundle) -> list[Run]:
+def _wrong_roles(run: Run) -> dict[str, str]:
+    return {
+        finding.role: rule.id
+        for rule in RULES
+        if rule.level is Level.REQUIRED
+        for finding in verdict_of(rule, run).findings
+        if finding.role and finding.record
+    }
+
+
+def _runs(bundle: Bundle, scenario: Scenario, evidence: Evidence) -> list[Run]:
     runs: list[Run] = []
-    for index, session in enumerate(bundle.evidence.sessions):
+    for index, session in enumerate(evidence.sessions):
         text = _text(bundle, log_name(index))
-        run = Run(bundle.scenario, bundle.evidence, session, text, first=next(iter(runs), None))
-        for view in () if index else bundle.evidence.views:
+        run = Run(bundle.manifest.implementation, scenario, evidence, session, text)
+        run.first = next(iter(runs), None)
+        for view in () if index else evidence.views:
             output, errors = (_text(bundle, name(view.tool)) for name in (output_name, errors_name))
             run.printouts[view.tool] = Printout(view, output, errors)
         if path := bundle.file(recording_name(index)):
@@ -133,9 +141,9 @@ def _lost(run: Run) -> int:
 def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
     path = bundle.file(recording_name(index))
     verdicts = [
-        recording.RULES.apply(rule.id, run)
-        for rule in recording.RULES
-        if _is_whole(run) or rule.id.startswith(_ABOUT_THE_COMMAND)
+        verdict_of(rule, run)
+        for rule in RULES
+        if _is_whole(run) or Policy.NEEDS_NO_RECORDING in rule.policy
     ]
     if path and not should_refuse(run) and not run.session.trouble:
         verdicts += [_without_bystanders(v, run) for v in check_file(path).verdicts]
@@ -150,7 +158,7 @@ def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
 
 
 def _without_bystanders(verdict: Verdict, run: Run) -> Verdict:
-    if not (verdict.findings and verdict.rule.id in _UPSET_BY_BYSTANDERS):
+    if not (verdict.findings and Policy.UPSET_BY_BYSTANDERS in verdict.rule.policy):
         return verdict
     spans = [range(r.offset, r.offset + r.size) for r in run.records if run.is_bystander(r)]
     # A fault that is too common to list in full is no accident, and may well be in a container too.
@@ -160,19 +168,14 @@ def _without_bystanders(verdict: Verdict, run: Run) -> Verdict:
 
 
 def _merged(verdicts: Iterator[Verdict]) -> list[Verdict]:
-    by_rule: dict[Rule, list[Verdict]] = defaultdict(list)
+    """One for each rule, however many recorders ran at once."""
+    merged: dict[str, Verdict] = {}
     for verdict in verdicts:
-        by_rule[verdict.rule].append(verdict)
-    return [
-        Verdict(rule, sum(v.examined for v in each), tuple(f for v in each for f in v.findings))
-        for rule, each in by_rule.items()
-    ]
-
-
-def _explained(result: Result, run: Run) -> Result:
-    if result.rule == "census.matches-ps":
-        return replace(result, notes=tuple(census.accounting(run)))
-    if result.level is Level.SAME_AS_PERF and result.outcome is Outcome.PASS:
-        reasons = (same_as_perf.reason_for(run, d) for d in same_as_perf.differences(run) if d)
-        return replace(result, reason=" ".join(dict.fromkeys(reasons)))
-    return result
+        if earlier := merged.get(verdict.rule.id):
+            verdict = replace(
+                earlier,
+                examined=earlier.examined + verdict.examined,
+                findings=earlier.findings + verdict.findings,
+            )
+        merged[verdict.rule.id] = verdict
+    return list(merged.values())

@@ -63,10 +63,10 @@ def executable(path: Path) -> Recorder:
     """
     program = str(path.absolute())
     recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
-    banner = _output(program, "--version") if is_called_perf(path) else ""
-    if not (version := re.match(r"perf version (\d\S*)", banner)):
+    banner = programs.banner([program]) if is_called_perf(path) else None
+    if not (banner and banner.name == "perf" and banner.version):
         return recorder
-    recorder = replace(recorder, name="perf", version=version[1])
+    recorder = replace(recorder, name="perf", version=banner.version)
     offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
     absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
     if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from perfconform.common import atomic
 from perfconform.common.errors import Status, UsageError
-from perfconform.results.rule import Finding, Level, Rule, Verdict
+from perfconform.common.stored import read_json
+from perfconform.results.rule import Finding, Level, Rule
+from perfconform.results.verdict import Verdict
 
 FORMAT = 1
 RESULTS = "results.json"
@@ -56,15 +58,14 @@ class Case:
 
     def judged(self, verdict: Verdict) -> "Result":
         """The result of a verdict, before known failures apply. Nothing examined is no pass."""
+        reason = " ".join(verdict.reasons)
         if verdict.findings:
-            outcome, reason = Outcome.FAIL, ""
-        elif verdict.examined:
-            outcome, reason = Outcome.PASS, ""
-        else:
-            outcome, reason = Outcome.INCONCLUSIVE, "the rule found nothing to examine"
-        return self._result(verdict, outcome, reason)
+            return self._result(verdict, Outcome.FAIL, "")
+        if verdict.examined or reason:
+            return self._result(verdict, Outcome.PASS if verdict.examined else Outcome.SKIP, reason)
+        return self._result(verdict, Outcome.INCONCLUSIVE, "the rule found nothing to examine")
 
-    def unjudged(self, rule: Rule, outcome: Outcome, reason: str) -> "Result":
+    def unjudged(self, rule: Rule[Any], outcome: Outcome, reason: str) -> "Result":
         """A `skip`, `inconclusive` or `error` result."""
         return self._result(Verdict(rule, 0), outcome, reason)
 
@@ -77,6 +78,7 @@ class Case:
             examined=verdict.examined,
             findings=verdict.findings,
             reason=reason,
+            notes=verdict.notes,
         )
 
 
@@ -95,43 +97,11 @@ class Result(Case):
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"findings": [vars(finding).copy() for finding in self.findings]}
 
-    @classmethod
-    def from_json(cls, stored: Any) -> "Result":
-        """Raises ValueError, naming the field that is wrong."""
-        values = _known_fields(cls, stored)
-        values["level"] = Level(values["level"])
-        values["outcome"] = Outcome(values["outcome"])
-        values["findings"] = tuple(
-            Finding(**_known_fields(Finding, finding)) for finding in values.get("findings", ())
-        )
-        return cls(**values)
 
-
-_STORED_AS: dict[object, Any] = {
-    Level: str,
-    Outcome: str,
-    tuple[str, ...]: list | tuple,
-    tuple[Finding, ...]: list,
-}
-
-
-def _known_fields(cls: type, stored: Any) -> dict[str, Any]:
-    """Fields that a later release added are passed over."""
-    if not isinstance(stored, dict):
-        raise ValueError(f"{stored!r:.40} is not an object")
-    values = {}
-    for field in fields(cls):
-        if field.name not in stored:
-            if field.default is MISSING:
-                raise ValueError(f'"{field.name}" is missing')
-            continue
-        value = stored[field.name]
-        if not isinstance(value, _STORED_AS.get(field.type, field.type)) or (
-            field.type == tuple[str, ...] and not all(isinstance(line, str) for line in value)
-        ):
-            raise ValueError(f'"{field.name}" cannot be {value!r:.40}')
-        values[field.name] = tuple(value) if isinstance(value, list) else value
-    return values
+@dataclass(frozen=True)
+class _ResultsFile:
+    format: Literal[1]
+    results: list[Result]
 
 
 def status_of(results: Iterable[Result]) -> Status:
@@ -150,27 +120,7 @@ def write_results(path: Path, results: Sequence[Result]) -> None:
 
 
 def read_results(path: Path) -> list[Result]:
-    def refuse(cause: object) -> UsageError:
-        return UsageError(f"{path} is not a results file: {cause}")
-
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot open {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise refuse(f"it is cut short, or is not JSON ({error})") from None
-    version = document.get("format") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(
-            f"{path} has format {version}, and this perfconform reads format {FORMAT}: "
-            "upgrade perfconform"
-        )
-    if version != FORMAT or not isinstance(document.get("results"), list):
-        raise refuse(f'it needs "format": {FORMAT} and a list of "results"')
-    results: list[Result] = []
-    try:
-        for stored in document["results"]:
-            results.append(Result.from_json(stored))
+        return read_json(path, _ResultsFile, FORMAT).results
     except ValueError as error:
-        raise refuse(f"in result {len(results) + 1}, {error}") from None
-    return results
+        raise UsageError(f"{path} is not a results file: it {error}") from None

@@ -1,14 +1,12 @@
-"""What a rule is, and what applying one gives. The rules themselves are in `perfconform.rules`."""
+"""What a rule is, and what its function yields. Each suite keeps its own rules, in `rules`."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from enum import Flag, StrEnum, auto
+from typing import Generic, NamedTuple, TypeVar
 
-Evidence = TypeVar("Evidence")
-
-MAX_FINDINGS = 20
-"""How many findings of one rule are kept. The last one kept counts the rest."""
+Subject = TypeVar("Subject")
+"""What a rule judges: a file, a recorder's run, a reader's answer or a converter's trace."""
 
 
 class Level(StrEnum):
@@ -20,12 +18,25 @@ class Level(StrEnum):
     """The format allows both, and perf does it the other way."""
 
 
-@dataclass(frozen=True)
-class Rule:
-    id: str
-    level: Level
-    statement: str
-    source: str
+class Policy(Flag):
+    """What a judge must know about a rule to apply it."""
+
+    NONE = 0
+    EACH_BATCH = auto()
+    """A file rule that is applied to each batch of records, instead of once after the last."""
+    ALSO_AT_END = auto()
+    """With EACH_BATCH: it is applied once more after the last."""
+    NEEDS_NO_RECORDING = auto()
+    """It is about the recorder as a command, so it applies whatever became of the records."""
+    NEEDS_PS = auto()
+    """In a scenario that names it, the agent runs ps."""
+    UPSET_BY_BYSTANDERS = auto()
+    """Any recorder breaks it for a task that changes while /proc is being read."""
+    BY_CHANCE = auto()
+    """A stray sample can be all that it examines. So that two runs have the same results, its
+    pass is left out unless the scenario names it."""
+    BY_CHANCE_WHEN_IDLE = auto()
+    """The same for an outside task's record, in a scenario where no actor moves."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,7 @@ class Finding:
     """One thing that is wrong. Every text in it is already safe to print."""
 
     message: str
+    """For people. Whatever a program needs to know is in the other fields."""
     offset: int | None = None
     expected: str | None = None
     actual: str | None = None
@@ -41,52 +53,77 @@ class Finding:
     """A few lines of annotated bytes."""
     repeats: int = 0
     """How many more findings were folded into this one."""
+    role: str | None = None
+    """The actor that it is about."""
+    record: str | None = None
+    """The type of the record that is wrong or missing, such as `COMM`."""
+    field: str | None = None
 
 
-@dataclass(frozen=True)
-class Verdict:
-    rule: Rule
+class Flaw(NamedTuple):
+    """A finding that is costly to make, and so is made only for the first flaw with its key."""
+
+    key: Hashable
+    explain: Callable[[], Finding]
+    times: int = 1
+
+
+class Bulk(NamedTuple):
+    """Any number of things that were examined at once."""
+
     examined: int
-    findings: tuple[Finding, ...] = ()
+    flaws: Iterable[Flaw] = ()
 
 
-Check = Finding | None
-"""What a rule's function yields for each thing it examines: what is wrong with it, if anything."""
+class Excused(NamedTuple):
+    """One thing that would be wrong, but for a reason."""
+
+    reason: str
 
 
-def verdict_of(rule: Rule, checks: Iterable[Check]) -> Verdict:
-    outcomes = list(checks)
-    findings = [finding for finding in outcomes if finding is not None]
-    kept, rest = findings[:MAX_FINDINGS], findings[MAX_FINDINGS:]
-    if rest:
-        kept[-1] = replace(kept[-1], repeats=kept[-1].repeats + sum(1 + f.repeats for f in rest))
-    return Verdict(rule, len(outcomes), tuple(kept))
+class Skipped(NamedTuple):
+    """Why the implementation cannot be judged by this rule."""
+
+    reason: str
 
 
-class RuleSet(Generic[Evidence]):
-    """The rules that judge one kind of evidence, each a function whose docstring states it."""
+class Note(NamedTuple):
+    """A line that explains a result without being a fault."""
 
-    def __init__(self) -> None:
-        self._rules: dict[str, tuple[Rule, Callable[[Evidence], Iterable[Check]]]] = {}
+    line: str
 
-    def rule(
-        self, id: str, level: Level, *, source: str
-    ) -> Callable[[Callable[[Evidence], Iterable[Check]]], Callable[[Evidence], Iterable[Check]]]:
-        def register(
-            function: Callable[[Evidence], Iterable[Check]],
-        ) -> Callable[[Evidence], Iterable[Check]]:
-            statement = " ".join((function.__doc__ or "").split("\n\n")[0].split())
-            self._rules[id] = Rule(id, level, statement, source), function
-            return function
 
-        return register
+Check = Finding | Flaw | Bulk | Excused | Skipped | Note | None
+"""What a rule yields. Most yield once for each thing examined: a `Finding`, or None if it is right.
+"""
 
-    def __iter__(self) -> Iterator[Rule]:
-        return (rule for rule, _ in self._rules.values())
+Checker = Callable[[Subject], Iterable[Check]]
 
-    def __getitem__(self, id: str) -> Rule:
-        return self._rules[id][0]
 
-    def apply(self, id: str, evidence: Evidence) -> Verdict:
-        rule, function = self._rules[id]
-        return verdict_of(rule, function(evidence))
+@dataclass(frozen=True, eq=False)
+class Rule(Generic[Subject]):
+    id: str
+    level: Level
+    statement: str
+    source: str
+    check: Checker[Subject]
+    policy: Policy = Policy.NONE
+    aliases: tuple[str, ...] = ()
+    """Its earlier ids, which users' scenarios, results and known failures may hold."""
+
+
+def rule(
+    id: str,
+    level: Level,
+    *,
+    source: str,
+    policy: Policy = Policy.NONE,
+    aliases: tuple[str, ...] = (),
+) -> Callable[[Checker[Subject]], Rule[Subject]]:
+    """Make a rule of a function. The first paragraph of its docstring is the statement."""
+
+    def make(check: Checker[Subject]) -> Rule[Subject]:
+        statement = " ".join((check.__doc__ or "").split("\n\n")[0].split())
+        return Rule(id, level, statement, source, check, policy, aliases)
+
+    return make

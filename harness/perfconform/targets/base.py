@@ -1,10 +1,8 @@
 """What every target does: hand jobs to a guest agent through a folder, and collect its answers."""
 
 import itertools
-import os
 import pickle
 import shutil
-import site
 import tempfile
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
@@ -12,8 +10,6 @@ from pathlib import Path
 from typing import Self
 
 from perfconform.agent.job import READY, Job, heartbeats
-from perfconform.agent.recorder import Recorder
-from perfconform.recorders.scenarios.model import Scenario
 
 _SILENCE_SECONDS = 60
 """A target whose agent gives no heartbeat for this long has hung."""
@@ -21,7 +17,7 @@ _SILENCE_SECONDS = 60
 
 class Target(ABC):
     in_vm: bool
-    patience: float
+    timeout: float
     """How many seconds a recorder gets for each thing that is awaited, unless the user says."""
     release = ""
     """The kernel's release, as the target itself reports it."""
@@ -49,7 +45,7 @@ class Target(ABC):
             self._mailbox = Path(self._cleanup.enter_context(folder))
             self.console_log.parent.mkdir(parents=True, exist_ok=True)
             self._start_agent(self._mailbox)
-            self._wait_for(self._mailbox / READY, self.patience * 2)
+            self._wait_for(self._mailbox / READY, self.timeout * 2)
             self.release = (self._mailbox / READY).read_text()
         except BaseException:
             self._cleanup.close()
@@ -59,17 +55,12 @@ class Target(ABC):
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def collect(
-        self, scenario: Scenario, recorder: Recorder, folder: Path, patience: float | None
-    ) -> None:
-        """Run one scenario, and put the evidence into `folder`, which must not exist."""
-        environment = {"PYTHONUSERBASE": site.getuserbase(), **os.environ}
-        patience = patience or self.patience
-        job = Job(scenario, recorder, environment, self.in_vm, patience, self.engine_socket)
+    def collect(self, job: Job, folder: Path) -> None:
+        """Run one case, and put the evidence into `folder`, which must not exist."""
         answer = self._mailbox / str(next(self._jobs))
         answer.with_suffix(".part").write_bytes(pickle.dumps(job))
         answer.with_suffix(".part").rename(answer.with_suffix(".job"))
         beats = heartbeats(answer)
         while not answer.with_suffix(".done").exists():
-            self._wait_for(next(beats), max(_SILENCE_SECONDS, patience))
+            self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
         shutil.move(answer, folder)

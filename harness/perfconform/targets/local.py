@@ -30,7 +30,7 @@ def _can_isolate() -> bool:
 
 class LocalTarget(Target):
     in_vm = False
-    patience = 30
+    timeout = 30
 
     def _start_agent(self, mailbox: Path) -> None:
         if reason := why_not_local():

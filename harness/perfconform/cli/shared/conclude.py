@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from perfconform.cli.shared import bisecting
+from perfconform.cli.shared.all_rules import RULES, shipped_scenarios
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.text import printable
 from perfconform.results import known_failures
@@ -23,14 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where results and reports go (default: %(default)s)",
     )
-    parser.add_argument(
-        "--known-failures",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="failures to expect, besides those shipped for perf; one that passes fails the run",
-    )
+    add_known_failures(parser)
     parser.add_argument(
         "--write-known-failures",
         type=Path,
@@ -40,13 +34,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bisecting.add_argument(parser)
 
 
+def add_known_failures(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--known-failures",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="failures to expect, besides those shipped for perf; one that passes fails the run",
+    )
+
+
 def prepare(args: argparse.Namespace) -> Path:
     """Refuse bad arguments before any work is done, and give the output folder."""
     expected_failures(args)
     if path := args.write_known_failures:
         if path.exists() and not path.is_file():
             raise UsageError(f"--write-known-failures takes a plain file, and {path} is not one")
-        listing.open_for_update(path)
+        listing.open_for_update(path, RULES)
         _make_writable(Path(os.path.realpath(path)).parent, "folder")
     out: Path = args.out
     _make_writable(out, "output folder")
@@ -58,7 +63,9 @@ def expected_failures(args: argparse.Namespace) -> list[KnownFailure]:
     """Those that are shipped and those of --known-failures, less the file that is to be written."""
     written = args.write_known_failures and os.path.realpath(args.write_known_failures)
     paths = [path for path in args.known_failures if os.path.realpath(path) != written]
-    return known_failures.load_shipped() + [e for path in paths for e in known_failures.load(path)]
+    return known_failures.load_shipped(RULES) + [
+        e for path in paths for e in known_failures.load(path, RULES)
+    ]
 
 
 def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
@@ -66,7 +73,7 @@ def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
     if args.write_known_failures:
         known += _rewrite(args.write_known_failures, judged, known)
     final = [known_failures.apply(known, result) for result in judged]
-    files.write(args.out, final)
+    files.write(args.out, final, RULES)
     terminal.show(final, args.out)
     return status_of(final)
 
@@ -83,8 +90,8 @@ def _make_writable(folder: Path, what: str) -> None:
 def _rewrite(
     path: Path, results: Sequence[Result], others: Sequence[KnownFailure]
 ) -> Sequence[KnownFailure]:
-    before = listing.open_for_update(path)
-    after = updated(before, results, others)
+    before = listing.open_for_update(path, RULES)
+    after = updated(before, results, others, shipped_scenarios)
     changed = after != before or not before.entries
     if changed:
         listing.save(path, after)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from perfconform.files.scan import FILE_FORMAT, RULES, UAPI, Check, Scan, Sweep, Watcher, in_record
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, in_record
 from perfconform.perfdata import Attribute, RecordType, SampleType
 from perfconform.perfdata.attribute import declared_size
-from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
 from perfconform.perfdata.header import ATTRS_AT, SECTION
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
 
-RULES.of_reader(
+attr_size = enforced_by_reader(
     "attr.size",
     "Each attribute is at least 64 bytes and fits its entry, and the attribute and id sections "
     "hold whole entries.",
@@ -19,7 +18,7 @@ RULES.of_reader(
 )
 
 
-@RULES.on_end("attr.fills-entry", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Event types")
+@rule("attr.fills-entry", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Event types")
 def fills_entry(scan: Scan) -> Iterator[Check]:
     """In file mode, attr.size is the header's attr_size less the 16 bytes that locate the ids."""
     room = scan.store.header.attr_size - SECTION.least
@@ -33,44 +32,50 @@ def fills_entry(scan: Scan) -> Iterator[Check]:
         yield _at(attribute, index, "size", problem, room, size, cause) if short else None
 
 
-@RULES.watcher("attr.present", Level.REQUIRED, source=f"{FILE_FORMAT}, Attributes")
-class Present(Watcher):
+class _Orphans:
+    found = False
+    """Whether a kernel record has come before any attribute."""
+
+
+@rule(
+    "attr.present",
+    Level.REQUIRED,
+    source=f"{FILE_FORMAT}, Attributes",
+    policy=Policy.EACH_BATCH | Policy.ALSO_AT_END,
+)
+def attr_present(scan: Scan) -> Iterator[Check]:
     """A recording has an attribute, and in pipe mode it comes before the kernel's records."""
-
-    reported = False
-
-    def batch(self, columns: Columns, scan: Scan) -> Iterator[Check]:
-        if not scan.attributes and not self.reported and columns.kernel.any():
-            self.reported = True
-            record = columns.batch[int(columns.kernel.argmax())]
+    orphans = scan.memory(_Orphans)
+    if not scan.ended:
+        if not scan.attributes and not orphans.found and scan.columns.kernel.any():
+            orphans.found = True
+            record = scan.columns.batch[int(scan.columns.kernel.argmax())]
             problem = "has no attribute before it to give its layout"
             yield in_record(record, "header", problem, expected="an attribute", actual="none")
-
-    def end(self, scan: Scan) -> Iterator[Check]:
-        # `perf sched stats record` opens no event.
-        if scan.attributes or self.reported or RecordType.SCHEDSTAT_CPU in scan.counts:
-            yield None
-        else:
-            header = scan.store.header
-            at = ATTRS_AT if scan.store.sections else header.size
-            message = "the recording has no attribute"
-            yield Finding(message, at, "at least one", "none", excerpt=header.excerpt(at))
+    # `perf sched stats record` opens no event.
+    elif scan.attributes or orphans.found or RecordType.SCHEDSTAT_CPU in scan.counts:
+        yield None
+    else:
+        header = scan.store.header
+        at = ATTRS_AT if scan.store.sections else header.size
+        message = "the recording has no attribute"
+        yield Finding(message, at, "at least one", "none", excerpt=header.excerpt(at))
 
 
-@RULES.on_end("attr.ids-unique", Level.REQUIRED, source=f"{FILE_FORMAT}, ID vs IDENTIFIER")
+@rule("attr.ids-unique", Level.REQUIRED, source=f"{FILE_FORMAT}, ID vs IDENTIFIER")
 def ids_unique(scan: Scan) -> Iterator[Check]:
     """No id is listed by two attributes."""
     owners = scan.walk.events.index_of_id
     for index, attribute in enumerate(scan.attributes):
         shared = next((id for id in attribute.ids if id and owners[id] != index), None)
         if shared is None:
-            yield Sweep(len(attribute.ids))
+            yield Bulk(len(attribute.ids))
         else:
             problem = f"lists id {shared}, and so does attribute {owners[shared]}"
             yield _at(attribute, index, "type", problem, "an id of its own", shared)
 
 
-@RULES.on_end("attr.id-position", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
+@rule("attr.id-position", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
 def id_position(scan: Scan) -> Iterator[Check]:
     """Where several attributes have samples or trailers, all put an id at the same place in them,
     and agree on sample_id_all."""
@@ -108,4 +113,5 @@ def _at(
     cause: str | None = None,
 ) -> Finding:
     message, offset = f"attribute {index} {problem}", attribute.offset_of(field)
-    return Finding(message, offset, str(expected), str(actual), cause, attribute.excerpt(field))
+    excerpt = attribute.excerpt(field)
+    return Finding(message, offset, str(expected), str(actual), cause, excerpt, field=field)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from perfconform.files.scan import FILE_FORMAT, RULES, UAPI, Check, Scan, Sweep, in_record
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, in_record, sweep
 from perfconform.perfdata import Record, RecordType
-from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.framing import holds_payload
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 
 def stack_id_size(scan: Scan) -> int:
@@ -14,9 +13,15 @@ def stack_id_size(scan: Scan) -> int:
     return 8 if "hiperf_stack_table" in scan.features else 0
 
 
-@RULES.on_batch("dialect.sample", Level.RECOMMENDED, source=f"{UAPI}, PERF_RECORD_SAMPLE")
-def dialect_sample(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "dialect.sample",
+    Level.RECOMMENDED,
+    source=f"{UAPI}, PERF_RECORD_SAMPLE",
+    policy=Policy.EACH_BATCH,
+)
+def dialect_sample(scan: Scan) -> Iterator[Check]:
     """A sample has its call chain in itself, not in hiperf's table of stacks."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         size = record.size - record.spare
@@ -25,18 +30,20 @@ def dialect_sample(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     if extra := stack_id_size(scan):
         for shape, samples, _ in columns.groups:
-            yield Sweep(
+            yield sweep(
                 len(samples), columns, samples[columns.spare(shape, samples) == extra], explain
             )
 
 
-@RULES.on_batch(
+@rule(
     "dialect.tracing-data",
     Level.RECOMMENDED,
     source="tools/perf/util/header.c, perf_event__process_tracing_data",
+    policy=Policy.EACH_BATCH,
 )
-def dialect_tracing_data(columns: Columns, scan: Scan) -> Iterator[Check]:
+def dialect_tracing_data(scan: Scan) -> Iterator[Check]:
     """The payload of a HEADER_TRACING_DATA record follows it, and is not counted in its size."""
+    columns = scan.columns
     for record in columns.batch.select(columns.rows(RecordType.HEADER_TRACING_DATA)):
         if holds_payload(record.raw, columns.batch.order):
             yield in_record(
@@ -51,7 +58,7 @@ def dialect_tracing_data(columns: Columns, scan: Scan) -> Iterator[Check]:
             yield None
 
 
-@RULES.on_end("dialect.feature", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Flags section")
+@rule("dialect.feature", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Flags section")
 def dialect_feature(scan: Scan) -> Iterator[Check]:
     """A feature that perf defines has perf's layout: hiperf's CMDLINE is a lone string, and
     simpleperf's AUXTRACE has no count."""

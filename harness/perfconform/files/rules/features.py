@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from perfconform.files.rules.layout import containers
-from perfconform.files.scan import FILE_FORMAT, RULES, Check, Scan, Sweep, finding_of
+from perfconform.files.scan import FILE_FORMAT, Scan, finding_of
 from perfconform.perfdata import Attribute, Feature, Place, RecordType
 from perfconform.perfdata.constants import TYPE_TRACEPOINT
 from perfconform.perfdata.excerpt import show
 from perfconform.perfdata.features import FEATURES, dialects
 from perfconform.perfdata.header import FEATURES_AT
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Bulk, Check, Finding, Level, rule
 
 SOURCE = f"{FILE_FORMAT}, Flags section"
 ZSTD = 1
 
 
-@RULES.on_end("feature.layout", Level.REQUIRED, source=SOURCE)
+@rule("feature.layout", Level.REQUIRED, source=SOURCE)
 def feature_layout(scan: Scan) -> Iterator[Check]:
     """Each known feature holds its fields, all that its counts promise, and strings that end with
     a NUL. It may be longer."""
@@ -24,15 +24,15 @@ def feature_layout(scan: Scan) -> Iterator[Check]:
             yield finding_of(damage) if (damage := feature.damage) else None
 
 
-@RULES.on_end("feature.build-id", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_BUILD_ID")
+@rule("feature.build-id", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_BUILD_ID")
 def feature_build_id(scan: Scan) -> Iterator[Check]:
     """The BUILD_ID feature is filled by whole entries, each with a build id of at most 20 bytes
     and a file name that ends with a NUL."""
     if feature := scan.features.get("build_id"):
-        yield finding_of(damage) if (damage := feature.damage) else Sweep(len(feature.value))
+        yield finding_of(damage) if (damage := feature.damage) else Bulk(len(feature.value))
 
 
-@RULES.on_end("feature.not-empty", Level.RECOMMENDED, source=SOURCE)
+@rule("feature.not-empty", Level.RECOMMENDED, source=SOURCE)
 def feature_not_empty(scan: Scan) -> Iterator[Check]:
     """A feature that must hold a string, a number or a count does not have size 0."""
     for feature in scan.features.values():
@@ -42,7 +42,7 @@ def feature_not_empty(scan: Scan) -> Iterator[Check]:
             yield _in(feature, "has size 0", "its contents, or its bit clear", "0 bytes")
 
 
-@RULES.on_end("feature.event-desc", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_EVENT_DESC")
+@rule("feature.event-desc", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_EVENT_DESC")
 def feature_event_desc(scan: Scan) -> Iterator[Check]:
     """EVENT_DESC describes the file's attributes: as many, with the same ids, type, config and
     sample_type."""
@@ -59,7 +59,7 @@ def feature_event_desc(scan: Scan) -> Iterator[Check]:
         yield _disagreement(event, attribute)
 
 
-@RULES.on_end("feature.references", Level.REQUIRED, source=SOURCE)
+@rule("feature.references", Level.REQUIRED, source=SOURCE)
 def feature_references(scan: Scan) -> Iterator[Check]:
     """Each group in GROUP_DESC is made of attributes that exist, and each entry of the AUXTRACE
     index points at an AUXTRACE record."""
@@ -82,7 +82,7 @@ def feature_references(scan: Scan) -> Iterator[Check]:
             yield _in(scan.features["auxtrace"], problem, "type 71", type) if wrong else None
 
 
-@RULES.on_end("feature.plausible", Level.RECOMMENDED, source=SOURCE)
+@rule("feature.plausible", Level.RECOMMENDED, source=SOURCE)
 def feature_plausible(scan: Scan) -> Iterator[Check]:
     """NRCPUS has at least one CPU online and no more than are available, and SAMPLE_TIME does not
     end before it starts."""
@@ -97,7 +97,7 @@ def feature_plausible(scan: Scan) -> Iterator[Check]:
         yield _in(scan.features["sample_time"], *values) if last < first else None
 
 
-@RULES.on_end(
+@rule(
     "feature.tracepoints",
     Level.RECOMMENDED,
     source="tools/perf/util/header.c, evsel__prepare_tracepoint_event",
@@ -125,7 +125,7 @@ def feature_tracepoints(scan: Scan) -> Iterator[Check]:
             )
 
 
-@RULES.on_end("compressed.declared", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_COMPRESSED")
+@rule("compressed.declared", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_COMPRESSED")
 def compressed_declared(scan: Scan) -> Iterator[Check]:
     """A file with compressed records has the COMPRESSED feature, and it says zstd.
 
@@ -166,5 +166,6 @@ def _disagreement(event: Attribute, attribute: Attribute) -> Finding | None:
                 show(expected),
                 show(actual),
                 excerpt=event.excerpt(field),
+                field=name,
             )
     return None

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from perfconform.common.text import count
-from perfconform.files.scan import FILE_FORMAT, RULES, UAPI, Check, Scan, finding_of
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, finding_of
 from perfconform.perfdata import Place, RecordType
 from perfconform.perfdata.excerpt import annotate, is_text
 from perfconform.perfdata.fields import Span
 from perfconform.perfdata.framing import stray_text
 from perfconform.perfdata.header import FEATURES_AT
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Check, Finding, Level, rule
 
 _TAIL_EXAMINED = 4096
 
@@ -18,43 +18,43 @@ def containers(scan: Scan) -> int:
     return scan.counts[RecordType.COMPRESSED] + scan.counts[RecordType.COMPRESSED2]
 
 
-RULES.of_reader(
+header_magic = enforced_by_reader(
     "header.magic",
     "The file starts with PERFILE2, in either byte order.",
     source=f"{FILE_FORMAT}, perf_header",
     examined=lambda scan: 1,
 )
-RULES.of_reader(
+header_size = enforced_by_reader(
     "header.size",
     "The header is whole, and its size is 104, 16 in pipe mode, or 72 from before features.",
     source=f"{FILE_FORMAT}, perf_header and Pipe-mode data",
     examined=lambda scan: 1,
 )
-RULES.of_reader(
+header_finished = enforced_by_reader(
     "header.finished",
     "In file mode, data.size is filled in: a recorder that was killed leaves it 0.",
     source="tools/perf/util/header.c, perf_session__read_header",
     examined=lambda scan: int(scan.store.sections is not None),
 )
-RULES.of_reader(
+section_bounds = enforced_by_reader(
     "section.bounds",
     "Every section ends inside the file.",
     source=f"{FILE_FORMAT}, perf_file_section",
     examined=lambda scan: scan.store.sections.declared if scan.store.sections else 0,
 )
-RULES.of_reader(
+section_overlap = enforced_by_reader(
     "section.overlap",
     "No two sections, nor a section and the header, share a byte.",
     source=f"{FILE_FORMAT}, perf_file_section",
     examined=lambda scan: len(scan.store.sections.extents) if scan.store.sections else 0,
 )
-RULES.of_reader(
+record_size = enforced_by_reader(
     "record.size",
     "Each record is at least its 8-byte header, and it and any payload end inside the data.",
     source=f"{UAPI}, perf_event_header",
     examined=lambda scan: scan.counts.total(),
 )
-RULES.of_reader(
+compressed_stream = enforced_by_reader(
     "compressed.stream",
     "The compressed records of a file carry one valid zstd stream, with none of them inside it.",
     source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED",
@@ -62,7 +62,7 @@ RULES.of_reader(
 )
 
 
-@RULES.on_end("file.stray-text", Level.REQUIRED, source=f"{FILE_FORMAT}, Data")
+@rule("file.stray-text", Level.REQUIRED, source=f"{FILE_FORMAT}, Data")
 def stray_text_after(scan: Scan) -> Iterator[Check]:
     """No text stands in place of a record, or after the end of the recording.
 
@@ -72,7 +72,7 @@ def stray_text_after(scan: Scan) -> Iterator[Check]:
     yield finding_of(stray_text(tail, Place(end))) if is_text(tail) else None
 
 
-@RULES.on_end("section.slack", Level.RECOMMENDED, source=f"{FILE_FORMAT}, perf_file_section")
+@rule("section.slack", Level.RECOMMENDED, source=f"{FILE_FORMAT}, perf_file_section")
 def slack(scan: Scan) -> Iterator[Check]:
     """The file ends where its last section does."""
     if sections := scan.store.sections:
@@ -89,7 +89,7 @@ def slack(scan: Scan) -> Iterator[Check]:
             yield None
 
 
-@RULES.on_end("directory.files", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_DIR_FORMAT")
+@rule("directory.files", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_DIR_FORMAT")
 def directory_files(scan: Scan) -> Iterator[Check]:
     """A directory has the DIR_FORMAT feature and, in version 1, files from data.0 with no gap."""
     if scan.store.mode != "directory":

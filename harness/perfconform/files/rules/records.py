@@ -9,17 +9,13 @@ import numpy as np
 from perfconform.files.rules.dialects import stack_id_size
 from perfconform.files.scan import (
     FILE_FORMAT,
-    RULES,
     UAPI,
-    Check,
-    Flaw,
     Scan,
-    Sweep,
     finding_of,
     in_record,
+    sweep,
 )
 from perfconform.perfdata import Record, RecordType, SampleType
-from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import (
     BUILD_ID_MAX,
     LAST_KERNEL_TYPE,
@@ -30,7 +26,7 @@ from perfconform.perfdata.constants import (
     flag_names,
 )
 from perfconform.perfdata.layouts import FIXED_SIZES, LAYOUTS, TEXT_STARTS
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Check, Finding, Flaw, Level, Policy, rule
 
 LAST_CPUMODE = 5
 BUILD_ID_SIZE_AT = 40
@@ -45,20 +41,25 @@ _VARIABLE_USER_TYPES = [
 ]
 
 
-@RULES.on_batch("record.type", Level.REQUIRED, source=f"{UAPI}, perf_event_type")
-def record_type(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule("record.type", Level.REQUIRED, source=f"{UAPI}, perf_event_type", policy=Policy.EACH_BATCH)
+def record_type(scan: Scan) -> Iterator[Check]:
     """No record has type 0. Any other type, known or not, is stepped over by its size."""
+    columns = scan.columns
     explain = partial(
         in_record, field="header.type", problem="has no type", expected="1 or more", actual=0
     )
-    yield Sweep(len(columns.types), columns, columns.rows(0), explain)
+    yield sweep(len(columns.types), columns, columns.rows(0), explain)
 
 
-@RULES.on_batch(
-    "record.aligned", Level.RECOMMENDED, source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED2"
+@rule(
+    "record.aligned",
+    Level.RECOMMENDED,
+    source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED2",
+    policy=Policy.EACH_BATCH,
 )
-def record_aligned(columns: Columns, scan: Scan) -> Iterator[Check]:
+def record_aligned(scan: Scan) -> Iterator[Check]:
     """The size of each record is a multiple of 8, except in COMPRESSED, which has no padding."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         problem = f"has size {record.size}, which leaves the records after it unaligned"
@@ -68,14 +69,18 @@ def record_aligned(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     odd = np.flatnonzero(columns.sizes & 7)
     wrong = odd[columns.types[odd] != RecordType.COMPRESSED]
-    yield Sweep(len(columns.sizes), columns, wrong, explain)
+    yield sweep(len(columns.sizes), columns, wrong, explain)
 
 
-@RULES.on_batch(
-    "record.cpumode", Level.RECOMMENDED, source=f"{UAPI}, PERF_RECORD_MISC_CPUMODE_MASK"
+@rule(
+    "record.cpumode",
+    Level.RECOMMENDED,
+    source=f"{UAPI}, PERF_RECORD_MISC_CPUMODE_MASK",
+    policy=Policy.EACH_BATCH,
 )
-def record_cpumode(columns: Columns, scan: Scan) -> Iterator[Check]:
+def record_cpumode(scan: Scan) -> Iterator[Check]:
     """The CPU mode in the `misc` of a kernel record is one of the six that exist."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         mode = record.misc & MISC_CPUMODE_MASK
@@ -85,13 +90,19 @@ def record_cpumode(columns: Columns, scan: Scan) -> Iterator[Check]:
         )
 
     wrong = np.flatnonzero(columns.kernel & (columns.misc & MISC_CPUMODE_MASK > LAST_CPUMODE))
-    yield Sweep(int(np.count_nonzero(columns.kernel)), columns, wrong, explain)
+    yield sweep(int(np.count_nonzero(columns.kernel)), columns, wrong, explain)
 
 
-@RULES.on_batch("sample.layout", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_SAMPLE")
-def sample_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "sample.layout",
+    Level.REQUIRED,
+    source=f"{UAPI}, PERF_RECORD_SAMPLE",
+    policy=Policy.EACH_BATCH | Policy.BY_CHANCE,
+)
+def sample_layout(scan: Scan) -> Iterator[Check]:
     """A sample holds exactly the fields that its attribute selects, and each count or size in it
     fits."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         bits = flag_names(SampleType, record.attribute["sample_type"] if record.attribute else 0)
@@ -100,13 +111,16 @@ def sample_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
     for shape, samples, _ in columns.groups:
         spare = columns.spare(shape, samples)
         wrong = spare < 0 if shape.open_ended else (spare != 0) & (spare != stack_id_size(scan))
-        yield Sweep(len(samples), columns, samples[wrong], explain)
+        yield sweep(len(samples), columns, samples[wrong], explain)
 
 
-@RULES.on_batch("record.trailer", Level.REQUIRED, source=f"{UAPI}, struct sample_id")
-def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "record.trailer", Level.REQUIRED, source=f"{UAPI}, struct sample_id", policy=Policy.EACH_BATCH
+)
+def record_trailer(scan: Scan) -> Iterator[Check]:
     """Any other kernel record holds the fields of its type and then exactly the sample-id trailer
     that its attribute selects."""
+    columns = scan.columns
     if not scan.attributes or not len(columns.others):
         return
     rows, body = columns.others, columns.body_sizes
@@ -117,40 +131,49 @@ def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
     wrong[deferred] = body[deferred] != 16 + 8 * frames
     one_by_one = (types == RecordType.READ) | (types == RecordType.TEXT_POKE)
     together = ~one_by_one & (types != RecordType.NAMESPACES)
-    yield Sweep(int(together.sum()), columns, rows[wrong & together], _trailer_misfit)
+    yield sweep(int(together.sum()), columns, rows[wrong & together], _trailer_misfit)
     for record in columns.batch.select(rows[one_by_one]):
         fits = not record.damaged and not record.spare
         yield None if fits else Flaw(record.type, partial(_trailer_misfit, record))
 
 
-@RULES.on_batch("record.layout", Level.REQUIRED, source="tools/lib/perf/include/perf/event.h")
-def record_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "record.layout",
+    Level.REQUIRED,
+    source="tools/lib/perf/include/perf/event.h",
+    policy=Policy.EACH_BATCH,
+)
+def record_layout(scan: Scan) -> Iterator[Check]:
     """A record that the recorder adds, of type 64 or above, has room for its fields and for all
     that its counts promise."""
+    columns = scan.columns
     for type in columns.counts:
         if type >= USER_TYPE_START and type in FIXED_SIZES:
             rows = columns.rows(type)
             short = columns.sizes[rows] < RECORD_HEADER_SIZE + FIXED_SIZES[type]
-            yield Sweep(len(rows), columns, rows[short], misfit)
+            yield sweep(len(rows), columns, rows[short], misfit)
     for record in columns.batch.select(columns.rows(*_VARIABLE_USER_TYPES)):
         yield Flaw(record.type, partial(misfit, record)) if record.damaged else None
 
 
-@RULES.on_batch("mmap.build-id", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2")
-def mmap_build_id(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "mmap.build-id", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2", policy=Policy.EACH_BATCH
+)
+def mmap_build_id(scan: Scan) -> Iterator[Check]:
     """An MMAP2 record that carries a build id says that it is at most 20 bytes long."""
+    columns = scan.columns
     rows = columns.rows(RecordType.MMAP2)
     rows = rows[
         (columns.misc[rows] & MISC_MMAP_BUILD_ID != 0) & (columns.sizes[rows] > BUILD_ID_SIZE_AT)
     ]
     sizes = columns.words(columns.starts[rows] + BUILD_ID_SIZE_AT, 8)
-    yield Sweep(len(rows), columns, rows[sizes > BUILD_ID_MAX], misfit)
+    yield sweep(len(rows), columns, rows[sizes > BUILD_ID_MAX], misfit)
 
 
 def misfit(record: Record) -> Finding:
     """Say how a record is too short or too long for its fields."""
     if damage := record.damage:
-        return finding_of(damage)
+        return replace(finding_of(damage), record=record.name)
     trailer = len(record.span("sample_id")) if record.sample_id else 0
     size = record.size - record.spare
     problem = (

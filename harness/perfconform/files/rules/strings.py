@@ -6,18 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from perfconform.files.rules.records import misfit
-from perfconform.files.scan import RULES, UAPI, Check, Scan, Sweep, in_record
+from perfconform.files.scan import UAPI, Scan, in_record, sweep
 from perfconform.perfdata import Record
-from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE
 from perfconform.perfdata.excerpt import show
 from perfconform.perfdata.layouts import TEXT_STARTS
-from perfconform.results.rule import Finding, Level
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 
-@RULES.on_batch("string.terminated", Level.REQUIRED, source=f"{UAPI}, perf_event_type")
-def string_terminated(columns: Columns, scan: Scan) -> Iterator[Check]:
+@rule(
+    "string.terminated", Level.REQUIRED, source=f"{UAPI}, perf_event_type", policy=Policy.EACH_BATCH
+)
+def string_terminated(scan: Scan) -> Iterator[Check]:
     """The name or path in a kernel record ends with a NUL before the sample-id trailer."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         cause = "the NUL is missing, or the trailer is" if record.sample_id else None
@@ -25,14 +27,18 @@ def string_terminated(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     rows, texts = columns.texts
     wrong = np.array([0 not in text for text in texts], bool)
-    yield Sweep(len(rows), columns, rows[wrong], explain)
+    yield sweep(len(rows), columns, rows[wrong], explain)
 
 
-@RULES.on_batch(
-    "string.padding", Level.RECOMMENDED, source="kernel/events/core.c, perf_event_mmap_event"
+@rule(
+    "string.padding",
+    Level.RECOMMENDED,
+    source="kernel/events/core.c, perf_event_mmap_event",
+    policy=Policy.EACH_BATCH,
 )
-def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
+def string_padding(scan: Scan) -> Iterator[Check]:
     """The bytes between that NUL and the trailer are zero, as the kernel's are."""
+    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         start = RECORD_HEADER_SIZE + TEXT_STARTS[record.type]
@@ -49,4 +55,4 @@ def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     rows, texts = columns.texts
     wrong = np.array([0 in text.rstrip(b"\0") for text in texts], bool)
-    yield Sweep(len(rows), columns, rows[wrong], explain)
+    yield sweep(len(rows), columns, rows[wrong], explain)

@@ -1,18 +1,19 @@
 """Records that the recorder made up, from /proc, for what existed before it started."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfconform.common.text import quoted
-from perfconform.files.scan import FILE_FORMAT, RULES, Check, Scan, Sweep, Watcher
+from perfconform.files.scan import FILE_FORMAT, Scan
 from perfconform.perfdata import Place, Record, RecordType
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK, RECORD_HEADER_SIZE
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.layouts import TEXT_STARTS
-from perfconform.results.rule import MAX_FINDINGS, Finding, Level
+from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
+from perfconform.results.verdict import MAX_FINDINGS
 
 THREADS = {RecordType.COMM: "8xii", RecordType.NAMESPACES: "8xii", RecordType.FORK: "8xi4xi"}
 """How to unpack the pid and tid of each record about a thread."""
@@ -67,17 +68,13 @@ class Ledger:
             self.unlisted += 1
 
 
-@RULES.watcher("synth.once", Level.RECOMMENDED, source=f"{FILE_FORMAT}, PERF_RECORD_FINISHED_INIT")
-class Once(Watcher):
-    """A thread has at most one synthesized COMM, FORK and NAMESPACES record, and a mapping at most
-    one MMAP or MMAP2; a record is synthesized if its time is 0 or it precedes FINISHED_INIT."""
-
+class Ledgers:
     def __init__(self) -> None:
         self._ledger = Ledger()
         self._if_init: Ledger | None = Ledger()
         """Every record so far: the ledger that counts if a FINISHED_INIT turns up."""
 
-    def batch(self, columns: Columns, scan: Scan) -> Iterable[Check]:
+    def enter(self, columns: Columns) -> None:
         rows = columns.rows(RecordType.FINISHED_INIT, *THREADS, *MAPPINGS)
         times, timed = columns.times
         at_zero = timed[rows] & (times[rows] == 0)
@@ -91,11 +88,10 @@ class Once(Watcher):
                     self._ledger.enter(entry, columns, row)
                 if self._if_init:
                     self._if_init.enter(entry, columns, row)
-        return ()
 
-    def end(self, scan: Scan) -> Iterator[Check]:
+    def checks(self) -> Iterator[Check]:
         ledger = self._ledger
-        yield Sweep(ledger.examined - len(ledger.duplicates))
+        yield Bulk(ledger.examined - len(ledger.duplicates))
         for index, (subject, duplicate) in enumerate(ledger.duplicates.items(), start=1):
             unlisted = ledger.unlisted if index == MAX_FINDINGS else 0
             yield self._explain(subject, duplicate, unlisted)
@@ -120,6 +116,7 @@ class Once(Watcher):
             self._cause(subject, duplicate),
             second.excerpt(8),
             duplicate.other_mappings + unlisted,
+            record=second.name,
         )
 
     def _cause(self, subject: Subject, duplicate: Duplicate) -> str | None:
@@ -134,6 +131,21 @@ class Once(Watcher):
         if not repeated.isdisjoint(MAPPINGS):
             return "the whole process was written again, as perf does for each thread of it in -t"
         return "written by the /proc scan, then again for the workload" if scanned else None
+
+
+@rule(
+    "synth.once",
+    Level.RECOMMENDED,
+    source=f"{FILE_FORMAT}, PERF_RECORD_FINISHED_INIT",
+    policy=Policy.EACH_BATCH | Policy.ALSO_AT_END | Policy.UPSET_BY_BYSTANDERS,
+)
+def synth_once(scan: Scan) -> Iterator[Check]:
+    """A thread has at most one synthesized COMM, FORK and NAMESPACES record, and a mapping at most
+    one MMAP or MMAP2; a record is synthesized if its time is 0 or it precedes FINISHED_INIT."""
+    if scan.ended:
+        yield from scan.memory(Ledgers).checks()
+    else:
+        scan.memory(Ledgers).enter(scan.columns)
 
 
 def _entry(columns: Columns, row: int) -> Entry | None:

@@ -1,12 +1,11 @@
 """What the suite needs of a reader, and a reader behind an adapter command."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from perfconform.common import process
+from perfconform.common import process, programs
 from perfconform.common.process import Ending, Finished
 from perfconform.common.text import printable
 from perfconform.readers.protocol import (
@@ -46,13 +45,11 @@ class Reader(Protocol):
         """`path` is a copy, alone in a folder that the reader may write to."""
 
 
-def version_of(executable: str, banner: str, timeout: float) -> str:
-    """The version that follows `banner` in what a program prints for --version."""
-    finished = process.run([executable, "--version"], timeout)
-    version = re.match(rf"{banner} ([\w.+~-]+)".encode(), finished.stdout)
-    if not version:
-        raise ProtocolError(f"{printable(executable)} gave no version ({finished.detail})")
-    return version[1].decode()
+def version_of(executable: str, name: str, timeout: float) -> str:
+    banner = programs.banner([executable], timeout)
+    if banner.name != name or not banner.version:
+        raise ProtocolError(f"{printable(executable)} gave no version ({banner.ending})")
+    return banner.version
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class PerfReader:
     executable: str
 
     def describe(self, timeout: float) -> Declaration:
-        version = version_of(self.executable, "perf version", timeout)
+        version = version_of(self.executable, "perf", timeout)
         in_time_order = release(version) >= DUMPS_IN_TIME_ORDER
         return Declaration("perf", version, perf_dump.FIELDS, in_time_order)
 

@@ -1,19 +1,5 @@
-"""Rules that judge a recording against what its scenario did. Importing a module registers them."""
+"""Rules that judge a recording against what its scenario did."""
 
-from perfconform.recorders.rules import (  # noqa: F401
-    census,
-    containers,
-    header,
-    kernel_maps,
-    live,
-    maps,
-    races,
-    recorder,
-    same_as_perf,
-    samples,
-    symbols,
-    synthesis,
-)
-from perfconform.recorders.rules.base import RULES
+from perfconform.results.registry import Registry
 
-__all__ = ["RULES"]
+RULES = Registry.defined_in(__name__)

@@ -1,17 +1,14 @@
-"""What the recording rules share: their registry, their sources, and comparing fields."""
+"""What the recording rules share: their sources, and comparing fields."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from perfconform.common.text import as_bytes, quoted
+from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import Namespace
 from perfconform.perfdata import Record
-from perfconform.recorders.rules.run import Run
-from perfconform.recorders.scenarios.model import SLOTS
-from perfconform.results.rule import Check, Finding, RuleSet
-
-RULES: RuleSet[Run] = RuleSet()
-rule = RULES.rule
+from perfconform.recorders.rules.run import Who
+from perfconform.results.rule import Check, Finding
 
 FILE_FORMAT = "perf.data-file-format.txt"
 PERF_RECORD = "perf-record(1)"
@@ -45,7 +42,7 @@ def show(field: str, value: Any) -> str:
     return hex(value) if field in _HEXADECIMAL else str(value) or "nothing"
 
 
-def compare(record: Record, who: str, allowed: Allowed) -> Check:
+def compare(record: Record, who: Who, allowed: Allowed) -> Check:
     """The first field that holds none of its right values. Absent fields are not compared."""
     for field, values in allowed.items():
         actual = value_of(record, field)
@@ -56,10 +53,12 @@ def compare(record: Record, who: str, allowed: Allowed) -> Check:
 
 
 def wrong_field(
-    record: Record, who: str, field: str, actual: str, expected: str, label: str = ""
+    record: Record, who: Who, field: str, actual: str, expected: str, label: str = ""
 ) -> Finding:
-    return Finding(
+    return who.finding(
         f"{who}: the {record} has {label or field} {actual}; expected {expected}",
+        record.name,
+        field=field,
         offset=record.offset_of(field),
         expected=expected,
         actual=actual,
@@ -67,12 +66,12 @@ def wrong_field(
     )
 
 
-def misplaced(record: Record, message: str) -> Finding:
+def misplaced(record: Record, who: Who, message: str) -> Finding:
     """A finding about a whole record."""
-    return Finding(message, offset=record.offset, excerpt=record.excerpt())
+    return who.finding(message, record.name, offset=record.offset, excerpt=record.excerpt())
 
 
-def compare_slots(record: Record, who: str, states: Collection[Sequence[Namespace]]) -> Check:
+def compare_slots(record: Record, who: Who, states: Collection[Sequence[Namespace]]) -> Check:
     for index, (slot, link) in enumerate(zip(SLOTS, record["link_info"], strict=False)):
         allowed = [state[index] for state in states]
         if (link["dev"], link["ino"]) not in allowed:

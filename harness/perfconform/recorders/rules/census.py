@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from perfconform.common.text import count
+from perfconform.evidence.conditions import WORKLOAD
 from perfconform.perfdata import RecordType
-from perfconform.recorders.rules.base import PERF_RECORD, misplaced, places, rule
+from perfconform.recorders.rules.base import PERF_RECORD, misplaced, places
 from perfconform.recorders.rules.run import Run
-from perfconform.recorders.scenarios.model import WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.results.rule import Check, Level, Note, Policy, rule
 
 
 def listed_by_ps(run: Run) -> list[int]:
@@ -16,27 +16,34 @@ def listed_by_ps(run: Run) -> list[int]:
     return [int(row[1]) for row in rows if len(row) > 1 and row[1].isdigit()]
 
 
-@rule("census.matches-ps", Level.REQUIRED, source=f"{PERF_RECORD}, --namespaces; ps(1), H")
+@rule(
+    "census.matches-ps",
+    Level.REQUIRED,
+    source=f"{PERF_RECORD}, --namespaces; ps(1), H",
+    policy=Policy.NEEDS_PS,
+)
 def census_matches_ps(run: Run) -> Iterator[Check]:
     """Each chosen thread that `ps axH` lists has a COMM, and as asked a FORK and a NAMESPACES."""
     for tid in listed_by_ps(run):
         presence = run.population.get(tid)
         if presence and presence.steady and run.wants(presence.task):
             missing = [t.name for t in run.types_per_thread if not run.synthesized_for(t, tid)]
-            message = f"ps lists {run.who(tid)}, which has no {' and no '.join(missing)} record"
-            yield Finding(message) if missing else None
+            who = run.who(tid)
+            message = f"ps lists {who}, which has no {' and no '.join(missing)} record"
+            yield who.finding(message, missing[0]) if missing else None
+    yield from map(Note, _accounting(run))
 
 
 @rule("namespaces.on-request", Level.REQUIRED, source=f"{PERF_RECORD}, --namespaces")
 def namespaces_on_request(run: Run) -> Iterator[Check]:
     """Without `--namespaces` there is no NAMESPACES record, which older readers reject."""
     if "namespaces" not in run.options:
-        unasked = run.of_type(RecordType.NAMESPACES)
-        yield from (misplaced(record, f"the {record} was not asked for") for record in unasked)
+        for record in run.of_type(RecordType.NAMESPACES):
+            yield misplaced(record, run.who(record["tid"]), f"the {record} was not asked for")
         yield None
 
 
-def accounting(run: Run) -> list[str]:
+def _accounting(run: Run) -> list[str]:
     """From the lines of ps to the number of records, with a name for every difference."""
     if not (run.options.cpu_wide and "namespaces" in run.options and WORKLOAD in run.tids):
         return []

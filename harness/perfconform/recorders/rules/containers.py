@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
 from perfconform.evidence.schema import Container, Namespace, Task
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.base import PERF_RECORD, rule, uapi, wrong_field
-from perfconform.recorders.rules.run import BIRTHS, Run, index
-from perfconform.recorders.scenarios.model import SLOTS, STAGE, WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.rules.base import PERF_RECORD, uapi, wrong_field
+from perfconform.recorders.rules.run import Run, index, is_a
+from perfconform.recorders.scenarios.steps.containers import ByEngine
+from perfconform.recorders.scenarios.steps.tasks import Birth
+from perfconform.results.rule import Check, Finding, Level, rule
 
 
 def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
@@ -18,7 +20,7 @@ def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
             continue
         if act.role == WORKLOAD or not run.hears(act):
             latest.pop(act.task.tid, None)
-        elif act.verb in BIRTHS or act.task.tid in latest:
+        elif is_a(act, Birth, ByEngine) or act.task.tid in latest:
             latest[act.task.tid] = act.task
     for container in run.evidence.containers:
         yield from ((container, latest[tid]) for tid in container.threads if tid in latest)
@@ -35,9 +37,10 @@ def containers_match_top(run: Run) -> Iterator[Check]:
         # A thread that is born while recording has its name from its parent.
         born = any(r.time for r in records.get((RecordType.FORK, task.tid), ()))
         due = [t for t in run.types_per_thread if not (born and t == RecordType.COMM)]
-        missing = " and no ".join(t.name for t in due if (t, task.tid) not in records)
-        message = f"docker top lists {run.who(task.tid)} in {container.role}"
-        yield Finding(f"{message}, which has no {missing} record") if missing else None
+        who, missing = run.who(task.tid), [t.name for t in due if (t, task.tid) not in records]
+        message = f"docker top lists {who} in {container.role}, which has no "
+        message += f"{' and no '.join(missing)} record"
+        yield who.finding(message, missing[0]) if missing else None
 
     listed = {tid for container in run.evidence.containers for tid in container.threads}
     homes = {task.pid: container for container, task in threads if task.tid in run.roles}
@@ -46,7 +49,11 @@ def containers_match_top(run: Run) -> Iterator[Check]:
         home = homes.get(found[0]["pid"]) if describes_thread else None
         if home and tid not in listed and (RecordType.EXIT, tid) not in records:
             message = f"the {found[0]} puts thread {tid} in {home.role}; docker top has no such"
-            yield None if tid in run.roles else Finding(message, found[0].offset)
+            yield (
+                None
+                if tid in run.roles
+                else Finding(message, found[0].offset, record=found[0].name)
+            )
 
 
 @rule("containers.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"))
@@ -62,7 +69,7 @@ def _wrong_slot(run: Run, record: Record, container: Container, task: Task) -> C
     links = [(link["dev"], link["ino"]) for link in record["link_info"]]
     for number, (slot, link, right) in enumerate(zip(SLOTS, links, task.namespaces, strict=False)):
         if link != right:
-            who = f"{run.who(task.tid)} in the container {container.role}"
+            who = run.who(task.tid).then(f" in the container {container.role}")
             actual, expected = (_whose(run, container, number, each) for each in (link, right))
             field = f"link_info[{number}]"
             return wrong_field(record, who, field, actual, expected, f"{slot} namespace")

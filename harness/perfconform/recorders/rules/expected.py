@@ -5,21 +5,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from perfconform.common.text import as_text
+from perfconform.evidence.conditions import ENTRY_POINT, WORKLOAD
 from perfconform.evidence.schema import Act, Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.maps import DATA, is_wanted
-from perfconform.recorders.rules.run import BY_ENGINE, MAPS, Run
-from perfconform.recorders.scenarios.model import ENTRY_POINT, WORKLOAD
-
-_TYPES = {
-    "process": (RecordType.FORK, RecordType.NAMESPACES),
-    "thread": (RecordType.FORK, RecordType.NAMESPACES),
-    "rename": (RecordType.COMM,),
-    "unshare": (RecordType.NAMESPACES,),
-    "setns": (RecordType.NAMESPACES,),
-    "exec": (RecordType.COMM,),
-    "exit": (RecordType.EXIT,),
-}
+from perfconform.recorders.rules.run import MAPS, Run, is_a
+from perfconform.recorders.scenarios.steps.base import STEPS
+from perfconform.recorders.scenarios.steps.containers import ByEngine
+from perfconform.recorders.scenarios.steps.tasks import Exec
 
 Key = tuple[RecordType, int, int]
 """A record type, the thread that the record is about, and for a map its address."""
@@ -62,12 +55,15 @@ def accounts(run: Run) -> dict[Key, Account]:
         heard = run.hears(act) if act.phase != "before" else False
         if heard is False:
             continue
-        if act.verb in BY_ENGINE:
-            act = replace(act, verb="exec")  # what comes before that is the runtime's own affair
-        for type in _TYPES.get(act.verb, ()):
-            if type != RecordType.NAMESPACES or "namespaces" in run.options:
+        types = STEPS[act.verb].records
+        if is_a(act, ByEngine):
+            act = replace(act, verb=Exec.verb)
+        for type in types:
+            if type != RecordType.MMAP2 and (
+                type != RecordType.NAMESPACES or "namespaces" in run.options
+            ):
                 books[type, act.task.tid, 0].due.extend([Due(act, bool(heard))] * act.times)
-        for mapping in act.maps if act.verb in ("map", "library", "jit", "exec") else ():
+        for mapping in act.maps if RecordType.MMAP2 in types else ():
             wanted = is_wanted(run, mapping)
             if wanted is not False and mapping.path != "[vsyscall]":  # no process ever maps it
                 due = Due(act, bool(heard and wanted), mapping)
@@ -103,7 +99,7 @@ def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
 @lru_cache(maxsize=1)
 def _starts(run: Run) -> dict[int, int]:
     """Until its exec, the workload is part of the recorder, and a container part of its runtime."""
-    programs = {act.task.tid: ENTRY_POINT for act in run.acts(*BY_ENGINE) if act.phase != "before"}
+    programs = {act.task.tid: ENTRY_POINT for act in run.acts(ByEngine) if act.phase != "before"}
     if WORKLOAD in run.tids:
         programs[run.tids[WORKLOAD]] = WORKLOAD
     return {

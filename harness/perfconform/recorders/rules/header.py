@@ -5,9 +5,9 @@ from typing import Any
 
 from perfconform.common.text import as_bytes, count
 from perfconform.perfdata import Attribute, RecordType, SampleType
-from perfconform.recorders.rules.base import FILE_FORMAT, PERF_RECORD, rule, show, uapi
+from perfconform.recorders.rules.base import FILE_FORMAT, PERF_RECORD, show, uapi
 from perfconform.recorders.rules.run import Run
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.results.rule import Check, Finding, Level, rule
 
 _SOFTWARE, _DUMMY = 1, 9
 _SOFTWARE_EVENTS = {
@@ -104,7 +104,7 @@ def _setting(attribute: Attribute, event: str, field: str, right: int) -> Check:
     actual, expected = str(attribute[field]), str(int(right))
     message = f"the attribute of {event} has {field} {actual}; expected {expected}"
     offset, excerpt = attribute.offset_of(field), attribute.excerpt(field)
-    return Finding(message, offset, expected, actual, excerpt=excerpt)
+    return Finding(message, offset, expected, actual, excerpt=excerpt, field=field)
 
 
 @rule("header.tracking", Level.REQUIRED, source=uapi("struct perf_event_attr"))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from perfconform.evidence.schema import KernelImage, Module
 from perfconform.perfdata import Record
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import compare, misplaced, rule, show, uapi, wrong_field
-from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.rules.base import compare, misplaced, show, uapi, wrong_field
+from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run, Who
+from perfconform.results.rule import Check, Level, rule
 
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
@@ -37,12 +37,12 @@ def _shows_kernel(run: Run) -> bool:
     return not (run.evidence.kernel_hidden or user_only)
 
 
-def _image_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
+def _image_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
     symbols = image.symbols
     records = [r for r in _records(run, image) if _IMAGE_NAME.fullmatch(r["filename"])]
     records = [r for r in records if r["pid"] == image.pid] or records
     if not records:
-        yield Finding(f"{who} has no map record")
+        yield who.finding(f"{who} has no map record", "MMAP")
     for record in records:
         anchor = record["filename"].rpartition(b"]")[2].decode()
         starts = [symbols[name] for name in ("_text", "_stext") if name in symbols]
@@ -56,7 +56,7 @@ def _image_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
         yield compare(record, who, _owner(record, image) | place)
 
 
-def _module_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
+def _module_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
     remaining = {module.name: module for module in image.modules}
     for record in _records(run, image):
         if _IMAGE_NAME.fullmatch(record["filename"]) or _NOT_A_MODULE.fullmatch(record["filename"]):
@@ -64,11 +64,15 @@ def _module_checks(run: Run, image: KernelImage, who: str) -> Iterator[Check]:
         named = _MODULE_NAME.fullmatch(record["filename"])
         name = (named[1] or named[2]).decode().replace("-", "_") if named else ""
         if module := remaining.pop(name, None):
-            yield compare(record, f"module {name}", _module_fields(record, image, module))
+            yield compare(record, Who(f"module {name}"), _module_fields(record, image, module))
         elif image.pid < 0 or record["pid"] == image.pid:
             name = show("filename", record["filename"])
-            yield misplaced(record, f"{who}: the {record} names {name}, which is no further module")
-    yield from (Finding(f"{who}: its module {name} has no map record") for name in remaining)
+            yield misplaced(
+                record, who, f"{who}: the {record} names {name}, which is no further module"
+            )
+    yield from (
+        who.finding(f"{who}: its module {name} has no map record", "MMAP") for name in remaining
+    )
 
 
 def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[str, list[int]]:
@@ -82,14 +86,14 @@ def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[s
 def kernel_map(run: Run) -> Iterator[Check]:
     """The kernel's map spans its text or image, and `pgoff` is the address of the symbol named."""
     if _shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
-        yield from _image_checks(run, run.evidence.kernel, "the kernel")
+        yield from _image_checks(run, run.evidence.kernel, Who("the kernel"))
 
 
 @rule("kernel.modules", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)")
 def kernel_modules(run: Run) -> Iterator[Check]:
     """Each loaded module has one map, with the name, address and size that /proc/modules gives."""
     if _shows_kernel(run):
-        yield from _module_checks(run, run.evidence.kernel, "the kernel")
+        yield from _module_checks(run, run.evidence.kernel, Who("the kernel"))
 
 
 @rule("kernel.hidden", Level.REQUIRED, source="proc_sys_kernel(5), kptr_restrict")
@@ -97,7 +101,7 @@ def kernel_hidden(run: Run) -> Iterator[Check]:
     """Where /proc/kallsyms hides addresses, no map gives any: they would be leaked or made up."""
     if run.evidence.kernel_hidden:
         for record in _records(run, run.evidence.kernel):
-            yield compare(record, "the hidden kernel", {"addr": [0], "pgoff": [0]})
+            yield compare(record, Who("the hidden kernel"), {"addr": [0], "pgoff": [0]})
         yield None
 
 
@@ -105,6 +109,6 @@ def kernel_hidden(run: Run) -> Iterator[Check]:
 def kernel_guest(run: Run) -> Iterator[Check]:
     """A guest's kernel and modules have maps in the guest's cpumode, under its process id."""
     for guest in run.evidence.guests:
-        who = f"the guest of process {guest.pid}"
+        who = Who(f"the guest of process {guest.pid}")
         yield from _image_checks(run, guest, who)
         yield from _module_checks(run, guest, who)

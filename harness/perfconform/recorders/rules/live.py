@@ -12,14 +12,14 @@ from perfconform.recorders.rules.base import (
     compare_slots,
     misplaced,
     places,
-    rule,
     uapi,
     wrong_field,
 )
 from perfconform.recorders.rules.expected import accounts, paired
 from perfconform.recorders.rules.maps import allowed_fields
-from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run, Who, is_a
+from perfconform.recorders.scenarios.steps.tasks import Exec, Process
+from perfconform.results.rule import Check, Level, Policy, rule
 
 COMM_EXEC = 1 << 13
 
@@ -30,8 +30,8 @@ _SAME_MOMENT = 1_000_000_000
 """The kernel reads its clock twice for one FORK or EXIT, and a virtual CPU can stall between."""
 
 
-def _who(run: Run, act: Act) -> str:
-    return f"{run.who(act.task.tid)}, on {'fork' if act.verb == 'process' else act.verb}"
+def _who(run: Run, act: Act) -> Who:
+    return run.who(act.task.tid).then(f", on {'fork' if is_a(act, Process) else act.verb}")
 
 
 def _performer(run: Run, act: Act) -> dict[str, int]:
@@ -51,9 +51,10 @@ def live_complete(run: Run) -> Iterator[Check]:
             verbs = ", ".join(dict.fromkeys(due.act.verb for due in book.required))
             found = count(len(book.found), f"{type.name} record")
             where = f" for {address:#x}" if address else ""
-            yield Finding(
+            yield run.who(tid).finding(
                 f"{run.who(tid)} has {found}{where} from the kernel; "
                 f"expected {len(book.required)}, from: {verbs}",
+                type.name,
                 offset=book.found[0].offset if book.found else None,
                 expected=str(len(book.required)),
                 actual=str(len(book.found)),
@@ -62,7 +63,7 @@ def live_complete(run: Run) -> Iterator[Check]:
             yield None
 
 
-@rule("live.only", Level.REQUIRED, source=_MAN_PAGE)
+@rule("live.only", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_only(run: Run) -> Iterator[Check]:
     """There is no record of something that did not happen, and none twice for several events."""
     for (type, tid, _), book in accounts(run).items():
@@ -70,6 +71,7 @@ def live_only(run: Run) -> Iterator[Check]:
             found = count(len(book.found), f"{type.name} record")
             yield misplaced(
                 book.found[-1],
+                run.who(tid),
                 f"{run.who(tid)} has {found} from the kernel, at {places(book.found)}; "
                 f"expected {len(book.due)}",
             )
@@ -79,8 +81,11 @@ def live_only(run: Run) -> Iterator[Check]:
     for record in run.live:
         if record["tid"] not in run.roles and not run.is_outside(record):
             first = seen.setdefault(record.raw, record)
+            who = run.who(record["tid"])
             yield (
-                None if first is record else misplaced(record, f"the {record} repeats the {first}")
+                None
+                if first is record
+                else misplaced(record, who, f"the {record} repeats the {first}")
             )
 
 
@@ -105,7 +110,7 @@ def live_exit(run: Run) -> Iterator[Check]:
 def live_comm(run: Run) -> Iterator[Check]:
     """A COMM record holds the new name, with the exec flag after an exec and only then."""
     for record, due in paired(run, RecordType.COMM):
-        own = _own(due.act, COMM_EXEC if due.act.verb == "exec" else 0)
+        own = _own(due.act, COMM_EXEC if is_a(due.act, Exec) else 0)
         name = {"comm": [as_bytes(due.act.task.name)]}
         yield compare(record, _who(run, due.act), {**own, **name})
 
@@ -124,7 +129,7 @@ def live_maps(run: Run) -> Iterator[Check]:
     for record, due in paired(run, RecordType.MMAP2):
         assert due.mapping is not None
         fields = {"pid": [due.act.task.pid], **allowed_fields(record, due.mapping, by_kernel=True)}
-        if due.act.verb == "exec" and not due.mapping.offset:
+        if is_a(due.act, Exec) and not due.mapping.offset:
             # A loader maps the whole image with its first segment, then maps over the rest.
             fields["len"] = [max(record["len"], due.mapping.end - due.mapping.start)]
         yield compare(record, _who(run, due.act), fields)
@@ -139,15 +144,15 @@ def live_sample_id(run: Run) -> Iterator[Check]:
         yield compare(record, _who(run, due.act), {**fields, "sample_id.cpu": cpus})
 
 
-@rule("live.consistent", Level.REQUIRED, source=_MAN_PAGE)
+@rule("live.consistent", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_consistent(run: Run) -> Iterator[Check]:
     """Whichever task a record is about, its flags suit its type and it agrees with its trailer."""
     for record in run.live:
-        who = "an outside task" if run.is_outside(record) else run.who(record["tid"])
+        who = Who("an outside task") if run.is_outside(record) else run.who(record["tid"])
         yield _disagreement(record, who)
 
 
-def _disagreement(record: Record, who: str) -> Check:
+def _disagreement(record: Record, who: Who) -> Check:
     time = record.time
     if "time" in record.fields and time and not 0 <= record["time"] - time < _SAME_MOMENT:
         return wrong_field(record, who, "time", str(record["time"]), f"{time} or just after")

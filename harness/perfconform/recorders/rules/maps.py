@@ -8,14 +8,16 @@ from dataclasses import replace
 from typing import Any
 
 from perfconform.common.text import as_bytes
+from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.schema import Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import PERF_RECORD, compare, misplaced, rule, show, uapi
+from perfconform.recorders.rules.base import PERF_RECORD, compare, misplaced, show, uapi
 from perfconform.recorders.rules.run import MAPS, USER, Run
-from perfconform.recorders.scenarios.model import PATH_MAX, WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.scenarios.steps.maps import Map
+from perfconform.results.rule import Check, Level, rule
 
+PATH_MAX = 4096
 TIMED_OUT, DATA = 1 << 12, 1 << 13
 
 _MAP_HUGETLB = 0x40000
@@ -74,7 +76,7 @@ class AddressSpaces:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        staged = {(a.task.pid, m.start): m for a in run.acts("map") for m in a.maps}
+        staged = {(a.task.pid, m.start): m for a in run.acts(Map) for m in a.maps}
         self.before, self.live = (
             {
                 space.pid: [
@@ -118,16 +120,17 @@ def maps_complete(run: Run) -> Iterator[Check]:
             continue
         written = {record["addr"] for record in run.synthesized_for(RecordType.MMAP2, pid)}
         wanted = [mapping for mapping in spaces.steady(pid) if is_wanted(run, mapping)]
+        who = run.who(pid)
         if wanted and not written:
-            yield Finding(f"{run.who(pid)} has no record for any of its {len(wanted)} maps")
+            yield who.finding(f"{who} has no record for any of its {len(wanted)} maps", "MMAP2")
             continue
         for mapping in wanted:
             if mapping.start in written:
                 yield None
             else:
                 name = show("filename", as_bytes(mapping.path))
-                yield Finding(
-                    f"{run.who(pid)} has no record of its map at {mapping.start:#x}, {name}"
+                yield who.finding(
+                    f"{who} has no record of its map at {mapping.start:#x}, {name}", "MMAP2"
                 )
 
 
@@ -152,7 +155,7 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
                 continue
         elif pid not in chosen:
             yield misplaced(
-                record, f"{who}: the {record} is of a process whose maps were not asked for"
+                record, who, f"{who}: the {record} is of a process whose maps were not asked for"
             )
             continue
         elif (
@@ -167,7 +170,9 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
             name = show("filename", record["filename"])
             kind = "readable" if "data" in run.options else "executable"
             where = f"{name} at {record['addr']:#x}"
-            yield misplaced(record, f"{who}: the {record} puts {where}, where no {kind} map starts")
+            yield misplaced(
+                record, who, f"{who}: the {record} puts {where}, where no {kind} map starts"
+            )
             continue
         own = {"tid": [pid]}
         findings = [
@@ -186,9 +191,8 @@ def maps_timeout(run: Run) -> Iterator[Check]:
                 misc = USER | TIMED_OUT | records[-1].misc & (DATA | MISC_MMAP_BUILD_ID)
                 yield compare(records[-1], run.who(pid), {"header.misc": [misc]})
             else:
-                yield Finding(
-                    f"{run.who(pid)}: no time was allowed, but its maps end without the flag"
-                )
+                message = f"{run.who(pid)}: no time was allowed, but its maps end without the flag"
+                yield run.who(pid).finding(message, "MMAP2", field="header.misc")
 
 
 @rule("maps.build-id", Level.REQUIRED, source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"))
@@ -196,8 +200,9 @@ def maps_build_id(run: Run) -> Iterator[Check]:
     """With `--buildid-mmap`, the map of a file that has a build id carries it."""
     if "buildid-mmap" not in run.options:
         return
-    staged = {(a.task.pid, m.start) for a in run.acts("map") for m in a.maps if m.build_id}
+    staged = {(a.task.pid, m.start) for a in run.acts(Map) for m in a.maps if m.build_id}
     for record in [*run.synthesized, *run.live]:
         if record.type in MAPS and (record["pid"], record["addr"]) in staged:
-            message = f"{run.who(record['pid'])}: the {record} has no build id, though its file has"
-            yield None if "build_id" in record.fields else misplaced(record, message)
+            who = run.who(record["pid"])
+            message = f"{who}: the {record} has no build id, though its file has"
+            yield None if "build_id" in record.fields else misplaced(record, who, message)

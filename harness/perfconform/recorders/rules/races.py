@@ -3,35 +3,36 @@
 from collections.abc import Iterator
 
 from perfconform.perfdata import RecordType
-from perfconform.recorders.rules.base import PERF_RECORD, rule, uapi
+from perfconform.recorders.rules.base import PERF_RECORD, uapi
 from perfconform.recorders.rules.expected import accounts
 from perfconform.recorders.rules.run import Run
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.scenarios.steps.tasks import Birth, Exit
+from perfconform.results.rule import Check, Finding, Level, rule
 
 
 @rule("scan.siblings-survive", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
 def scan_siblings_survive(run: Run) -> Iterator[Check]:
     """A thread that is listed by the scan, but dies before it is read, hides no other thread."""
-    for death in run.acts("exit"):
+    for death in run.acts(Exit):
         if death.phase != "held" or run.synthesized_for(RecordType.COMM, death.task.tid):
             continue
         for tid, sibling in run.population.items():
             if sibling.task.pid == death.task.pid and sibling.steady:
                 described = run.synthesized_for(RecordType.COMM, tid)
                 message = f"{run.who(tid)} has no records, since {death.role} died during the scan"
-                yield None if described else Finding(message)
+                yield None if described else run.who(tid).finding(message, "COMM")
 
 
 @rule("scan.newborn-known", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
 def scan_newborn_known(run: Run) -> Iterator[Check]:
     """A task that is born during the scan is described, by the scan or by the kernel."""
     forked = {record["tid"] for record in run.live if record.type == RecordType.FORK}
-    for birth in run.acts("process", "thread"):
+    for birth in run.acts(Birth):
         if birth.phase == "held" and run.options.cpu_wide:
             tid = birth.task.tid
             described = tid in forked or run.synthesized_for(RecordType.COMM, tid)
             message = f"{run.who(tid)} was born during the scan, and no record describes it"
-            yield None if described else Finding(message)
+            yield None if described else run.who(tid).finding(message, "COMM")
 
 
 @rule("lost.accounted", Level.REQUIRED, source=uapi("PERF_RECORD_LOST"))
@@ -51,6 +52,7 @@ def lost_accounted(run: Run) -> Iterator[Check]:
             offset=reports[0].offset if reports else None,
             expected=str(missing),
             actual=str(lost),
+            record="LOST",
         )
     elif missing:
         yield None

@@ -5,10 +5,10 @@ import signal
 from collections.abc import Iterator
 
 from perfconform.common.text import printable
-from perfconform.recorders.rules.base import PERF_RECORD, rule
+from perfconform.evidence.conditions import WORKLOAD
+from perfconform.recorders.rules.base import PERF_RECORD
 from perfconform.recorders.rules.run import Run
-from perfconform.recorders.scenarios.model import WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 _LAST_WORDS = 6
 
@@ -21,7 +21,7 @@ def has_hung(run: Run) -> bool:
     return run.session.status is None
 
 
-@rule("recorder.finishes", Level.REQUIRED, source=PERF_RECORD)
+@rule("recorder.finishes", Level.REQUIRED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
 def recorder_finishes(run: Run) -> Iterator[Check]:
     """The recorder records until it is told to stop, then ends, and leaves a recording."""
     if should_refuse(run):
@@ -39,7 +39,7 @@ def recorder_finishes(run: Run) -> Iterator[Check]:
         yield None
 
 
-@rule("recorder.status", Level.REQUIRED, source=PERF_RECORD)
+@rule("recorder.status", Level.REQUIRED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
 def recorder_status(run: Run) -> Iterator[Check]:
     """The exit status is the workload's, 0 without one, and after a signal 0 or the signal's."""
     session = run.session
@@ -57,7 +57,12 @@ def recorder_status(run: Run) -> Iterator[Check]:
         yield _fault(run, f"the recorder {_ending(run)}; expected {expected}")
 
 
-@rule("recorder.refuses", Level.REQUIRED, source="perf_event_open(2), ERRORS")
+@rule(
+    "recorder.refuses",
+    Level.REQUIRED,
+    source="perf_event_open(2), ERRORS",
+    policy=Policy.NEEDS_NO_RECORDING,
+)
 def recorder_refuses(run: Run) -> Iterator[Check]:
     """Without permission, or without a workload to run, the recorder fails and names the cause."""
     if not should_refuse(run):
@@ -76,7 +81,7 @@ def recorder_refuses(run: Run) -> Iterator[Check]:
         yield None
 
 
-@rule("recorder.warns", Level.RECOMMENDED, source=PERF_RECORD)
+@rule("recorder.warns", Level.RECOMMENDED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
 def recorder_warns(run: Run) -> Iterator[Check]:
     """The recorder says so when it ignores a setting or leaves something out."""
     if run.scenario.warns and not has_hung(run):

@@ -4,19 +4,40 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from perfconform.common.text import printable
+from perfconform.evidence.conditions import STAGE, WORKLOAD, Options
 from perfconform.evidence.schema import Act, Evidence, Session, Task, View
 from perfconform.perfdata import Attribute, Feature, Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
-from perfconform.recorders.scenarios.flags import Options
-from perfconform.recorders.scenarios.model import STAGE, WORKLOAD, Scenario
+from perfconform.recorders.scenarios.model import Scenario
+from perfconform.recorders.scenarios.steps.base import STEPS, Step
+from perfconform.recorders.scenarios.steps.containers import ByEngine
+from perfconform.recorders.scenarios.steps.tasks import Birth, Exit
+from perfconform.results.rule import Finding
 
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 MAPS = (RecordType.MMAP, RecordType.MMAP2)
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
-BY_ENGINE = ("container", "enter")
-BIRTHS = ("process", "thread", *BY_ENGINE)
+
+
+@dataclass(frozen=True)
+class Who:
+    """Whom a finding is about."""
+
+    text: str
+    role: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    def then(self, more: str) -> "Who":
+        return Who(self.text + more, self.role)
+
+    def finding(self, message: str, record: str, **details: Any) -> Finding:
+        """`record` is the type of the one that is wrong or missing."""
+        return Finding(message, role=self.role, record=record, **details)
 
 
 @dataclass(frozen=True)
@@ -53,6 +74,7 @@ class Presence:
 
 @dataclass(eq=False)
 class Run:
+    implementation: str
     scenario: Scenario
     evidence: Evidence
     session: Session
@@ -65,8 +87,8 @@ class Run:
     """The first of several recorders that ran at once, if this is a later one."""
     perf: "Run | None" = None
     """Real perf in the same scenario on the same target."""
-    listed_difference: Callable[[str], str] = lambda _: ""
-    """The reason on record for a difference from perf, if there is one."""
+    wrong_in_perf: Callable[[], dict[str, str]] = dict
+    """Gives each role whose records perf gets wrong, with a required rule that it breaks."""
     printouts: dict[str, Printout] = field(default_factory=dict)
 
     @cached_property
@@ -144,16 +166,16 @@ class Run:
     def tids(self) -> dict[str, int]:
         return {role: tid for tid, role in self.roles.items()}
 
-    def acts(self, *verbs: str) -> Iterator[Act]:
-        return (act for act in self.evidence.acts if act.verb in verbs)
+    def acts(self, *kinds: type[Step]) -> Iterator[Act]:
+        return (act for act in self.evidence.acts if is_a(act, *kinds))
 
-    def who(self, tid: int) -> str:
+    def who(self, tid: int) -> Who:
         if tid in self.roles:
-            return f"thread {tid} ({self.roles[tid]})"
+            return Who(f"thread {tid} ({self.roles[tid]})", self.roles[tid])
         if tid == self.session.pid:
-            return f"thread {tid} (the recorder)"
+            return Who(f"thread {tid} (the recorder)")
         known = self.population.get(tid)
-        return f"thread {tid} ({printable(known.task.name)})" if known else f"thread {tid}"
+        return Who(f"thread {tid} ({printable(known.task.name)})" if known else f"thread {tid}")
 
     @cached_property
     def population(self) -> dict[int, Presence]:
@@ -163,7 +185,7 @@ class Run:
         for act in self.evidence.acts:
             if act.phase == "held":
                 held[act.task.tid].append(act.task)
-        exited = {act.task.tid for act in self.acts("exit") if act.phase == "held"}
+        exited = {act.task.tid for act in self.acts(Exit) if act.phase == "held"}
         workload = self.tids.get(WORKLOAD)
         population = {}
         for tid in sorted(before.keys() | live.keys() | held.keys()):
@@ -219,8 +241,8 @@ class Run:
             return True
         if role == WORKLOAD:
             return None if self.options.attaches else True
-        birth = next((act for act in self.acts(*BIRTHS) if act.role == role), None)
-        if birth is not None and birth.phase != "before" and birth.verb in BY_ENGINE:
+        birth = next((act for act in self.acts(Birth, ByEngine) if act.role == role), None)
+        if birth is not None and birth.phase != "before" and is_a(birth, ByEngine):
             return False
         if birth is not None and birth.phase != "before":
             inherited = self._follows(birth.performer)
@@ -232,6 +254,10 @@ class Run:
             )
         pid = birth.task.pid if birth else self.tids[STAGE]
         return pid in self._chosen("pid") or self.tids[role] in self._chosen("tid")
+
+
+def is_a(act: Act, *kinds: type[Step]) -> bool:
+    return issubclass(STEPS[act.verb], kinds)
 
 
 def index(records: Iterable[Record]) -> dict[tuple[int, int], list[Record]]:

@@ -1,24 +1,26 @@
 """The diff with real perf. Two runs share no process id, so records are compared by role."""
 
 import mmap
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from perfconform.common.text import as_bytes, count
+from perfconform.evidence.conditions import SLOTS, WORKLOAD
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import RULES, misplaced, rule, show, wrong_field
+from perfconform.recorders.rules.base import misplaced, show, wrong_field
+from perfconform.recorders.rules.differences import Difference, listed_reason
 from perfconform.recorders.rules.expected import accounts
-from perfconform.recorders.rules.maps import timeout_is_zero
-from perfconform.recorders.rules.run import MAPS, Run, subject_of
-from perfconform.recorders.scenarios.model import SLOTS, WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.rules.maps import PATH_MAX, timeout_is_zero
+from perfconform.recorders.rules.run import MAPS, Run, Who, subject_of
+from perfconform.recorders.scenarios.steps.maps import Map
+from perfconform.results.rule import Check, Excused, Finding, Level, rule
 
 _TASK_FIELDS = ("pid", "tid", "ppid", "ptid")
 _PLAIN_FIELDS = ("comm", "nr_namespaces", "len", "prot", "flags")
+_LONG_PATH = PATH_MAX - 64
+"""From here on, a path and a sample-id trailer may not fit into PATH_MAX bytes together."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class _Kind:
     role: str
     origin: str
     type: str
-    file: str = ""
+    file: str
+    oddity: str
+    """What sets a step's map apart: `huge` or `long-path`."""
 
     def __str__(self) -> str:
         return f"{self.origin} {self.type}"
@@ -35,57 +39,49 @@ class _Kind:
 @rule("perf.same-records", Level.SAME_AS_PERF, source="real perf, in the same scenario")
 def perf_same_records(run: Run) -> Iterator[Check]:
     """Each role has the records that perf gives it, unless perf is wrong or a reason is listed."""
-    for difference in differences(run):
-        yield None if difference is None or reason_for(run, difference) else difference
-
-
-def reason_for(run: Run, difference: Finding) -> str:
-    """A listed reason, or the rule that perf itself breaks for that role."""
-    assert run.perf is not None
-    if listed := run.listed_difference(difference.message):
-        return listed
-    role = re.split("[,:]", difference.message)[0]
-    broken = _rules_broken(run.perf).get(role)
-    return f"perf breaks {broken} for {role}." if broken else ""
-
-
-@lru_cache(maxsize=1)
-def _rules_broken(perf: Run) -> dict[str, str]:
-    verdicts = (RULES.apply(each.id, perf) for each in RULES if each.level is Level.REQUIRED)
-    return {
-        role: verdict.rule.id
-        for verdict in verdicts
-        for finding in verdict.findings
-        for role, tid in perf.tids.items()
-        if finding.message.startswith(perf.who(tid))
-    }
-
-
-def differences(run: Run) -> Iterator[Check]:
     if run.perf is None:
         return
     ours, theirs = _by_kind(run), _by_kind(run.perf)
     for kind in {**ours, **theirs}:
         own, perfs = ours.get(kind, []), theirs.get(kind, [])
-        who = f"{kind.role}, {kind.file}" if kind.file else kind.role
+        who = Who(f"{kind.role}, {kind.file}" if kind.file else kind.role, kind.role)
         if len(own) != len(perfs):
+            repeats = len(own) == len({record.raw for record in perfs})
             message = f"{who}: {count(len(own), f'{kind} record')}; perf has {len(perfs)}"
-            if len(own) == len({record.raw for record in perfs}):
-                message += ", with repeats"
-            yield misplaced(own[0], message) if own else Finding(message)
+            message += ", with repeats" * repeats
+            finding = misplaced(own[0], who, message) if own else who.finding(message, kind.type)
+            field = "repeats" if repeats else "count"
+            yield _excuse(run, kind, field, str(len(own)), str(len(perfs))) or finding
             continue
         for record, reference in zip(own, perfs, strict=True):
             right = _portrait(run.perf, reference)
             for field, value in _portrait(run, record).items():
                 if value != right.get(field, value):
-                    yield wrong_field(record, who, field, value, f"{right[field]} as perf has")
+                    finding = wrong_field(record, who, field, value, f"{right[field]} as perf has")
+                    yield _excuse(run, kind, field, value, right[field]) or finding
             yield None
     for role in dict.fromkeys(kind.role for kind in ours):
-        order, perfs_order = (
-            _order(mine, other, role) for mine, other in ((ours, theirs), (theirs, ours))
-        )
+        order, perfs_order = _order(ours, theirs, role), _order(theirs, ours, role)
         message = f"{role}: synthesized in the order {order}; perf has {perfs_order}"
-        yield None if order == perfs_order else Finding(message)
+        yield (
+            None if order == perfs_order else _perfs_fault(run, role) or Finding(message, role=role)
+        )
+
+
+def _excuse(run: Run, kind: _Kind, field: str, ours: str, perfs: str) -> Excused | None:
+    named = (feature for feature in ("tid", "pid") if feature in run.options)
+    choice = "cpu-wide" if run.options.cpu_wide else next(named, "workload")
+    difference = Difference(
+        kind.role, kind.origin, kind.type, kind.oddity, choice, field, ours, perfs
+    )
+    return (
+        Excused(reason) if (reason := listed_reason(difference)) else _perfs_fault(run, kind.role)
+    )
+
+
+def _perfs_fault(run: Run, role: str) -> Excused | None:
+    broken = run.wrong_in_perf().get(role)
+    return Excused(f"perf breaks {broken} for {role}.") if broken else None
 
 
 def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
@@ -103,20 +99,21 @@ def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
         for record in records:
             role = run.roles.get(subject_of(record)[1])
             if role is not None and role not in racing and (file := _file(run, record)) is not None:
-                kinds[_Kind(role, origin, record.name, file)].append(record)
+                kinds[_Kind(role, origin, record.name, *file)].append(record)
     return kinds
 
 
-def _file(run: Run, record: Record) -> str | None:
-    """Which map a record is of. None for data that no step mapped, whose layout varies."""
+def _file(run: Run, record: Record) -> tuple[str, str] | None:
+    """Which map a record is of, and its oddity. None for data that no step mapped: it varies."""
     if record.type not in MAPS:
-        return ""
-    for number, act in enumerate(run.acts("map"), 1):
+        return "", ""
+    for number, act in enumerate(run.acts(Map), 1):
         if (act.task.pid, act.maps[0].start) == (record["pid"], record["addr"]):
-            return f"map {number}"
+            is_long = len(as_bytes(act.maps[0].path)) >= _LONG_PATH
+            return f"map {number}", "huge" if act.maps[0].huge else "long-path" * is_long
     if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
         return None
-    return _file_name(run, record)
+    return _file_name(run, record), ""
 
 
 def _file_name(run: Run, record: Record) -> str:

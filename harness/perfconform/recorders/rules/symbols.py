@@ -8,13 +8,9 @@ from perfconform.evidence import overhead
 from perfconform.evidence.overhead import Row
 from perfconform.evidence.schema import Function
 from perfconform.perfdata import RecordType
-from perfconform.recorders.rules.base import rule
 from perfconform.recorders.rules.run import Printout, Run
-from perfconform.recorders.scenarios.model import Code, Jit, Library
-from perfconform.results.rule import Check, Finding, Level
-
-TOOL_OF = {"symbols.report": "report", "symbols.share": "report", "symbols.top": "top"}
-"""The command that a rule needs, beside `record`."""
+from perfconform.recorders.scenarios.steps.code import Code, Jit, Library
+from perfconform.results.rule import Check, Finding, Level, Skipped, rule
 
 _JIT_INTERFACE = "jit-interface.txt"
 _TOLERANCE = 1.0
@@ -44,11 +40,18 @@ def _sampled(run: Run, function: Function) -> float:
     return 100 * own / total if total else 0
 
 
-def _fault(message: str, lines: list[str]) -> Finding:
-    return Finding(message, excerpt=tuple(f"| {printable(line[:200])}" for line in lines))
+def _fault(message: str, lines: list[str], role: str | None = None) -> Finding:
+    excerpt = tuple(f"| {printable(line[:200])}" for line in lines)
+    return Finding(message, excerpt=excerpt, role=role)
+
+
+def _unsupported(run: Run, tool: str) -> Iterator[Check]:
+    if tool in run.scenario.show and tool not in (run.first or run).printouts:
+        yield Skipped(f"{run.implementation} does not support: {tool}")
 
 
 def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
+    yield from _unsupported(run, tool)
     if (printout := run.printouts.get(tool)) is None or not busy:
         return
     rows, status = _rows(printout), printout.view.status
@@ -62,12 +65,12 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
         hot = code.functions[0]
         if outside := shown.intersection(code.outside if isinstance(code, Library) else ()):
             message = f"{tool} names {min(outside)}, from the binary outside {code.role}'s root"
-            yield _fault(f"{message}; expected {hot}", lines)
+            yield _fault(f"{message}; expected {hot}", lines, code.role)
         elif _is_foreign(run, code):
             yield None
         elif hot in busy:
             message = f"{tool} does not name {hot}, in which {code.role} spins"
-            yield None if hot in shown else _fault(message, lines)
+            yield None if hot in shown else _fault(message, lines, code.role)
 
 
 @rule("symbols.report", Level.REQUIRED, source=f"perf-report(1); {_JIT_INTERFACE}")
@@ -85,6 +88,7 @@ def symbols_top(run: Run) -> Iterator[Check]:
 @rule("symbols.share", Level.REQUIRED, source="perf-report(1), OVERHEAD CALCULATION")
 def symbols_share(run: Run) -> Iterator[Check]:
     """`report` gives a function its share of the recording's samples, within one point."""
+    yield from _unsupported(run, "report")
     printout = run.printouts.get("report")
     table = next(iter(overhead.tables(printout.output)), []) if printout else []
     ignored = {
@@ -97,7 +101,11 @@ def symbols_share(run: Run) -> Iterator[Check]:
             continue
         message = f"report gives {function.name} {shown:.2f}%; its samples make {sampled:.2f}%"
         is_close = abs(shown - sampled) <= _TOLERANCE
-        yield None if is_close else _fault(message, [row.line for row in table[:_LINES_SHOWN]])
+        yield (
+            None
+            if is_close
+            else _fault(message, [row.line for row in table[:_LINES_SHOWN]], function.role)
+        )
 
 
 @rule("symbols.foreign-map", Level.RECOMMENDED, source="perf-report(1) and perf-top(1), --force")
@@ -108,9 +116,13 @@ def symbols_foreign_map(run: Run) -> Iterator[Check]:
         for code in (code for code in run.scenario.code if rows and _is_foreign(run, code)):
             if used := [row.line for row in rows if row.symbol in code.functions]:
                 yield _fault(
-                    f"{tool} uses {code.role}'s perf map, which is another user's", used[:1]
+                    f"{tool} uses {code.role}'s perf map, which is another user's",
+                    used[:1],
+                    code.role,
                 )
             elif not _WARNING.search(printout.errors + printout.output):
-                yield Finding(f"{tool} ignores {code.role}'s perf map without a warning")
+                yield Finding(
+                    f"{tool} ignores {code.role}'s perf map without a warning", role=code.role
+                )
             else:
                 yield None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from perfconform.evidence.conditions import SLOTS, WORKLOAD
 from perfconform.evidence.schema import Task
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import (
@@ -12,12 +13,11 @@ from perfconform.recorders.rules.base import (
     compare_slots,
     encoded,
     misplaced,
-    rule,
     uapi,
 )
-from perfconform.recorders.rules.run import MAPS, Presence, Run, is_kernel_map, subject_of
-from perfconform.recorders.scenarios.model import MAX_NAME, SLOTS, WORKLOAD
-from perfconform.results.rule import Check, Finding, Level
+from perfconform.recorders.rules.run import MAPS, Presence, Run, Who, is_kernel_map, subject_of
+from perfconform.recorders.scenarios.script import MAX_NAME
+from perfconform.results.rule import Check, Level, rule
 
 FORK_EXEC = 1 << 13
 
@@ -26,7 +26,7 @@ _WORK_ITEM = re.compile(rb"(?<=^kworker/)([^-+]*)[-+].*")
 """/proc appends a kernel worker's latest job to its name."""
 
 
-def _known(run: Run, type: int) -> Iterator[tuple[Record, str, Presence]]:
+def _known(run: Run, type: int) -> Iterator[tuple[Record, Who, Presence]]:
     for record in run.synthesized:
         if record.type == type and (presence := run.population.get(record["tid"])):
             yield record, run.who(record["tid"]), presence
@@ -48,7 +48,8 @@ def synth_complete(run: Run) -> Iterator[Check]:
         if not presence.steady and (missing == [*run.types_per_thread] or tid not in live):
             continue  # it was born after the scan, or may have died under it
         names = " and no ".join(type.name for type in missing)
-        yield Finding(f"{run.who(tid)} has no synthesized {names} record") if missing else None
+        message = f"{run.who(tid)} has no synthesized {names} record"
+        yield run.who(tid).finding(message, missing[0].name) if missing else None
 
 
 @rule("synth.only", Level.REQUIRED, source=f"{PERF_RECORD}, -a, -p and -t")
@@ -56,13 +57,13 @@ def synth_only(run: Run) -> Iterator[Check]:
     """Nothing is synthesized for a task that did not exist or was not chosen, and never an EXIT."""
     for record in run.synthesized:
         tid = record["tid"]
-        presence = run.population.get(tid)
+        who, presence = run.who(tid), run.population.get(tid)
         if record.type == RecordType.EXIT:
-            yield misplaced(record, f"{run.who(tid)}: the {record} does not come from the kernel")
+            yield misplaced(record, who, f"{who}: the {record} does not come from the kernel")
         elif presence is None and not (run.born_at_start(tid) and run.options.cpu_wide):
-            yield misplaced(record, f"the {record} is about thread {tid}, which did not exist")
+            yield misplaced(record, who, f"the {record} is about thread {tid}, which did not exist")
         elif presence is not None and run.wants(presence.task) is False:
-            yield misplaced(record, f"the {record} is about {run.who(tid)}, which was not chosen")
+            yield misplaced(record, who, f"the {record} is about {who}, which was not chosen")
         else:
             yield None
 
@@ -130,9 +131,11 @@ def synth_order(run: Run) -> Iterator[Check]:
         forks = [] if is_kernel_map(record) else run.synthesized_for(RecordType.FORK, owner)
         fork = next(iter(forks), None)
         if start is not None and here > position[id(start)]:
-            yield misplaced(record, f"{who}: the synthesized {record} comes after the {start}")
+            yield misplaced(record, who, f"{who}: the synthesized {record} comes after the {start}")
         elif fork is not None and here < position[id(fork)]:
-            yield misplaced(record, f"{who}: the {record} comes before the {fork}, which resets it")
+            yield misplaced(
+                record, who, f"{who}: the {record} comes before the {fork}, which resets it"
+            )
         else:
             yield compare(record, who, {"sample_id.time": [0]})
 
@@ -146,8 +149,9 @@ def synth_task_first(run: Run) -> Iterator[Check]:
             mapped.setdefault(record["pid"], record)
         elif record is run.synthesized_for(record.type, record["tid"])[0]:
             first_map = mapped.get(record["tid"])
-            message = f"{run.who(record['tid'])}: the {record} comes after the {first_map}"
-            yield misplaced(record, message) if first_map else None
+            who = run.who(record["tid"])
+            message = f"{who}: the {record} comes after the {first_map}"
+            yield misplaced(record, who, message) if first_map else None
 
 
 @rule("synth.sample-id", Level.RECOMMENDED, source=uapi("struct sample_id"))
@@ -173,4 +177,4 @@ def synth_any_workers(run: Run) -> Iterator[Check]:
                 )
                 kind = "map" if type in MAPS else type.name
                 message = f"{run.who(tid)}: its {kind} records depend on the number of workers"
-                yield None if own == first else Finding(message)
+                yield None if own == first else run.who(tid).finding(message, type.name)

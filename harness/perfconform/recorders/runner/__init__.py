@@ -1,1 +1,1 @@
-"""`perfconform run`: the plan, the bench that carries it out, and pytest around both."""
+"""`perfconform run`: the plan, its cases, and pytest around both."""

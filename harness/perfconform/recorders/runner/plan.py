@@ -1,12 +1,15 @@
 """What a run is to do, in the user's own words. It is sent whole to every pytest worker."""
 
+import operator
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import perfconform_images as images
+from perfconform.common.text import namesake_suffixes
 from perfconform.recorders.profiles import is_called_perf
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.known_failures import KnownFailure
@@ -27,15 +30,11 @@ def is_perf(recorder: str) -> bool:
     return is_called_perf(recorder) or catalog_series(recorder) is not None
 
 
-def label(spec: str, among: Sequence[str]) -> str:
-    """A short name for a kernel or a recorder that is safe in a file name, and its alone."""
-
-    def short(spec: str) -> str:
-        return re.sub(r"[^\w.+-]+", "_", Path(spec).absolute().name, flags=re.ASCII).lstrip(".")
-
-    namesakes = [other for other in among if short(other) == short(spec)]
-    number = namesakes.index(spec) + 1
-    return short(spec) if number == 1 else f"{short(spec)}.{number}"
+def labels(specs: Sequence[str]) -> dict[str, str]:
+    """For each kernel or recorder, a short name that is safe in a file name, and its alone."""
+    names = [Path(spec).absolute().name for spec in specs]
+    safe = [re.sub(r"[^\w.+-]+", "_", name, flags=re.ASCII).lstrip(".") for name in names]
+    return dict(zip(specs, map(operator.add, safe, namesake_suffixes(safe, ".")), strict=True))
 
 
 def runs_on(scenario: Scenario, kernel: str) -> bool:
@@ -64,44 +63,46 @@ class Plan:
     """Where the user's own scenarios came from."""
     known_failures: tuple[KnownFailure, ...] = ()
     mirror: str | None = None
-    patience: float | None = None
+    timeout: float | None = None
 
     @property
     def reference(self) -> str | None:
         """The perf with which the other recorders are compared."""
         return next(filter(is_perf, self.recorders), None)
 
-    def assignments(self) -> Iterator[PlannedCase]:
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The kernels'. They travel with the plan, since `.` is another folder elsewhere."""
+        return labels(self.kernels)
+
+    @cached_property
+    def _recorder_labels(self) -> dict[str, str]:
+        return labels(self.recorders)
+
+    def cases(self) -> Iterator[PlannedCase]:
         for kernel in self.kernels:
             for scenario in (s for s in self.scenarios if runs_on(s, kernel)):
                 for recorder in self.recorders:
                     yield PlannedCase(kernel, recorder, scenario)
 
-    def test_id(self, assignment: PlannedCase) -> str:
-        """What `-k` sees. A user's path is left out, since it could hold any group's name."""
-        kernel, recorder = assignment.kernel, assignment.recorder
-        if kernel not in (LOCAL, DOCKER) and not images.is_series(kernel):
-            kernel = f"K{self.kernels.index(kernel) + 1}"
-        if recorder not in (REFPERF, PERF) and not catalog_series(recorder):
-            recorder = f"R{self.recorders.index(recorder) + 1}"
-        return f"{kernel}:{assignment.scenario.name}:{recorder}"
+    def test_id(self, planned: PlannedCase) -> str:
+        kernel, recorder = self.labels[planned.kernel], self._recorder_labels[planned.recorder]
+        return f"{kernel}--{recorder}--{planned.scenario.name}"
 
-    def bundle_path(self, assignment: PlannedCase) -> Path:
-        kernel = label(assignment.kernel, self.kernels)
-        recorder = label(assignment.recorder, self.recorders)
-        return self.out / "bundles" / f"{kernel}--{recorder}--{assignment.scenario.name}"
+    def bundle_path(self, planned: PlannedCase) -> Path:
+        return self.out / "bundles" / self.test_id(planned)
 
     def console_log(self, kernel: str) -> Path:
-        return self.out / "logs" / f"{label(kernel, self.kernels)}.log"
+        return self.out / "logs" / f"{self.labels[kernel]}.log"
 
-    def rerun(self, assignment: PlannedCase) -> str:
-        name = assignment.scenario.name
+    def rerun(self, planned: PlannedCase) -> str:
+        name = planned.scenario.name
         own = self.scenario_files.get(name)
-        target = ["--docker"] if assignment.kernel == DOCKER else ["--kernel", assignment.kernel]
+        target = ["--docker"] if planned.kernel == DOCKER else ["--kernel", planned.kernel]
         words = ["perfconform", "run", *target]
-        words += ["--recorder", assignment.recorder]
-        if self.reference and not (is_perf(assignment.recorder) or self.perf_is_optional):
+        words += ["--recorder", planned.recorder]
+        if self.reference and not (is_perf(planned.recorder) or self.perf_is_optional):
             words += ["--recorder", self.reference]
-        elif assignment.recorder == REFPERF and self.perf_is_optional:
+        elif planned.recorder == REFPERF and self.perf_is_optional:
             del words[-2:]
         return shlex.join([*words, *(("--scenario", str(own)) if own else ("-k", name))])

@@ -1,4 +1,7 @@
-"""The pytest plugin: one test for each assignment, and one xdist group for each kernel."""
+"""The suite's pytest fixtures: one test for each case, and one xdist group for each kernel.
+
+`perfconform run` hands them its plan. In a user's own pytest, the plan comes from an option.
+"""
 
 import json
 import os
@@ -7,7 +10,7 @@ import signal
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -22,87 +25,67 @@ from perfconform.results import known_failures
 from perfconform.results.result import Outcome, Result
 
 PLAN = pytest.StashKey[Plan]()
+"""That of `perfconform run`."""
+_USERS_PLAN = pytest.StashKey[Plan]()
 
 
 def _worker_input(config: pytest.Config) -> dict[str, Any]:
-    return getattr(config, "workerinput", {})
+    sent: dict[str, Any] = getattr(config, "workerinput", {}).get("perfconform", {})
+    return sent
 
 
-def _plan(config: pytest.Config) -> Plan:
-    if PLAN not in config.stash:
-        theirs, ours = _worker_input(config)["version"], metadata.version("perfconform")
-        if theirs != ours:
-            pytest.fail(f"the worker has perfconform {ours}, not {theirs}", pytrace=False)
-        config.stash[PLAN] = pickle.loads(_worker_input(config)["plan"])
-    return config.stash[PLAN]
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    node.workerinput |= {
-        "version": metadata.version("perfconform"),
-        "plan": pickle.dumps(_plan(node.config)),
-        "folder": os.getcwd(),
-        "remote": not node.gateway.spec.popen,
-    }
-
-
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    plan = _plan(metafunc.config)
-    tests = [
-        pytest.param(
-            assignment,
-            id=plan.test_id(assignment),
-            marks=pytest.mark.xdist_group(str(plan.kernels.index(assignment.kernel))),
-        )
-        for assignment in plan.assignments()
-    ]
-    metafunc.parametrize("assignment", tests)
+def parametrize(metafunc: pytest.Metafunc, users_plan: Callable[[pytest.Config], Plan]) -> None:
+    config = metafunc.config
+    if sent := _worker_input(config):
+        if sent["version"] != (ours := metadata.version("perfconform")):
+            pytest.fail(f"the worker has perfconform {ours}, not {sent['version']}", pytrace=False)
+        config.stash[PLAN] = pickle.loads(sent["plan"])
+    plan = config.stash.get(PLAN, None) or config.stash.setdefault(_USERS_PLAN, users_plan(config))
+    groups = {kernel: pytest.mark.xdist_group(str(n)) for n, kernel in enumerate(plan.kernels)}
+    tests = [pytest.param(c, id=plan.test_id(c), marks=groups[c.kernel]) for c in plan.cases()]
+    metafunc.parametrize("planned_case", tests)
 
 
 @pytest.fixture(scope="session")
-def plan(pytestconfig: pytest.Config) -> Iterator[Plan]:
-    """On another machine, evidence goes to a temporary folder, and from there into the reports."""
-    worker = _worker_input(pytestconfig)
-    with suppress(KeyError, OSError):
-        os.chdir(worker["folder"])  # where the user's relative paths mean the same, if anywhere
-    if not worker.get("remote"):
-        yield _plan(pytestconfig)
-        return
-    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-        yield replace(_plan(pytestconfig), out=Path(folder))
-
-
-@pytest.fixture(scope="session")
-def bench(plan: Plan) -> Iterator[CaseRunner]:
+def case_runner(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[CaseRunner]:
     # xdist ends a worker with SIGINT, which a job in a shell's background would ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with closing(CaseRunner(plan)) as bench:
-        yield bench
+    sent = _worker_input(pytestconfig)
+    with suppress(KeyError, OSError):
+        os.chdir(sent["folder"])  # where the user's relative paths mean the same, if anywhere
+    with ExitStack() as undo:
+        if (plan := pytestconfig.stash.get(PLAN, None)) is None:
+            plan = replace(
+                pytestconfig.stash[_USERS_PLAN], out=tmp_path_factory.mktemp("perfconform")
+            )
+        elif sent.get("remote"):  # the evidence goes back inside the test reports
+            folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="perfconform-"))
+            plan = replace(plan, out=Path(folder))
+        yield undo.enter_context(closing(CaseRunner(plan)))
 
 
 @pytest.fixture
-def results_of(
-    request: pytest.FixtureRequest, plan: Plan, bench: CaseRunner
-) -> Callable[[PlannedCase], list[Result]]:
-    """Run an assignment. Its results travel to the controlling process with the test's report."""
-
-    def run(assignment: PlannedCase) -> list[Result]:
-        try:
-            results = bench.run(assignment)
-        except OSError as error:
-            results = bench.not_run(assignment, Outcome.ERROR, str(error))
-        except Exception:
-            reason = f"a bug in perfconform:\n{traceback.format_exc()}"
-            results = bench.not_run(assignment, Outcome.ERROR, reason)
-        properties = request.node.user_properties
-        if plan.out != (home := _plan(request.config).out):
-            properties.append(("parcel", transfer.pack(plan, assignment)))
+def case_results(
+    request: pytest.FixtureRequest, planned_case: PlannedCase, case_runner: CaseRunner
+) -> list[Result]:
+    """Run a case. For `perfconform run`, its results also travel with the test's report."""
+    plan, properties = case_runner.plan, request.node.user_properties
+    try:
+        results = case_runner.run(planned_case)
+    except OSError as error:
+        results = case_runner.not_run(planned_case, Outcome.ERROR, str(error))
+    except Exception:
+        reason = f"a bug in perfconform:\n{traceback.format_exc()}"
+        results = case_runner.not_run(planned_case, Outcome.ERROR, reason)
+    if PLAN in request.config.stash:
+        if plan.out != (home := request.config.stash[PLAN].out):
+            properties.append(("files", transfer.pack(plan, planned_case)))
             results = [
                 replace(r, reason=r.reason.replace(str(plan.out), str(home))) for r in results
             ]
         properties.append(("results", json.dumps([result.to_json() for result in results])))
-        properties.append(("notice", bench.take_notice()))
-        return [known_failures.apply(plan.known_failures, result) for result in results]
-
-    return run
+        properties.append(("notice", case_runner.take_notice()))
+    located = (replace(r, bundle=r.bundle and str(plan.out / r.bundle)) for r in results)
+    return [known_failures.apply(plan.known_failures, result) for result in located]

@@ -18,7 +18,7 @@ from perfconform.recorders.runner.plan import (
     Plan,
     catalog_series,
     is_perf,
-    label,
+    labels,
 )
 from perfconform.targets.base import Target
 from perfconform.targets.docker.target import DockerTarget
@@ -36,7 +36,7 @@ class Resolved:
     recorders: dict[str, Recorder]
 
 
-def lineup(plan: Plan, kernel: str, progress: Progress | None = None) -> Resolved:
+def resolve(plan: Plan, kernel: str, progress: Progress | None = None) -> Resolved:
     """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
     with image_errors():
         found = {spec: _recorder(plan, kernel, spec, progress) for spec in plan.recorders}
@@ -65,5 +65,5 @@ def _recorder(plan: Plan, kernel: str, spec: str, progress: Progress | None) -> 
     if recorder.name == os.path.basename(spec) and not is_perf(spec):
         namesakes = sorted(plan.recorders, key=lambda other: other != REFPERF)
         if sum(os.path.basename(other) == recorder.name for other in namesakes) > 1:
-            return replace(recorder, name=label(spec, namesakes))
+            return replace(recorder, name=labels(namesakes)[spec])
     return recorder

@@ -7,26 +7,26 @@ from pathlib import Path
 from perfconform.common.errors import HarnessError
 from perfconform.recorders.runner.plan import Plan, PlannedCase
 
-Parcel = tuple[dict[str, bytes], bytes]
+Files = tuple[dict[str, bytes], bytes]
 """The files of a bundle by name, and the console log so far."""
 
 
-def pack(plan: Plan, assignment: PlannedCase) -> Parcel:
-    files = {path.name: path.read_bytes() for path in plan.bundle_path(assignment).glob("*")}
-    log = plan.console_log(assignment.kernel)
+def pack(plan: Plan, planned: PlannedCase) -> Files:
+    files = {path.name: path.read_bytes() for path in plan.bundle_path(planned).glob("*")}
+    log = plan.console_log(planned.kernel)
     return files, log.read_bytes() if log.exists() else b""
 
 
-def unpack(plan: Plan, assignment: PlannedCase, parcel: Parcel) -> None:
+def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
     """This side chooses the folders, so that a worker can write nowhere else."""
-    files, console = parcel
+    files, console = sent
     if odd := [name for name in files if not re.fullmatch(r"\w[\w.-]*", name)]:
         raise HarnessError(f"a worker sent a file named {odd[0]!r}, which no bundle holds")
-    log = plan.console_log(assignment.kernel)
+    log = plan.console_log(planned.kernel)
     log.parent.mkdir(parents=True, exist_ok=True)
     log.write_bytes(console)
     if files:
-        _replace(plan.bundle_path(assignment), files)
+        _replace(plan.bundle_path(planned), files)
 
 
 def _replace(folder: Path, files: dict[str, bytes]) -> None:

@@ -2,9 +2,9 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from perfconform.common.text import quoted
+from perfconform.evidence.conditions import NAMES_ROLES, Options
 
 FLAGS = {
     "system-wide": ("-a", "--all-cpus"),
@@ -36,36 +36,10 @@ FLAGS = {
 ABILITIES = ("workload", "pipe", "perfconfig", "force")
 """Features that are no flag of their own."""
 
-NAMES_ROLES = ("pid", "tid", "guestmount")
-"""Features whose value, in a scenario, is a list of roles."""
-
 TAKES_NUMBER = ("frequency", "period", "mmap-pages", "proc-map-timeout", "num-thread-synthesize")
 TAKES_VALUE = (*NAMES_ROLES, *TAKES_NUMBER, "cpu", "event", "synth", "control")
 
 _FEATURE_OF = {flag: feature for feature, flags in FLAGS.items() for flag in flags}
-
-
-@dataclass(frozen=True)
-class Options:
-    """The flags of one recorder, as pairs of feature and value."""
-
-    pairs: tuple[tuple[str, str], ...]
-
-    def __contains__(self, feature: str) -> bool:
-        return any(own == feature for own, _ in self.pairs)
-
-    def values(self, feature: str) -> list[str]:
-        """Every value given to a feature, with comma-separated lists taken apart."""
-        return [item for own, value in self.pairs if own == feature for item in value.split(",")]
-
-    @property
-    def cpu_wide(self) -> bool:
-        """Whether it records whatever runs on some CPUs, rather than chosen tasks."""
-        return ("system-wide" in self or "cpu" in self) and not self.attaches
-
-    @property
-    def attaches(self) -> bool:
-        return "pid" in self or "tid" in self
 
 
 def parse(line: str) -> Options:

@@ -11,13 +11,13 @@ from textwrap import indent
 
 import yaml
 
-from perfconform.cli.shared.all_rules import rules_by_id
 from perfconform.common import atomic, shipped, yamlfile
 from perfconform.common.text import quoted
 from perfconform.common.versions import Release, dotted, series
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.results import selection
 from perfconform.results.known_failures.entry import KnownFailure
+from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
 _TOP_KEYS = ("written_on", "known_failures")
@@ -37,15 +37,15 @@ class Listing:
     footer: tuple[str, ...] = ()
 
 
-def load(path: Path) -> list[KnownFailure]:
-    return list(_listing(yamlfile.load(path, _TOP_KEYS)).entries)
+def load(path: Path, rules: Registry) -> list[KnownFailure]:
+    return list(_listing(yamlfile.load(path, _TOP_KEYS), rules).entries)
 
 
-def load_shipped() -> list[KnownFailure]:
-    return [entry for path in shipped.files("known_failures") for entry in load(path)]
+def load_shipped(rules: Registry) -> list[KnownFailure]:
+    return [entry for path in shipped.files("known_failures") for entry in load(path, rules)]
 
 
-def open_for_update(path: Path) -> Listing:
+def open_for_update(path: Path, rules: Registry) -> Listing:
     """A file that is absent or blank is a new one."""
     text = re.sub(r"\r\n?", "\n", yamlfile.read_text(path)) if path.exists() else ""
     if not text.strip():
@@ -55,7 +55,7 @@ def open_for_update(path: Path) -> Listing:
     comments: dict[int | None, tuple[str, ...]] = defaultdict(tuple)
     for index, comment in _comments(text):
         comments[None if index is None else bisect_right(starts, index)] += (comment,)
-    listing = _listing(document)
+    listing = _listing(document, rules)
     entries = (replace(e, comments=comments[n]) for n, e in enumerate(listing.entries, 1))
     return Listing(tuple(entries), listing.written_on, comments[0], comments[None])
 
@@ -70,8 +70,8 @@ def save(path: Path, listing: Listing) -> None:
     atomic.write_text(path.resolve(), "\n".join([*lines, *listing.footer]).rstrip("\n") + "\n")
 
 
-def _listing(document: Fields) -> Listing:
-    entries = tuple(map(_entry, document.each("known_failures")))
+def _listing(document: Fields, rules: Registry) -> Listing:
+    entries = tuple(_entry(value, rules) for value in document.each("known_failures"))
     return Listing(entries, frozenset(map(_series, document.each("written_on"))))
 
 
@@ -81,23 +81,24 @@ def _series(value: Value) -> Release:
     )
 
 
-def _entry(value: Value) -> KnownFailure:
+def _entry(value: Value, rules: Registry) -> KnownFailure:
     fields = value.fields(_KEYS)
+    named = fields["rule"].each() or fields["rule"].fail("rule has no value")
     return KnownFailure(
         implementation=fields["implementation"].text(),
         cases=Selection.read(fields),
-        rules=tuple(map(_rule, fields["rule"].each() or fields["rule"].fail("rule has no value"))),
+        rules=tuple(_rule(name, rules) for name in named),
         message=fields["message"].pattern() if "message" in fields else None,
         reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
     )
 
 
-def _rule(value: Value) -> str:
+def _rule(value: Value, rules: Registry) -> str:
     name = value.text()
-    if name not in rules_by_id():
-        hint = yamlfile.suggestion(name, rules_by_id())
+    if name not in rules.by_name:
+        hint = yamlfile.suggestion(name, rules.by_name)
         value.fail(f"unknown rule {quoted(name)}{hint or '; `perfconform rules` lists them'}")
-    return name
+    return rules.by_name[name].id
 
 
 def _comments(text: str) -> Iterator[tuple[int | None, str]]:

@@ -2,25 +2,29 @@
 
 import glob
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from perfconform.cli.shared.all_rules import rules_by_id, rules_of
 from perfconform.common.versions import Release, dotted, series
-from perfconform.converters.scenarios import load_scenarios
-from perfconform.readers.fixtures import load_fixtures
-from perfconform.recorders.scenarios.load import load_shipped
 from perfconform.results.known_failures import scope
 from perfconform.results.known_failures.entry import JUDGED, KnownFailure, apply
 from perfconform.results.known_failures.listing import Listing
 from perfconform.results.result import UNDECIDED, Case, Outcome, Result
 from perfconform.results.selection import Selection, is_within
 
+ShippedScenarios = Callable[[str], list[str]]
+"""Gives the names of the scenarios or fixtures in which a rule can have a result."""
 
-def updated(listing: Listing, results: Sequence[Result], others: Sequence[KnownFailure]) -> Listing:
+
+def updated(
+    listing: Listing,
+    results: Sequence[Result],
+    others: Sequence[KnownFailure],
+    shipped_scenarios: ShippedScenarios,
+) -> Listing:
     """`results` are as judged, before any known failure applies. `others` are in other files."""
-    run = _Run(results, listing.written_on)
+    run = _Run(results, listing.written_on, shipped_scenarios)
     kept = [part for entry in listing.entries for part in _still_failing(entry, run)]
     new = _new_entries(run, [*others, *kept], listing.entries)
     kernels = {series(result.kernel) for result in run.judged} - {()}
@@ -28,8 +32,13 @@ def updated(listing: Listing, results: Sequence[Result], others: Sequence[KnownF
 
 
 class _Run:
-    def __init__(self, results: Sequence[Result], written_on: frozenset[Release]) -> None:
-        self.written_on = written_on
+    def __init__(
+        self,
+        results: Sequence[Result],
+        written_on: frozenset[Release],
+        shipped_scenarios: ShippedScenarios,
+    ) -> None:
+        self.written_on, self.shipped_scenarios = written_on, shipped_scenarios
         self.judged = [result for result in results if result.outcome in JUDGED]
         self._decided: dict[tuple[str, str], set[Release]] = defaultdict(set)
         for result in results:
@@ -80,18 +89,10 @@ def _globs_without(globs: Sequence[str], fixed: set[str], rule: str, run: _Run) 
         if not any(fnmatchcase(name, pattern) for name in fixed):
             left.append(pattern)
         elif pattern not in map(glob.escape, fixed):
-            not_run = set(_shipped_scenarios(rule)) - {result.scenario for result in run.judged}
+            not_run = set(run.shipped_scenarios(rule)) - {result.scenario for result in run.judged}
             names = not_run | {result.scenario for result in run.judged if result.rule == rule}
             left += (glob.escape(n) for n in sorted(names - fixed) if fnmatchcase(n, pattern))
     return tuple(dict.fromkeys(left))
-
-
-def _shipped_scenarios(rule: str) -> list[str]:
-    if rules_by_id()[rule] in rules_of("reader"):
-        return [fixture.name for fixture in load_fixtures()]
-    if rules_by_id()[rule] in rules_of("converter"):
-        return [scenario.name for scenario in load_scenarios()]
-    return [scenario.name for scenario in load_shipped()]
 
 
 def _narrowed(entry: KnownFailure, results: Sequence[Result], run: _Run) -> Selection | None:

@@ -9,8 +9,8 @@ from itertools import groupby
 
 import jinja2
 
-from perfconform.cli.shared.all_rules import rules_by_id
 from perfconform.common.text import count, printable
+from perfconform.results.registry import Registry
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result, status_of
 
@@ -54,7 +54,7 @@ class Cell:
         return [result for result in self.results if result.outcome is Outcome.PASS]
 
 
-def render(results: Sequence[Result]) -> str:
+def render(results: Sequence[Result], rules: Registry) -> str:
     kernels = digest.by(lambda result: (result.target, result.kernel), results)
     columns = {place: digest.by(digest.subject, own) for place, own in kernels.items()}
     subjects = {name: own for column in columns.values() for name, own in column.items()}
@@ -73,7 +73,7 @@ def render(results: Sequence[Result]) -> str:
         groups={group: list(names) for group, names in groupby(scenarios, _group)},
         cells=cells,
         host_data=any(result.on_host for result in results),
-        rules=rules_by_id(),
+        rules=rules.by_name,
         marks=MARKS,
         digest=digest,
         count=count,

@@ -9,7 +9,7 @@ from pathlib import Path
 from docker.types import Mount
 
 import perfconform
-from perfconform.recorders.scenarios.model import ENTRY_POINT
+from perfconform.evidence.conditions import ENTRY_POINT
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/ld.so.cache")
 _ENGINES_OWN = ("/proc", "/sys", "/dev", "/run")

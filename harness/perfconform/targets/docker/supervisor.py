@@ -15,7 +15,7 @@ import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from perfconform.agent import engine, linux, python_command, serve
+from perfconform.agent import docker, linux, python_command, serve
 from perfconform.common.errors import HarnessError
 from perfconform.targets.docker.connection import ENGINE_ERRORS, connect
 from perfconform.targets.docker.containers import Containers
@@ -37,11 +37,11 @@ def main(mailbox: Path, log_path: str) -> None:
             connection = undo.enter_context(connect(log, mailbox))
             about = {"version": connection.api.version()["Version"], "notice": connection.notice}
         except (HarnessError, *ENGINE_ERRORS) as error:
-            _publish(mailbox / engine.ABOUT, {"error": str(error)})
+            _publish(mailbox / docker.ABOUT, {"error": str(error)})
             return
-        _publish(mailbox / engine.ABOUT, about)
+        _publish(mailbox / docker.ABOUT, about)
         containers = undo.enter_context(closing(Containers(connection.api)))
-        listener = undo.enter_context(engine.listen(str(mailbox / engine.SOCKET)))
+        listener = undo.enter_context(docker.listen(str(mailbox / docker.SOCKET)))
         command = python_command("serve", str(mailbox), str(mailbox / "stage"))
         agent = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         undo.callback(agent.kill)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from perfconform.agent import engine, waiting
+from perfconform.agent import docker, waiting
 from perfconform.common.errors import HarnessError
 from perfconform.targets.local import LocalTarget, why_not_local
 
@@ -16,7 +16,7 @@ class DockerTarget(LocalTarget):
     def _start_agent(self, mailbox: Path) -> None:
         if reason := why_not_local():
             raise HarnessError(f"{reason}; run --docker as root")
-        self.engine_socket = str(mailbox / engine.SOCKET)
+        self.engine_socket = str(mailbox / docker.SOCKET)
         self.console_log.write_bytes(b"")
         with self.console_log.open("ab") as log:
             self._agent = subprocess.Popen(
@@ -27,8 +27,8 @@ class DockerTarget(LocalTarget):
                 start_new_session=True,
             )
         self._cleanup.callback(self._end_agent)
-        self._wait_for(mailbox / engine.ABOUT, self.patience * 4)
-        about = json.loads((mailbox / engine.ABOUT).read_text())
+        self._wait_for(mailbox / docker.ABOUT, self.timeout * 4)
+        about = json.loads((mailbox / docker.ABOUT).read_text())
         if "error" in about:
             where = f"; see {self.console_log}" if self.console_log.stat().st_size else ""
             raise HarnessError(about["error"] + where)
@@ -41,5 +41,5 @@ class DockerTarget(LocalTarget):
         try:
             self._agent.wait()
         except KeyboardInterrupt:
-            waiting.until(lambda: self._agent.poll() is not None, self.patience)
+            waiting.until(lambda: self._agent.poll() is not None, self.timeout)
             raise

@@ -13,7 +13,7 @@ from perfconform_images import Kernel
 
 class VmTarget(Target):
     in_vm = True
-    patience = 90
+    timeout = 90
 
     def __init__(self, console_log: Path, kernel: Kernel, visible: Sequence[Path]) -> None:
         super().__init__(console_log)

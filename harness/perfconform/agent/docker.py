@@ -1,12 +1,16 @@
-"""Asking for containers. The Docker SDK stays on the other side, in `perfconform.engine`."""
+"""The agent's side of the Docker target. It asks `targets.docker`, which has the SDK, by socket."""
 
 import json
 import os
+import shutil
 import socket
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from perfconform.agent import StagingError
+from perfconform.agent import AgentError, procfs, python_command, waiting
+from perfconform.agent.job import Job
+from perfconform.evidence.names import EVIDENCE
 from perfconform.evidence.schema import Container
 
 SOCKET = "engine.sock"
@@ -29,12 +33,37 @@ def ask(path: str, request: str, **arguments: object) -> Any:
         peer.sendall(json.dumps([request, arguments]).encode() + b"\n")
         answer = json.loads(lines.readline() or '{"error": "the connection was closed"}')
     if "error" in answer:
-        raise StagingError(f"Docker: {answer['error']}")
+        raise AgentError(f"Docker: {answer['error']}")
     return answer["value"]
 
 
 def describe(path: str, id: str, role: str, from_inside: bool = False) -> Container:
     return Container(**ask(path, "describe", id=id, role=role, from_inside=from_inside))
+
+
+def contain(job: Job, workdir: str, answer: Path) -> None:
+    """Have a second agent do the job, as the first process of a container."""
+    id, pid = ask(
+        job.engine_socket,
+        "start",
+        command=python_command("serve", workdir, str(answer), function="run_in_container"),
+        writable=[str(answer.parent)],
+        shares={},
+        admin=True,
+        for_recorder=True,
+    )
+    answer.with_suffix(".container").symlink_to(id)
+    waiting.until(lambda: not procfs.process_of(pid), job.deadline)
+    if not (answer / EVIDENCE).exists():
+        last_words = ask(job.engine_socket, "last_words", id=id)
+        raise AgentError(f"the agent did not run in its container: {last_words}")
+
+
+def clear(job: Job, workdir: str) -> None:
+    """Remove a job's containers, and its files: here they are on no tmpfs of its own."""
+    ask(job.engine_socket, "clear")
+    shutil.rmtree(workdir)
+    os.mkdir(workdir)
 
 
 def _at(path: str, use: Callable[[str], None]) -> None:

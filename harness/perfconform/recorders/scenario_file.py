@@ -6,13 +6,19 @@ from pathlib import Path
 from perfconform.common import shipped, yamlfile
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Fields, Value
+from perfconform.evidence.conditions import NAMES_ROLES, WORKLOAD, Options
 from perfconform.files import rules as file
 from perfconform.recorders import rules as recording
 from perfconform.recorders.scenarios import flags
-from perfconform.recorders.scenarios.flags import Options
-from perfconform.recorders.scenarios.model import TOOLS, WORKLOAD, Container, Sandbox, Scenario
-from perfconform.recorders.scenarios.steps import Script
+from perfconform.recorders.scenarios.model import Scenario
+from perfconform.recorders.scenarios.script import Role, Script
+from perfconform.recorders.scenarios.steps import read_steps
+from perfconform.results.registry import Registry
 
+RULES = Registry([*file.RULES, *recording.RULES])
+"""The rules that a scenario can name."""
+
+_TOOLS = ("report", "top")
 _KEYS = (
     *("name", "summary", "rules", "warns"),
     *("before", "record", "workload", "mid-scan", "paused", "during", "stop"),
@@ -37,29 +43,31 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         fields["name"].fail("a scenario's name is letters, digits, dots, - and _")
 
     script = Script()
-    before = script.read(fields.each("before"), recording=False)
+    before = tuple(read_steps(script, fields.each("before")))
+    script.recording = True
     record = tuple(_options(line, script) for line in fields["record"].each())
     workload, workload_fields = _workload(fields, record)
     mid_scan = _section(fields, "mid-scan", ("hold", "steps"))
     hold = tuple(map(script.living, mid_scan["hold"].each())) if mid_scan else ()
-    held = script.read(mid_scan.each("steps"), recording=True)
+    held = tuple(read_steps(script, mid_scan.each("steps")))
     workload_starts = "starts" not in workload_fields or workload_fields.boolean("starts")
     if workload and workload_starts:
-        script.add(WORKLOAD)
+        script.roles[WORKLOAD] = Role(WORKLOAD)
     config = _section(fields, "perfconfig", ("text", "foreign"))
-    rule_ids = [rule.id for rule in (*file.RULES, *recording.RULES)]
 
     scenario = Scenario(
         name=name,
         summary=" ".join(fields.text("summary").split()),
         text=text,
         record=record,
-        rules=tuple(rule.choice(rule_ids, "rule") for rule in fields.each("rules")),
+        rules=tuple(
+            RULES.by_name[v.choice(RULES.by_name, "rule")].id for v in fields.each("rules")
+        ),
         before=before,
         hold=hold,
         held=held,
-        paused=script.read(fields.each("paused"), recording=True),
-        during=script.read(fields.each("during"), recording=True),
+        paused=tuple(read_steps(script, fields.each("paused"))),
+        during=tuple(read_steps(script, fields.each("during"))),
         workload=workload,
         workload_starts=workload_starts,
         workload_status=(
@@ -77,7 +85,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         perfconfig=config["text"].text() if config else None,
         foreign_perfconfig=config.boolean("foreign"),
         in_container=fields.boolean("in-container"),
-        show=tuple(dict.fromkeys(tool.choice(TOOLS, "tool") for tool in fields.each("show"))),
+        show=tuple(dict.fromkeys(tool.choice(_TOOLS, "tool") for tool in fields.each("show"))),
         force=fields.boolean("force"),
     )
     _check_containers(scenario, fields)
@@ -86,7 +94,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
 
 
 def _check_containers(scenario: Scenario, fields: Fields) -> None:
-    if scenario.in_container and any(isinstance(s, Container | Sandbox) for s in scenario.steps):
+    if scenario.in_container and scenario.starts_containers(given_an_engine=True):
         fields["in-container"].fail("a scenario that is in a container cannot start others")
     if scenario.needs_engine and not scenario.can_use_engine:
         key = (
@@ -124,7 +132,7 @@ def _options(value: Value, script: Script) -> Options:
         parsed = flags.parse(value.text())
     except ValueError as error:
         value.fail(str(error))
-    for feature in flags.NAMES_ROLES:
+    for feature in NAMES_ROLES:
         for role in parsed.values(feature):
             script.living(value, role)
     return parsed

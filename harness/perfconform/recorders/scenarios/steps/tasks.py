@@ -1,0 +1,185 @@
+"""The steps of a task's life: its birth, its name, where it runs, and its end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from perfconform.common.text import as_bytes, as_text
+from perfconform.common.yamlfile import Fields, Value
+from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
+from perfconform.perfdata import RecordType
+from perfconform.recorders.scenarios.script import MAX_NAME, Script, file_name, task_name
+from perfconform.recorders.scenarios.steps.base import Step
+from perfconform.recorders.scenarios.world import CHILDREN, World
+
+NAMESPACES = (*SLOTS, "time")
+
+
+@dataclass(frozen=True)
+class Birth(Step):
+    records = RecordType.FORK, RecordType.NAMESPACES
+
+    parent: str
+
+    @property
+    def performer(self) -> str:
+        return self.parent
+
+    def apply(self, world: World) -> None:
+        parent = world[self.parent]
+        namespaces = parent.namespaces | {"pid": parent.namespaces[CHILDREN]}
+        world[self.role] = replace(parent, namespaces=namespaces)
+
+
+@dataclass(frozen=True)
+class Process(Birth):
+    verb = "process"
+    keys = "parent", "name", "namespaces"
+
+    namespaces: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        parent = script.acting(fields["parent"]) if "parent" in fields else STAGE
+        namespaces = tuple(v.choice(NAMESPACES, "namespace") for v in fields.each("namespaces"))
+        if namespaces:
+            script.require_admin(role, parent)
+        child = script.new(role, script.roles[parent])
+        script.roles[child].own_mounts |= "mnt" in namespaces
+        return named(cls(child, parent, namespaces), fields)
+
+    def apply(self, world: World) -> None:
+        super().apply(world)
+        own = world[self.role].namespaces
+        own |= {kind: world.new_namespace() for kind in self.namespaces}
+        own[CHILDREN] = own["pid"]
+
+
+@dataclass(frozen=True)
+class Thread(Birth):
+    verb = "thread"
+    keys = "in", "name"
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        creator = script.acting(fields["in"])
+        own = script.roles[creator]
+        return named(cls(script.new(role, own, own.leader), creator), fields)
+
+
+@dataclass(frozen=True)
+class Crowd(Step):
+    """The role gets children that do nothing but exist."""
+
+    verb = "crowd"
+    keys = "processes", "processes-in-vm", "threads"
+
+    processes: int
+    processes_in_vm: int
+    threads: int
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        if script.recording:
+            fields.owner.fail("a crowd belongs under `before`")
+        yield from Process.read(script, role, fields)
+        processes = fields["processes"].integer(1, 10_000)
+        in_vm = fields.get("processes-in-vm", fields["processes"]).integer(1, 10_000)
+        yield cls(role.text(), processes, in_vm, fields["threads"].integer(1, 10_000))
+
+
+@dataclass(frozen=True)
+class Rename(Step):
+    verb = "rename"
+    keys = "to", "times"
+    records = (RecordType.COMM,)
+
+    name: str
+    times: int = 1
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        times = fields["times"].integer(1, 100_000) if "times" in fields else 1
+        yield cls(script.acting(role), task_name(fields["to"]), times)
+
+    @property
+    def amount(self) -> int:
+        return self.times
+
+    def apply(self, world: World) -> None:
+        world[self.role].name = self.name
+
+
+def named(birth: Step, fields: Fields) -> Iterator[Step]:
+    """A new actor's first step is to name itself."""
+    yield birth
+    yield Rename(
+        birth.role, task_name(fields["name"]) if "name" in fields else birth.role[:MAX_NAME]
+    )
+
+
+@dataclass(frozen=True)
+class Exec(Step):
+    verb = "exec"
+    keys = ("name",)
+    records = RecordType.COMM, RecordType.MMAP2
+
+    name: str
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        own = script.roles[name := script.acting(role)]
+        if script.threads(name) != [own.leader]:
+            role.fail(f"{name} has other threads; only a process with one thread can exec here")
+        own.inert = "has called exec"
+        yield cls(name, file_name(fields["name"]))
+
+    def apply(self, world: World) -> None:
+        world[self.role].name = as_text(as_bytes(self.name)[:MAX_NAME])
+
+
+@dataclass(frozen=True)
+class Exit(Step):
+    verb = "exit"
+    records = (RecordType.EXIT,)
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        leaving = script.living(role)
+        if leaving in (STAGE, WORKLOAD):
+            role.fail(f"{leaving} lives until the recording ends")
+        for name, other in script.roles.items():
+            if leaving in (other.container, other.pids_of) and name != leaving and not other.exited:
+                role.fail(f"{name} would end with the container {leaving}; let it exit first")
+        script.roles[leaving].exited = True
+        yield cls(leaving)
+
+    def apply(self, world: World) -> None:
+        world[self.role].container = None
+
+
+@dataclass(frozen=True)
+class Pin(Step):
+    verb = "pin"
+    keys = ("cpu",)
+
+    cpu: int
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        yield cls(script.acting(role), fields["cpu"].integer(0, 8191))
+
+
+@dataclass(frozen=True)
+class Spin(Step):
+    verb = "spin"
+    keys = ("milliseconds",)
+
+    milliseconds: int
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        yield cls(script.acting(role), fields["milliseconds"].integer(1, 10_000))
+
+    @property
+    def amount(self) -> int:
+        return self.milliseconds
