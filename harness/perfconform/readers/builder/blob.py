@@ -1,6 +1,5 @@
 """A file being written, in which every field has a label, so that a description can damage it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -97,7 +96,8 @@ class Blob:
             self.raw(label, self._scalar(kind, value))
 
     def _scalar(self, kind: str, value: Any) -> bytes:
-        base, size = re.findall(r"(\D+)(\d*)", kind)[0]
+        base = kind.rstrip("0123456789")
+        size = kind.removeprefix(base)
         if base == "u":
             return int(value).to_bytes(int(size) // 8, self.order)
         data = _terminated(value) if base == "text" else bytes.fromhex(value)

@@ -12,6 +12,7 @@ from perfconform.readers.builder.records import FIRST_USER_TYPE, RecordWriter, f
 
 MAGIC = int.from_bytes(b"PERFILE2", "little")
 FILE_HEADER_SIZE, PIPE_HEADER_SIZE, SECTION_SIZE, FEATURE_BITS = 104, 16, 16, 256
+FIRST_ATTR_SIZE = 64
 MAIN_FILE = "data"
 
 
@@ -95,7 +96,7 @@ class Recording:
         bits = self._description["word_size"]
         bitmap = sum(1 << bit_of(name) for name in self._features.names)
         words = [(bitmap >> shift) % (1 << bits) for shift in range(0, FEATURE_BITS, bits)]
-        entry = self._events[0]["size"] + SECTION_SIZE
+        entry = (self._events[0]["size"] if self._events else FIRST_ATTR_SIZE) + SECTION_SIZE
         with blob.scope("header"):
             start = {"magic": MAGIC, "size": FILE_HEADER_SIZE, "attr_size": entry}
             blob.write("magic:u64 size:u64 attr_size:u64", start)
@@ -103,8 +104,11 @@ class Recording:
                 _reserve_section(blob, section)
             blob.write(f"features:u{bits}[]", {"features": words})
 
-    def _write_records(self, blob: Blob, described: list[Values]) -> None:
+    def _write_records(self, blob: Blob, described: list[Values] | bytes) -> None:
         """perf compresses what it drains from the kernel, but not its own records."""
+        if isinstance(described, bytes):
+            blob.raw("records", described)
+            return
         records = [(name, fields or {}) for entry in described for name, fields in entry.items()]
         compression = self._description.get("compression")
         stream = zstandard.ZstdCompressor(level=1).compressobj()
