@@ -1,128 +1,127 @@
-"""Small perf.data files, written without the reader's tables."""
+"""Small perf.data files for the tests of both packages, from parts that a test can spoil.
+
+The fixture builder writes every layout. Events, records and features are given in its language,
+which suites/perfconform_suites/reading/descriptions/README.md describes.
+"""
 
 import io
 import struct
-from dataclasses import dataclass
+from functools import cache
 
 import zstandard
 
 from perfconform.files.check import check_file
+from perfconform.readers.builder.blob import Blob
+from perfconform.readers.builder.container import MAIN_FILE, Recording
+from perfconform.readers.builder.events import write_attr
+from perfconform.readers.builder.features import FeatureWriter, bit_of
+from perfconform.readers.builder.records import RecordWriter, framed
 
-IP, TID, TIME, READ, CALLCHAIN, ID, CPU, IDENTIFIER = 1, 2, 4, 16, 32, 64, 128, 1 << 16
-BRANCH_STACK = 1 << 11
-USUAL = IDENTIFIER | IP | TID | TIME | CALLCHAIN | CPU
-SAMPLE_ID_ALL_BIT, WRITE_BACKWARD_BIT = 18, 27
+USUAL = "IDENTIFIER IP TID TIME CALLCHAIN CPU"
+NO_PID = 2**32 - 1
 
 NSFS = 4
 INITIAL = [0xF0000098, 0xEFFFFFFE, 0xEFFFFFFF, 0xEFFFFFFC, 0xEFFFFFFD, 0xF0000001, 0xEFFFFFFB]
 SLOTS = [(NSFS, inode) for inode in INITIAL]
 
+SLEEP = {"misc": 2, "pid": NO_PID, "build_id": bytes(range(20)).hex(), "filename": "/bin/sleep"}
+FEATURES = {
+    "build_id": [SLEEP],
+    "hostname": "host",
+    "nrcpus": {"cpus_available": 2, "cpus_online": 2},
+    "cmdline": ["perf", "record"],
+}
+ZSTD = {"version": 0, "type": 1, "level": 1, "ratio": 3, "mmap_len": 528384}
+TICK = (
+    "name: tick\nID: 300\nformat:\n"
+    "\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:0;\n"
+    "\tfield:__data_loc char[] path;\toffset:24;\tsize:4;\tsigned:1;\n"
+)
+FORMATS = {"sched": [TICK]}
 
-def padded(text, size=8):
-    return text + bytes(size - len(text) % size)
+
+def event(sample_type=USUAL, **attr):
+    usual = {"type": 1, "size": 128, "config": 0, "sample_period": 4000, "flags": ["sample_id_all"]}
+    return usual | {"name": "cpu-clock", "ids": [11, 12], "sample_type": sample_type.split()} | attr
 
 
-@dataclass
 class Builder:
-    """Records for events with the `USUAL` sample_type, in the byte order `<` or `>`."""
+    """Bytes in the order `<` or `>`. `overwrite` holds wrong numbers, by their fields' labels."""
 
-    order: str = "<"
+    def __init__(self, order="<", events=None, features=FEATURES):
+        self.order = order
+        self.byte_order = "little" if order == "<" else "big"
+        self.events = [event()] if events is None else events
+        self.features = features
+
+    def with_events(self, *events):
+        return Builder(self.order, list(events), self.features)
 
     def pack(self, code, *values):
         return struct.pack(self.order + code, *values)
 
-    def attr(self, sample_type=USUAL, *, type=1, config=0, size=128, read_format=0, flags=None):
-        bits = [SAMPLE_ID_ALL_BIT] if flags is None else flags
-        word = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
-        fields = self.pack("IIQQQQQ", type, size, config, 4000, sample_type, read_format, word)
-        return fields.ljust(size, b"\0")
+    def attr(self, overwrite=None):
+        blob = Blob(self.byte_order)
+        write_attr(blob, self.events[0])
+        return _overwritten(blob, overwrite)
 
-    def record(self, type, body=b"", misc=0, size=None):
-        return self.pack("IHH", type, misc, 8 + len(body) if size is None else size) + body
+    def feature(self, name, value=True):
+        blob = Blob(self.byte_order)
+        FeatureWriter({"events": self.events, "features": {name: value}}).write(blob, name)
+        return bytes(blob.data)
 
-    def trailer(self, time=0, id=0, cpu=0):
-        return self.pack("iiQIIQ", 0, 0, time, cpu, 0, id)
+    def record(self, name, /, overwrite=None, **fields):
+        blob = Blob(self.byte_order)
+        RecordWriter(self.events).write(blob, name, fields)
+        return _overwritten(blob, overwrite, f"{name}.1.body.")
 
-    def sample(self, time=100, *, id=11, pid=7, cpu=0, chain=(1, 2), nr=None, extra=b"", misc=2):
-        body = self.pack("QQiiQII", id, 0x401000, pid, pid, time, cpu, 0)
-        body += self.pack(f"Q{len(chain)}Q", len(chain) if nr is None else nr, *chain)
-        return self.record(9, body + extra, misc)
+    def frame(self, type, body=b"", misc=0, size=None):
+        """A record header before any bytes at all."""
+        return _header(self.byte_order, type, misc, 8 + len(body) if size is None else size) + body
 
-    def comm(self, name=b"sleep", *, pid=7, tid=None, text=None, **trailer):
-        body = self.pack("ii", pid, pid if tid is None else tid) + (text or padded(name))
-        return self.record(3, body + self.trailer(**trailer))
+    def sample(self, time=100, *, pid=7, chain=(1, 2), nr=None, **fields):
+        usual = {"ip": 0x401000, "pid": pid, "tid": pid, "time": time, "cpu": 0, "callchain": chain}
+        return self.record("SAMPLE", {"callchain-count": nr}, **usual | fields)
 
-    def fork(self, pid=7, tid=None, **trailer):
-        body = self.pack("iiiiQ", pid, 1, tid or pid, 1, 0)
-        return self.record(7, body + self.trailer(**trailer), 0x2000)
+    def of_task(self, name, /, *, pid=7, id=0, **fields):
+        """With no time and no id, it is a synthesized record."""
+        return self.record(name, **{"pid": pid, "tid": pid, "sample_id": {"id": id}} | fields)
 
-    def mmap2(self, path=b"/bin/sleep", *, pid=7, addr=0x400000, build_id_size=None, **trailer):
-        identity = self.pack("IIQQ", 8, 1, 1234, 0)
-        if build_id_size is not None:
-            identity = bytes([build_id_size, 0, 0, 0]) + bytes(range(20))
-        body = self.pack("iiQQQ", pid, pid, addr, 0x1000, 0) + identity + self.pack("II", 5, 2)
-        misc = 2 if build_id_size is None else 0x4002
-        return self.record(10, body + padded(path) + self.trailer(**trailer), misc)
+    def comm(self, name="sleep", **fields):
+        return self.of_task("COMM", comm=name, **fields)
 
-    def namespaces(self, slots=SLOTS, *, pid=7, nr=None, **trailer):
-        body = self.pack("iiQ", pid, pid, len(slots) if nr is None else nr)
-        body += b"".join(self.pack("QQ", *slot) for slot in slots)
-        return self.record(16, body + self.trailer(**trailer))
+    def fork(self, **fields):
+        return self.of_task("FORK", **{"ppid": 1, "ptid": 1, "time": 0, "misc": 0x2000} | fields)
+
+    def mmap2(self, path="/bin/sleep", *, addr=0x400000, **fields):
+        place = {"addr": addr, "len": 0x1000, "pgoff": 0, "prot": 5, "flags": 2}
+        file = {"maj": 8, "min": 1, "ino": 1234, "ino_generation": 0, "filename": path}
+        return self.of_task("MMAP2", **place, **file, **fields)
+
+    def namespaces(self, slots=SLOTS, *, nr=None, **fields):
+        fields["namespaces"] = [{"dev": dev, "inode": inode} for dev, inode in slots]
+        return self.of_task("NAMESPACES", overwrite={"namespaces-count": nr}, **fields)
 
     def round(self):
-        return self.record(68)
+        return self.record("FINISHED_ROUND")
 
     def init(self):
-        return self.record(82)
+        return self.record("FINISHED_INIT")
 
     def id_index(self, *ids, nr=None):
-        entries = b"".join(self.pack("QQqq", id, 0, 0, -1) for id in ids)
-        return self.record(69, self.pack("Q", len(ids) if nr is None else nr) + entries)
+        entries = [{"id": id, "idx": 0, "cpu": 0, "tid": 2**64 - 1} for id in ids]
+        return self.record("ID_INDEX", {"entries-count": nr}, entries=entries)
 
     def auxtrace(self, payload):
-        return self.record(71, self.pack("QQQIiiI", len(payload), 0, 0, 0, -1, 0, 0)) + payload
+        fields = {"offset": 0, "reference": 0, "idx": 0, "tid": NO_PID, "cpu": 0}
+        return self.record("AUXTRACE", {"payload-count": len(payload)}, **fields) + payload
 
-    def compressed(self, data, *, type=83, piece=1 << 15):
+    def compressed(self, data, *, name="COMPRESSED2", piece=1 << 15):
         """Containers for one zstd frame that never ends, as perf writes it."""
         stream = zstandard.ZstdCompressor().compressobj()
         packed = stream.compress(data) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
         parts = [packed[at : at + piece] for at in range(0, len(packed), piece)]
-        if type == 83:
-            parts = [self.pack("Q", len(p)) + p + bytes(-len(p) % 8) for p in parts]
-        return b"".join(self.record(type, part) for part in parts)
-
-    def string(self, text):
-        return self.pack("I", len(padded(text, 16))) + padded(text, 16)
-
-    def strings(self, *texts):
-        return self.pack("I", len(texts)) + b"".join(map(self.string, texts))
-
-    def build_id(self, path=b"/bin/sleep", *, id=bytes(range(20)), size=None):
-        body = self.pack("i", -1) + id + bytes([20, 0, 0, 0]) + padded(path) + bytes(4)
-        return self.record(0, body, 0x8002, size)
-
-    def event_desc(self, *events):
-        parts = [
-            attr + self.pack("I", len(ids)) + self.string(name) + self.pack(f"{len(ids)}Q", *ids)
-            for attr, ids, name in events
-        ]
-        return self.pack("II", len(events), 128) + b"".join(parts)
-
-    def zstd_feature(self, type=1):
-        return self.pack("5I", 0, type, 1, 3, 528384)
-
-    def tracing_data(self, id=300):
-        def sized(text):
-            return self.pack("Q", len(text)) + text
-
-        text = b"name: tick\nID: %d\nformat:\n" % id
-        text += b"\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:0;\n"
-        text += b"\tfield:__data_loc char[] path;\toffset:24;\tsize:4;\tsigned:1;\n"
-        data = b"\x17\x08Dtracing0.6\0" + bytes([self.order == ">", 8]) + self.pack("I", 4096)
-        data += b"header_page\0" + sized(b"page") + b"header_event\0" + sized(b"event")
-        data += self.pack("II", 0, 1) + b"sched\0" + self.pack("I", 1) + sized(text)
-        data += self.pack("II", 0, 0) + sized(b"")
-        return data + bytes(-len(data) % 8)
+        return b"".join(self.record(name, data=part.hex()) for part in parts)
 
     def usual_records(self):
         return [
@@ -137,50 +136,38 @@ class Builder:
             self.round(),
         ]
 
-    def usual_features(self):
-        return {
-            2: self.build_id(),
-            3: self.string(b"host"),
-            7: self.pack("II", 2, 2),
-            11: self.strings(b"perf", b"record"),
-        }
-
-    def file(self, records=None, *, attrs=None, features=None, entry=None):
-        """`attrs` is a list of (attribute, ids). `features` are added to the usual ones."""
-        data, attrs, features = self._parts(records, attrs, features)
-        entry = entry or len(attrs[0][0] if attrs else self.attr())
-        ids, table = b"", b""
-        for attr, own in attrs:
-            table += attr.ljust(entry, b"\0")[:entry] + self.pack(
-                "QQ", 104 + len(ids), 8 * len(own)
-            )
-            ids += self.pack(f"{len(own)}Q", *own)
-        data_at = 104 + len(ids) + len(table)
-        at, index = data_at + len(data) + 16 * len(features), b""
-        for body in features.values():
-            index += self.pack("QQ", at, len(body))
-            at += len(body)
-        bitmap = sum(1 << bit for bit in features)
-        header = self._magic() + self.pack("QQQQ", 104, entry + 16, 104 + len(ids), len(table))
-        header += self.pack("QQQQ", data_at, len(data), 0, 0)
-        header += self.pack("4Q", *(bitmap >> 64 * word & 2**64 - 1 for word in range(4)))
-        return header + ids + table + data + index + b"".join(features.values())
-
-    def pipe(self, records=None, *, attrs=None, features=None):
-        data, attrs, features = self._parts(records, attrs, features)
-        head = [self.record(64, attr + self.pack(f"{len(ids)}Q", *ids)) for attr, ids in attrs]
-        for bit, body in features.items():
-            head.append(self.record(80, self.pack("Q", bit) + body + bytes(-len(body) % 8)))
-        return self._magic() + self.pack("Q", 16) + b"".join(head) + data
-
-    def _parts(self, records, attrs, features):
+    def file(self, records=None, *, features=None, overwrite=None, **description):
+        """`features` change the builder's own. None removes one, and bytes go in as they are."""
+        described = {}
+        for name, value in (self.features | (features or {})).items():
+            if isinstance(value, bytes):
+                described[bit_of(name)] = value.hex()
+            elif value is not None:
+                described[name] = value
         data = b"".join(self.usual_records() if records is None else records)
-        attrs = [(self.attr(), [11, 12])] if attrs is None else attrs
-        features = self.usual_features() | (features or {})
-        return data, attrs, {bit: b for bit, b in sorted(features.items()) if b is not None}
+        form = {"mode": "file", "byte_order": self.byte_order, "word_size": 64} | description
+        recording = Recording(
+            form | {"events": self.events, "features": described, "records": data}
+        )
+        return _overwritten(recording.files[MAIN_FILE], overwrite)
 
-    def _magic(self):
-        return b"PERFILE2" if self.order == "<" else b"2ELIFREP"
+    def pipe(self, records=None, **options):
+        return self.file(records, mode="pipe", **options)
+
+
+@cache
+def _header(byte_order, type, misc, size):
+    blob = Blob(byte_order)
+    with framed(blob, type, misc):
+        pass
+    return _overwritten(blob, {"size": size})
+
+
+def _overwritten(blob, numbers, scope=""):
+    for label, number in (numbers or {}).items():
+        if number is not None:
+            blob.set(scope + label, number)
+    return bytes(blob.data)
 
 
 def patched(data, at, new):

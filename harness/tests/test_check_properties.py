@@ -3,34 +3,37 @@
 import io
 import itertools
 import tracemalloc
+from functools import cache
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from perfdata_builder import Builder, broken, check, findings, patched
+from perfdata_builder import FORMATS, ZSTD, Builder, broken, check, event, findings, patched
 
 import perfconform
 from perfconform.files.check import check_file
 from perfconform.files.diff import differences, outline
 from perfconform.perfdata.framing import Splitter
+from perfconform.readers.builder import blob, tracing
 from perfconform.results.rule import Level
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=250)
-orders = st.sampled_from("<>").map(Builder)
+orders = st.sampled_from([Builder("<"), Builder(">")])
 EXTREMES = [0, 1, 4, 7, 8, 9, 64, 81, 0xFFFF, 2**31, 2**32 - 1, 2**61, 2**63, 2**64 - 8, 2**64 - 1]
 
 
+@cache
+@patch.object(blob, "STRING_ALIGNMENT", 16)
+@patch.object(tracing, "PAGE_HEADER", "page")
 def rich(b, mode):
+    """Any byte of it may be cut or changed, so it has little padding and little free text."""
     records = [
         *b.usual_records(),
         b.auxtrace(bytes(16)),
         b.compressed(b.sample(200) + b.comm(time=210), piece=40),
     ]
-    features = {
-        1: b.tracing_data(),
-        12: b.event_desc((b.attr(), [11, 12], b"cpu-clock")),
-        27: b.zstd_feature(),
-    }
+    features = {"tracing_data": FORMATS, "event_desc": True, "compressed": ZSTD}
     return getattr(b, mode)(records, features=features)
 
 
@@ -80,7 +83,7 @@ def test_a_long_stream_takes_little_memory(kind):
     samples = b.sample(chain=range(100)) * 1200
     megabyte = b.auxtrace(samples) if kind == "payloads" else samples
     body = b.compressed(megabyte * 60) if kind == "compressed" else megabyte * 120
-    report, peak = check_and_peak(io.BytesIO(b.pipe([body], features={27: b.zstd_feature()})))
+    report, peak = check_and_peak(io.BytesIO(b.pipe([], features={"compressed": ZSTD}) + body))
     assert not broken(report) and not report.incomplete
     assert peak < 50 << 20
 
@@ -121,10 +124,14 @@ def test_check_finds_whatever_damage_the_reader_does(data):
     words=st.lists(st.sampled_from([0, 0, 0, 1, 2, 4, 6, 8, 4 << 32, 2**61]), max_size=24),
 )
 def test_columns_and_records_agree_on_which_samples_fit(b, bits, read_format, branches, words):
-    attr = b.attr(sum(1 << bit for bit in bits), read_format=read_format)
-    attr = patched(patched(attr, 72, b.pack("QQ", branches, 3)), 96, b.pack("Q", 1))
-    samples = [b.record(9, b.pack(f"{n}Q", *words[:n])) for n in range(len(words) + 1)]
-    data = b.file(samples, attrs=[(attr, [])])
+    attr = {
+        "attrs.1.sample_type": sum(1 << bit for bit in bits),
+        "attrs.1.read_format": read_format,
+        "attrs.1.branch_sample_type": branches,
+    }
+    b = b.with_events(event(ids=[], sample_regs_user=3, sample_regs_intr=1))
+    samples = [b.frame(9, b.pack(f"{n}Q", *words[:n])) for n in range(len(words) + 1)]
+    data = b.file(samples, overwrite=attr)
     with perfconform.open(io.BytesIO(data)) as recording:
         misfits = sum(record.damaged or record.spare > 0 for record in recording.records())
     assert sum(1 + f.repeats for f in findings(check(data), "sample.layout")) == misfits
@@ -138,11 +145,11 @@ def test_columns_and_records_agree_on_which_samples_fit(b, bits, read_format, br
     chunk=st.integers(50, 5000),
 )
 def test_records_are_found_among_lookalikes_in_chunks_of_any_size(b, kinds, odd, chunk):
-    lookalikes = b.record(9, size=16) + b.record(68)
-    stretches = [[b.record(type, lookalikes * size)] * 20 for type, size in kinds]
-    records = [record for stretch in stretches for record in (*stretch, b.record(99, bytes(odd)))]
+    lookalikes = b.frame(9, size=16) + b.frame(68)
+    stretches = [[b.frame(type, lookalikes * size)] * 20 for type, size in kinds]
+    records = [record for stretch in stretches for record in (*stretch, b.frame(99, bytes(odd)))]
     stream = b"".join(records)
-    splitter = Splitter("little" if b.order == "<" else "big", 0, perfconform.Place, print)
+    splitter = Splitter(b.byte_order, 0, perfconform.Place, print)
     starts = [
         run.position + start
         for at in range(0, len(stream), chunk)
@@ -157,7 +164,7 @@ def test_records_are_found_among_lookalikes_in_chunks_of_any_size(b, kinds, odd,
 def test_counts_and_offsets_hold_across_windows(payload, tmp_path):
     b = Builder()
     samples = b.sample(chain=range(101)) * 4900
-    whole = b.pipe([samples, b.auxtrace(bytes(payload)), samples * 3])
+    whole = b"".join([b.pipe([]), samples, b.auxtrace(bytes(payload)), samples * 3])
     (tmp_path / "perf.data").write_bytes(whole + b.sample()[:-8])
     report = check_file(tmp_path / "perf.data")
     assert (report.counts[9], report.counts[71]) == (4 * 4900, 1)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from perfdata_builder import Builder
+from perfdata_builder import ZSTD, Builder
 
 from perfconform.cli import main
 from perfconform.cli.shared.all_rules import GROUPS
@@ -79,7 +79,7 @@ def test_another_kind_of_file_is_named(run, data, cause):
 
 
 def test_what_was_not_judged_is_said(run):
-    _, out, _ = run("check", "data", data=b.file([b.record(99)], features={24: b.pack("Q", 1)}))
+    _, out, _ = run("check", "data", data=b.file([b.frame(99)], features={"dir_format": 1}))
     assert "the whole directory" in out and "passed over: record types 99" in out
 
 
@@ -94,8 +94,8 @@ def test_what_cannot_be_opened(run):
 
 
 def test_text_from_the_file_cannot_reach_the_terminal(run):
-    escape = b"\x1b[2J\x07"
-    data = b.file([b.comm(escape)] * 2, features={5: b.string(escape)})
+    escape = "\x1b[2J\x07"
+    data = b.file([b.comm(escape)] * 2, features={"version": escape})
     _, out, _ = run("check", "\x1b", **{"\x1b": data})
     assert "\x1b" not in out and out.count(r"\x1b[2J") >= 2
 
@@ -108,7 +108,7 @@ def test_standard_input(data):
 
 def test_the_decompression_limit_and_its_flag(run, monkeypatch):
     monkeypatch.setattr(compression, "FREE_BYTES", 1 << 20)
-    bomb = b.file([b.compressed(b.sample() * 100_000)], features={27: b.zstd_feature()})
+    bomb = b.file([b.compressed(b.sample() * 100_000)], features={"compressed": ZSTD})
     status, _, err = run("check", "f", f=bomb)
     assert status == 3 and "--max-decompressed" in err
     status, out, _ = run("check", "--max-decompressed", "1G", "f")

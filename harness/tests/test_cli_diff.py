@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from perfdata_builder import CPU, NSFS, SLOTS, USUAL, Builder
+from perfdata_builder import NSFS, SLEEP, SLOTS, USUAL, Builder, event
 
 from perfconform.cli import main
 from perfconform.readers.fixtures import FIXTURES
@@ -30,25 +30,25 @@ def recording(run, *command):
         b.namespaces([(NSFS, 0xF0000100 + run), *SLOTS[1:]], pid=pid),
         b.mmap2(pid=pid, addr=run << 32, time=run, id=id),
         *[b.sample(1000 * run, id=id, pid=pid), b.round()] * run,
-        *[b.record(2, b.pack("QQ", id, 9) + b.trailer())] * (run - 1),
+        *[b.record("LOST", id=id, lost=9, sample_id={"id": 0})] * (run - 1),
     ]
     features = {
-        2: b.build_id() + b.build_id(b"/lib/libc.so") * (run - 1),
-        11: b.strings(b"perf", b"record", *command),
+        "build_id": [SLEEP] + [SLEEP | {"filename": "/lib/libc.so"}] * (run - 1),
+        "cmdline": ["perf", "record", *command],
         21: b.pack("QQ", run, 2 * run),
         29: b.pack("IIQQ", 1, 1, run, run),
     }
-    return b.file(records, attrs=[(b.attr(), [id])], features=features)
+    return b.with_events(event(ids=[id])).file(records, features=features)
 
 
 def test_two_runs_do_not_differ(diff):
-    first = recording(1, b"-o", b"1.data", b"-p", b"100")
-    second = recording(2, b"--output=2.data", b"-p200")
+    first = recording(1, "-o", "1.data", "-p", "100")
+    second = recording(2, "--output=2.data", "-p200")
     assert diff(first, second)[0] == 0
 
 
 def test_the_workloads_own_options_are_compared(diff):
-    assert diff(*(recording(1, b"--", b"cc", b"-o", name) for name in (b"x", b"y")))[0] == 1
+    assert diff(*(recording(1, "--", "cc", "-o", name) for name in ("x", "y")))[0] == 1
 
 
 @pytest.mark.parametrize(
@@ -57,17 +57,20 @@ def test_the_workloads_own_options_are_compared(diff):
         (Builder(">").file(), ("header", "byte order", "", "little", "big")),
         (b.pipe(), ("header", "mode", "", "file", "pipe")),
         (
-            b.file(attrs=[(b.attr(config=3), [11, 12])]),
+            b.with_events(event(config=3)).file(),
             ("attributes", "attribute 0", "config", 0, 3),
         ),
-        (b.file(features={3: None}), ("features", "HOSTNAME", "", '"host"', None)),
-        (b.file(features={7: b.pack("II", 2, 1)}), ("features", "NRCPUS", "nr_cpus_online", 2, 1)),
+        (b.file(features={"hostname": None}), ("features", "HOSTNAME", "", '"host"', None)),
         (
-            b.file(features={2: b.build_id(id=bytes(20))}),
+            b.file(overwrite={"feature.nrcpus.cpus_online": 1}),
+            ("features", "NRCPUS", "nr_cpus_online", 2, 1),
+        ),
+        (
+            b.file(features={"build_id": [SLEEP | {"build_id": "00" * 20}]}),
             ("features", "BUILD_ID", '"/bin/sleep"', bytes(range(20)).hex(), "00" * 20),
         ),
         (b.file([*b.usual_records(), b.namespaces()]), ("records", "NAMESPACES", "", 1, 2)),
-        (b.file([b.comm(b"x")]), ("records", "COMM", 'comm="x" misc=0x0 synthesized', 0, 1)),
+        (b.file([b.comm("x")]), ("records", "COMM", 'comm="x" misc=0x0 synthesized', 0, 1)),
         (b.file([b.comm()]), ("records", "SAMPLE", "", "present", None)),
         (b.file()[:-1], ("damage", "section.bounds", "", None, "present")),
     ],
@@ -87,15 +90,15 @@ def test_a_sample_whose_fields_do_not_fit_is_a_difference(diff):
 
 
 def test_pmus_are_compared_by_name(diff):
-    pmus = [b.pack("I", 1) + b.string(b"software"), b.pack("I", 2) + b.string(b"tracepoint")]
+    named = (1, "software"), (2, "tracepoint")
+    pmus = [b.pack("I", type) + b.feature("hostname", name) for type, name in named]
     files = (b.file(features={16: b.pack("I", 2) + b"".join(p)}) for p in (pmus, pmus[::-1]))
     assert diff(*files)[0] == 0
 
 
 def test_text_names_the_bits_of_sample_type(diff):
-    _, out, _ = diff(
-        b.file([b.round()]), b.file([b.round()], attrs=[(b.attr(USUAL ^ CPU), [1, 2])])
-    )
+    without_cpu = b.with_events(event(USUAL.replace("CPU", ""), ids=[1, 2]))
+    _, out, _ = diff(b.file([b.round()]), without_cpu.file([b.round()]))
     assert "attribute 0 sample_type\n    A: IP|TID|TIME|CALLCHAIN|CPU|IDENTIFIER\n" in out
 
 

@@ -2,36 +2,56 @@
 
 import pytest
 from perfdata_builder import (
-    BRANCH_STACK,
-    CALLCHAIN,
-    CPU,
-    ID,
-    IDENTIFIER,
-    IP,
+    FORMATS,
+    NO_PID,
     NSFS,
-    READ,
-    SAMPLE_ID_ALL_BIT,
+    SLEEP,
     SLOTS,
-    TID,
-    TIME,
     USUAL,
-    WRITE_BACKWARD_BIT,
+    ZSTD,
     Builder,
     broken,
     check,
+    event,
     findings,
     patched,
 )
 
 from perfconform.files.check import check_file
 from perfconform.files.rules import RULES
+from perfconform.readers.builder.events import event_line
 from perfconform.results.verdict import MAX_FINDINGS
 
 HIPERF = {194: b"time"}
+GROUP = {"group_desc": [{"name": "{group}", "leader": 0, "members": 2}]}
 
 
-def two_events(b, second=None):
-    return [(b.attr(), [11]), (second or b.attr(config=1), [12])]
+def two_events(b, sample_type=USUAL, **second):
+    return b.with_events(event(ids=[11]), event(sample_type, ids=[12], config=1, **second))
+
+
+def longer_sample(b, extra):
+    return b.frame(9, b.sample()[8:] + bytes(extra), misc=2)
+
+
+def comm_of_bytes(b, text):
+    return b.comm("1234567").replace(b"1234567\0", text)
+
+
+def trailer(b):
+    return b.of_task("SWITCH")[8:]
+
+
+def string(b, text):
+    return b.feature("hostname", text)
+
+
+def build_id(b, at, new):
+    return b.file(features={"build_id": patched(b.feature("build_id", [SLEEP]), at, new)})
+
+
+def event_desc(b, described):
+    return b.file(features={"event_desc": b.with_events(described).feature("event_desc")})
 
 
 def with_slot(index, slot):
@@ -39,20 +59,44 @@ def with_slot(index, slot):
 
 
 def group_read(b, *ids):
-    body = b.pack("Q", len(ids)) + b"".join(b.pack("QQ", 5, id) for id in ids)
-    return b.file([b.record(9, body)], attrs=[(b.attr(READ, read_format=12), [11, 12])])
+    b = b.with_events(event("READ", read_format=["ID", "GROUP"]))
+    return b.file([b.sample(read={"values": [{"value": 5, "id": id} for id in ids]})])
 
 
 def branch_counters_of_a_sibling(b):
-    plain = b.attr(IDENTIFIER | BRANCH_STACK)
-    attrs = [(plain, [11]), (patched(plain, 72, b.pack("Q", 1 << 19)), [12])]
-    sample = b.record(9, b.pack("6Q", 11, 1, 0x10, 0x20, 0, 3))
-    return b.pipe([sample], attrs=attrs, features={17: b.strings(b"{g}") + b.pack("II", 0, 2)})
+    plain = event("IDENTIFIER BRANCH_STACK", ids=[11])
+    b = b.with_events(plain, plain | {"ids": [12], "branch_sample_type": ["COUNTERS"]})
+    sample = b.sample(event=1, id=11, branches=[{"from": 0x10, "to": 0x20}], branch_counters=[3])
+    return b.pipe([sample], features=GROUP)
 
 
-def late_sample(b, **options):
-    records = [b.sample(500), b.round(), b.sample(600), b.round(), b.sample(499)]
-    return b.file(records, **options)
+def different_layouts(b):
+    b = two_events(b, "IDENTIFIER IP")
+    return b.file([b.sample(), b.sample(event=1), b.record("SWITCH", event=1), b.comm()])
+
+
+def id_without_identifier(b):
+    b = b.with_events(*(event("TID TIME ID CPU CALLCHAIN", ids=[id]) for id in (11, 12)))
+    return b.file([b.sample(5, id=12, chain=())])
+
+
+def unknown_sample_field(b):
+    usual = event_line(0, event(), named=False)["sample_type"]
+    return b.file([longer_sample(b, 16)], overwrite={"attrs.1.sample_type": usual | 1 << 30})
+
+
+def two_ids_in_a_sample(b):
+    b = b.with_events(event("IDENTIFIER ID"))
+    return b.file([b.record("SAMPLE", {"id": 12}, id=11)])
+
+
+def short_tracing_data_record(b):
+    data = b.feature("tracing_data", FORMATS)
+    return b.file([b.frame(66, b.pack("I", len(data)) + data + bytes(4))])
+
+
+def late_sample(b):
+    return b.file([b.sample(500), b.round(), b.sample(600), b.round(), b.sample(499)])
 
 
 def data_offset(b):
@@ -60,66 +104,58 @@ def data_offset(b):
 
 
 WRONG = [
-    ("attr.fills-entry", lambda b: b.file(attrs=[(b.attr(size=120), [11, 12])], entry=128)),
-    ("attr.id-position", lambda b: b.file([b.sample()], attrs=two_events(b, b.attr(IP | ID)))),
-    ("attr.id-position", lambda b: b.file([b.sample()], attrs=two_events(b, b.attr(IP)))),
-    ("attr.id-position", lambda b: b.file([b.sample()], attrs=two_events(b, b.attr(flags=[])))),
-    ("attr.ids-unique", lambda b: b.file(attrs=[(b.attr(), [11, 12]), (b.attr(), [12])])),
-    ("attr.present", lambda b: b.file([b.round()], attrs=[])),
-    ("attr.present", lambda b: b.pipe([b.sample(), b.record(64, b.attr())], attrs=[])),
-    ("attr.size", lambda b: b.file(attrs=[(b.attr(size=136), [11, 12])], entry=128)),
-    ("attr.size", lambda b: b.file(attrs=[(b.attr(size=56), [11, 12])], entry=128)),
+    ("attr.fills-entry", lambda b: b.file(overwrite={"attrs.1.size": 120})),
+    ("attr.id-position", lambda b: two_events(b, "IP ID").file([b.sample()])),
+    ("attr.id-position", lambda b: two_events(b, "IP").file([b.sample()])),
+    ("attr.id-position", lambda b: two_events(b, flags=[]).file([b.sample()])),
+    ("attr.ids-unique", lambda b: b.with_events(event(), event(ids=[12])).file()),
+    ("attr.present", lambda b: b.with_events().file([b.round()])),
+    ("attr.present", lambda b: b.with_events().pipe([b.sample(), b.frame(64, b.attr())])),
+    ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 136})),
+    ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 56})),
     ("compressed.declared", lambda b: b.file([b.compressed(b.sample())])),
     (
         "compressed.declared",
-        lambda b: b.pipe([b.compressed(b.sample())], features={27: b.zstd_feature(type=2)}),
+        lambda b: b.pipe([b.compressed(b.sample())], features={"compressed": ZSTD | {"type": 2}}),
     ),
     (
         "compressed.stream",
-        lambda b: b.file([b.record(81, b"not zstd")], features={27: b.zstd_feature()}),
+        lambda b: b.file([b.frame(81, b"not zstd")], features={"compressed": ZSTD}),
     ),
     (
         "compressed.stream",
-        lambda b: b.file([b.compressed(b.compressed(b.sample()))], features={27: b.zstd_feature()}),
+        lambda b: b.file([b.compressed(b.compressed(b.sample()))], features={"compressed": ZSTD}),
     ),
     ("cpu.exists", lambda b: b.file([b.sample(cpu=2)])),
     ("cpu.exists", lambda b: b.file([b.comm(cpu=2)])),
-    ("dialect.feature", lambda b: b.file(features={11: b.string(b"hiperf record"), **HIPERF})),
-    ("dialect.sample", lambda b: b.file([b.sample(extra=bytes(8))], features={197: b"table"})),
     (
-        "dialect.tracing-data",
-        lambda b: b.file(
-            [b.record(66, b.pack("I", len(b.tracing_data())) + b.tracing_data() + bytes(4))]
-        ),
+        "dialect.feature",
+        lambda b: b.file(features={"cmdline": string(b, "hiperf record"), **HIPERF}),
     ),
-    ("feature.build-id", lambda b: b.file(features={2: b.build_id(size=0)})),
-    ("feature.build-id", lambda b: b.file(features={2: b.build_id(size=400)})),
-    ("feature.build-id", lambda b: b.file(features={2: b.build_id() + b"\1\2\3"})),
-    ("feature.build-id", lambda b: b.file(features={2: patched(b.build_id(), 32, b"\x15")})),
-    ("feature.build-id", lambda b: b.file(features={2: patched(b.build_id(), 36, b"x" * 20)})),
-    ("feature.event-desc", lambda b: b.file(features={12: b.event_desc()})),
-    ("feature.event-desc", lambda b: b.file(features={12: b.event_desc((b.attr(), [11], b"e"))})),
-    (
-        "feature.event-desc",
-        lambda b: b.file(features={12: b.event_desc((b.attr(config=9), [11, 12], b"e"))}),
-    ),
-    ("feature.layout", lambda b: b.file(features={3: b.pack("I", 4) + b"host"})),
-    ("feature.layout", lambda b: b.file(features={11: b.pack("I", 2**32 - 1) + b.string(b"x")})),
-    ("feature.layout", lambda b: b.file(features={11: b.string(b"not hiperf")})),
-    ("feature.layout", lambda b: b.pipe(features={3: b.pack("I", 64) + b"host"})),
-    ("feature.layout", lambda b: b.file(features={1: b.tracing_data()[:90]})),
-    ("feature.not-empty", lambda b: b.file(features={8: b""})),
-    ("feature.plausible", lambda b: b.file(features={7: b.pack("II", 2, 4)})),
+    ("dialect.sample", lambda b: b.file([longer_sample(b, 8)], features={197: b"table"})),
+    ("dialect.tracing-data", short_tracing_data_record),
+    ("feature.build-id", lambda b: build_id(b, 6, b.pack("H", 0))),
+    ("feature.build-id", lambda b: build_id(b, 6, b.pack("H", 400))),
+    ("feature.build-id", lambda b: build_id(b, 48, b"\1\2\3")),
+    ("feature.build-id", lambda b: build_id(b, 32, b"\x15")),
+    ("feature.build-id", lambda b: build_id(b, 36, b"x" * 12)),
+    ("feature.event-desc", lambda b: b.file(features={"event_desc": b.pack("II", 0, 128)})),
+    ("feature.event-desc", lambda b: event_desc(b, event(ids=[11]))),
+    ("feature.event-desc", lambda b: event_desc(b, event(config=9))),
+    ("feature.layout", lambda b: b.file(features={"hostname": b.pack("I", 4) + b"host"})),
+    ("feature.layout", lambda b: b.file(overwrite={"feature.cmdline.cmdline-count": 2**32 - 1})),
+    ("feature.layout", lambda b: b.file(features={"cmdline": string(b, "not hiperf")})),
+    ("feature.layout", lambda b: b.pipe(features={"hostname": b.pack("I", 64) + b"host"})),
+    ("feature.layout", lambda b: b.file(features={1: b.feature("tracing_data", FORMATS)[:-100]})),
+    ("feature.not-empty", lambda b: b.file(features={"cpudesc": b""})),
+    ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
-    (
-        "feature.references",
-        lambda b: b.file(features={17: b.strings(b"{group}") + b.pack("II", 0, 2)}),
-    ),
+    ("feature.references", lambda b: b.file(features=GROUP)),
     ("feature.references", lambda b: b.file(features={18: b.pack("3Q", 1, data_offset(b), 48)})),
-    ("feature.tracepoints", lambda b: b.file(attrs=[(b.attr(type=2, config=300), [11, 12])])),
+    ("feature.tracepoints", lambda b: b.with_events(event(type=2, config=300)).file()),
     (
         "feature.tracepoints",
-        lambda b: b.file(attrs=[(b.attr(type=2), [11, 12])], features={1: b.tracing_data()}),
+        lambda b: b.with_events(event(type=2)).file(features={"tracing_data": FORMATS}),
     ),
     ("file.stray-text", lambda b: b.pipe() + b"[ perf record: Woken up 1 times ]\n"),
     ("file.stray-text", lambda b: b.pipe() + b"done\n"),
@@ -129,19 +165,17 @@ WRONG = [
     ("header.magic", lambda b: b"PERFILE3" + b.file()[8:]),
     ("header.size", lambda b: patched(b.file(), 8, b.pack("Q", 96))),
     ("header.size", lambda b: b.file()[:50]),
-    (
-        "id.agrees",
-        lambda b: b.file(
-            [b.record(9, b.pack("QQ", 11, 12))], attrs=[(b.attr(IDENTIFIER | ID), [11, 12])]
-        ),
-    ),
+    ("id.agrees", two_ids_in_a_sample),
     ("id.referenced", lambda b: b.file([b.id_index(11, 13)])),
-    ("id.referenced", lambda b: b.file([b.record(78, b.pack("QQ", 2, 13) + b"name\0\0\0\0")])),
+    ("id.referenced", lambda b: b.file([b.record("EVENT_UPDATE", type=2, id=13, text="name")])),
     ("id.referenced", lambda b: group_read(b, 11, 13)),
     ("id.resolves", lambda b: b.file([b.sample(id=13)])),
-    ("id.resolves", lambda b: b.file([b.sample(id=0)], attrs=two_events(b))),
-    ("id.resolves", lambda b: b.file([b.comm(id=13)], attrs=two_events(b))),
-    ("mmap.build-id", lambda b: b.file([b.mmap2(build_id_size=21)])),
+    ("id.resolves", lambda b: two_events(b).file([b.sample(id=0)])),
+    ("id.resolves", lambda b: two_events(b).file([b.comm(id=13)])),
+    (
+        "mmap.build-id",
+        lambda b: b.file([b.mmap2(build_id="ab" * 20, overwrite={"build_id-count": 21})]),
+    ),
     ("namespaces.filled", lambda b: b.file([b.namespaces(with_slot(5, (0, 0)))])),
     ("namespaces.shape", lambda b: b.file([b.namespaces(SLOTS[:6])])),
     ("namespaces.shape", lambda b: b.file([b.namespaces(nr=8)])),
@@ -153,34 +187,34 @@ WRONG = [
     ("namespaces.slots", lambda b: b.file([b.namespaces(with_slot(0, (5, 77)))])),
     ("order.rounds", late_sample),
     ("order.rounds", lambda b: b.file([b.sample(500), b.round(), b.round(), b.comm(time=9)])),
-    ("record.aligned", lambda b: b.file([b.record(200, b"odd"), b.sample()])),
+    ("record.aligned", lambda b: b.file([b.frame(200, b"odd"), b.sample()])),
     ("record.cpumode", lambda b: b.file([b.sample(misc=7)])),
     ("record.layout", lambda b: b.file([b.id_index(11, nr=2)])),
-    ("record.layout", lambda b: b.file([b.record(76, bytes(8))])),
-    ("record.size", lambda b: b.file([b.sample(), b.record(9, size=0), b.sample()])),
-    ("record.size", lambda b: b.file([b.sample(), b.record(9, size=4000)])),
+    ("record.layout", lambda b: b.file([b.frame(76, bytes(8))])),
+    ("record.size", lambda b: b.file([b.sample(), b.frame(9, size=0), b.sample()])),
+    ("record.size", lambda b: b.file([b.sample(), b.frame(9, size=4000)])),
     ("record.size", lambda b: b.pipe([b.auxtrace(bytes(64))[:-8]])),
     (
         "record.size",
-        lambda b: b.file([b.compressed(b.sample()[:-8])], features={27: b.zstd_feature()}),
+        lambda b: b.file([b.compressed(b.sample()[:-8])], features={"compressed": ZSTD}),
     ),
-    ("record.trailer", lambda b: b.file([b.record(4, bytes(24))])),
-    ("record.trailer", lambda b: b.file([b.record(4, bytes(32) + b.trailer())])),
-    ("record.trailer", lambda b: b.file([b.record(10, bytes(40) + b.trailer())])),
-    ("record.trailer", lambda b: b.file([b.record(8, bytes(8) + b.trailer())])),
-    ("record.trailer", lambda b: b.file([b.record(22, b.pack("3Q", 1, 2, 3) + b.trailer())])),
-    ("record.type", lambda b: b.file([b.record(0, bytes(8))])),
+    ("record.trailer", lambda b: b.file([b.frame(4, bytes(24))])),
+    ("record.trailer", lambda b: b.file([b.frame(4, bytes(32) + trailer(b))])),
+    ("record.trailer", lambda b: b.file([b.frame(10, bytes(40) + trailer(b))])),
+    ("record.trailer", lambda b: b.file([b.frame(8, bytes(8) + trailer(b))])),
+    ("record.trailer", lambda b: b.file([b.frame(22, b.pack("3Q", 1, 2, 3) + trailer(b))])),
+    ("record.type", lambda b: b.file([b.frame(0, bytes(8))])),
     ("sample.layout", lambda b: b.file([b.sample(nr=3)])),
     ("sample.layout", lambda b: b.file([b.sample(nr=2**61 + 2)])),
-    ("sample.layout", lambda b: b.file([b.sample(extra=bytes(8))])),
-    ("sample.layout", lambda b: b.file([b.record(9)])),
+    ("sample.layout", lambda b: b.file([longer_sample(b, 8)])),
+    ("sample.layout", lambda b: b.file([b.frame(9)])),
     ("section.bounds", lambda b: b.file()[:-1]),
     ("section.bounds", lambda b: patched(b.file(), 56, b.pack("QQ", 2**64 - 8, 16))),
     ("section.overlap", lambda b: patched(b.file(), 56, b.pack("QQ", data_offset(b), 16))),
     ("section.slack", lambda b: b.file() + bytes(4)),
-    ("string.padding", lambda b: b.file([b.comm(text=b"ls\0stale")])),
-    ("string.terminated", lambda b: b.file([b.comm(text=b"12345678")])),
-    ("synth.once", lambda b: b.file([b.comm(), b.comm(b"other")])),
+    ("string.padding", lambda b: b.file([comm_of_bytes(b, b"ls\0stale")])),
+    ("string.terminated", lambda b: b.file([comm_of_bytes(b, b"12345678")])),
+    ("synth.once", lambda b: b.file([b.comm(), b.comm("other")])),
     ("synth.once", lambda b: b.file([b.mmap2(time=5), b.mmap2(time=6), b.init()])),
 ]
 
@@ -189,21 +223,16 @@ RIGHT = {
     "pipe mode": lambda b: b.pipe(),
     "no samples": lambda b: b.file([b.comm()]),
     "no records": lambda b: b.file([]),
-    "a lone attribute without ids": lambda b: b.pipe(attrs=[(b.attr(), [])]),
-    "counting events without ids": lambda b: b.pipe(
-        [b.record(3, bytes(16))], attrs=[(b.attr(0, flags=[]), [11]), (b.attr(0, flags=[]), [12])]
-    ),
-    "different layouts": lambda b: b.file(
-        [b.sample(), b.record(9, b.pack("QQ", 12, 5)), b.record(14, b.pack("Q", 12)), b.comm()],
-        attrs=two_events(b, b.attr(IDENTIFIER | IP)),
-    ),
-    "unknown types": lambda b: b.file([b.record(t, bytes(8)) for t in (40, 99, 2**31, 2**32 - 1)]),
+    "a lone attribute without ids": lambda b: b.with_events(event(ids=[])).pipe(b.usual_records()),
+    "counting events without ids": lambda b: b.with_events(
+        event("", flags=[], ids=[11]), event("", flags=[], ids=[12])
+    ).pipe([b.frame(3, bytes(16))]),
+    "different layouts": different_layouts,
+    "unknown types": lambda b: b.file([b.frame(t, bytes(8)) for t in (40, 99, 2**31, 2**32 - 1)]),
     "an unknown feature": lambda b: b.file(features={77: b"\xff" * 9}),
-    "a longer feature": lambda b: b.file(features={7: b.pack("III", 2, 2, 9)}),
-    "a longer attribute": lambda b: b.file(attrs=[(b.attr(size=400), [11, 12])]),
-    "an unknown sample field": lambda b: b.file(
-        [b.sample(extra=bytes(16))], attrs=[(b.attr(USUAL | 1 << 30), [11])]
-    ),
+    "a longer feature": lambda b: b.file(features={"nrcpus": b.pack("III", 2, 2, 9)}),
+    "a longer attribute": lambda b: b.with_events(event(size=400)).file(),
+    "an unknown sample field": unknown_sample_field,
     "an eighth namespace": lambda b: b.file([b.namespaces([*SLOTS, (NSFS, 0xEFFFFFFA)])]),
     "a zombie": lambda b: b.file([b.namespaces([(0, 0)] * 3 + SLOTS[3:5] + [(0, 0)] * 2)]),
     "a sample one round late": lambda b: b.file([b.sample(500), b.round(), b.sample(400)]),
@@ -212,12 +241,14 @@ RIGHT = {
         [b.sample(2**64 - 1), b.sample(5), b.round(), b.round(), b.comm(), b.sample(6)]
     ),
     "snapshots": lambda b: late_sample(
-        b, attrs=[(b.attr(flags=[SAMPLE_ID_ALL_BIT, WRITE_BACKWARD_BIT]), [11])]
+        b.with_events(event(flags=["sample_id_all", "write_backward"], ids=[11]))
     ),
     "the kernel repeats itself": lambda b: b.file([b.init(), b.comm(time=5), b.comm(time=6)]),
     "and with no FINISHED_INIT": lambda b: b.file([b.comm(), b.comm(time=5), b.comm(time=6)]),
-    "tasks outside the namespace": lambda b: b.file([b.comm(pid=p) for p in (0, 0, -1, -1)]),
-    "hidden modules": lambda b: b.file([b.mmap2(m, pid=-1, addr=0) for m in (b"[a]", b"[b]")]),
+    "tasks outside the namespace": lambda b: b.file(
+        [b.comm(pid=p) for p in (0, 0, NO_PID, NO_PID)]
+    ),
+    "hidden modules": lambda b: b.file([b.mmap2(m, pid=NO_PID, addr=0) for m in ("[a]", "[b]")]),
     "branch counters of a sibling": branch_counters_of_a_sibling,
     "longer CPU domains": lambda b: b.file(
         features={32: b.pack("6I", 17, 1, 0, 0, 1, 0) + b"more"}
@@ -227,10 +258,7 @@ RIGHT = {
     "an AUXTRACE index": lambda b: b.file(
         [b.auxtrace(b"\xff" * 24)], features={18: b.pack("3Q", 1, data_offset(b), 48)}
     ),
-    "ID without IDENTIFIER": lambda b: b.file(
-        [b.record(9, b.pack("iiQQIIQ", 7, 7, 5, 12, 0, 0, 0))],
-        attrs=[(b.attr(TID | TIME | ID | CPU | CALLCHAIN), [id]) for id in (11, 12)],
-    ),
+    "ID without IDENTIFIER": id_without_identifier,
 }
 
 
@@ -264,7 +292,7 @@ def test_a_right_input_has_no_finding(build, b):
     [(1, [0, 1], True), (0, [], True), (1, [0, 2], False), (1, [], False), (None, [0], False)],
 )
 def test_directory_files(version, files, conforms, b, tmp_path):
-    features = {} if version is None else {24: b.pack("Q", version)}
+    features = {} if version is None else {"dir_format": version}
     (tmp_path / "data").write_bytes(b.file(features=features))
     for number in files:
         (tmp_path / f"data.{number}").write_bytes(b.sample(1))
@@ -283,7 +311,7 @@ def test_a_finding_points_at_the_record_and_marks_the_field(b):
 
 
 def test_repeats_are_folded_and_reading_goes_on(b):
-    report = check(b.file([b.sample(nr=9), b.sample()] * 50_000 + [b.comm(text=b"12345678")]))
+    report = check(b.file([b.sample(nr=9), b.sample()] * 50_000 + [comm_of_bytes(b, b"12345678")]))
     assert [f.repeats for f in findings(report, "sample.layout")] == [49_999]
     assert broken(report) == {"sample.layout", "string.terminated"}
     assert report.counts == {3: 1, 9: 100_000}
@@ -304,8 +332,8 @@ def test_a_killed_recorders_records_are_counted(b):
 
 
 def test_the_workload_written_twice_is_recognized(b):
-    scan = [b.fork(), b.namespaces(), b.comm(b"perf-exec"), b.mmap2()]
-    data = b.file([*scan, b.comm(b"perf-exec"), b.namespaces()])
+    scan = [b.fork(), b.namespaces(), b.comm("perf-exec"), b.mmap2()]
+    data = b.file([*scan, b.comm("perf-exec"), b.namespaces()])
     comm, namespaces = findings(check(data), "synth.once")
     offsets = data.index(b.namespaces()), data.rindex(b.namespaces())
     assert namespaces.message == (

@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
-from perfdata_builder import SLOTS, Builder, patched
+from perfdata_builder import FORMATS, NO_PID, SLOTS, Builder
 
 import perfconform
 from perfconform import FormatError, RecordType, perfdata
 
 
-@pytest.fixture(params="<>", ids=["little", "big"])
+@pytest.fixture(params="<>", scope="module", ids=["little", "big"])
 def b(request):
     return Builder(request.param)
 
@@ -20,6 +20,11 @@ def b(request):
 @pytest.fixture(params=["file", "pipe"])
 def mode(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def samples(b):
+    return [b.sample(time, chain=range(time % 9)) for time in range(1, 3000)]
 
 
 def opened(data, **options):
@@ -37,7 +42,7 @@ def test_the_package_exports_the_readers_names():
 
 
 def test_attributes_and_features(b, mode):
-    features = {12: b.event_desc((b.attr(), [11, 12], b"cpu-clock")), 99: b"unknown!"}
+    features = {"event_desc": True, 99: b"unknown!"}
     with opened(getattr(b, mode)(features=features)) as recording:
         (attribute,) = recording.attributes
         values = {name: feature.value for name, feature in recording.features.items()}
@@ -52,7 +57,8 @@ def test_attributes_and_features(b, mode):
 
 
 def test_records(b, mode):
-    records = [b.namespaces(time=3), b.mmap2(build_id_size=16), b.sample(9, pid=-1), b.round()]
+    with_id = {"build_id": bytes(range(20)).hex(), "overwrite": {"build_id-count": 16}}
+    records = [b.namespaces(time=3), b.mmap2(**with_id), b.sample(9, pid=NO_PID), b.round()]
     data = getattr(b, mode)(records)
     with opened(data) as recording:
         namespaces, mapping, sample, _ = list(recording.records())[-4:]
@@ -67,9 +73,8 @@ def test_records(b, mode):
 
 
 @pytest.mark.parametrize("type", [RecordType.COMPRESSED, RecordType.COMPRESSED2])
-def test_records_span_compressed_chunks(b, mode, type):
-    samples = [b.sample(time, chain=range(time % 9)) for time in range(1, 3000)]
-    data = getattr(b, mode)([b.compressed(b"".join(samples), type=type, piece=501)])
+def test_records_span_compressed_chunks(b, mode, type, samples):
+    data = getattr(b, mode)([b.compressed(b"".join(samples), name=type.name, piece=501)])
     with opened(data) as recording:
         found = list(recording.records(RecordType.SAMPLE))
         containers = {record.offset for record in recording.records(type)}
@@ -79,8 +84,8 @@ def test_records_span_compressed_chunks(b, mode, type):
 
 
 def test_payloads_outside_the_size(b):
-    tracing, aux = b.tracing_data(), b.sample() * 100_000
-    announced = b.record(66, b.pack("II", len(tracing), 0)) + tracing
+    tracing, aux = b.feature("tracing_data", FORMATS), b.sample() * 100_000
+    announced = b.record("HEADER_TRACING_DATA", formats=FORMATS)
     with opened(b.pipe([announced, b.auxtrace(aux), b.sample()])) as recording:
         first, second, _ = recording.records(66, 71, 9)
         assert (recording.payload(first), recording.payload(second)) == (tracing, aux)
@@ -93,9 +98,7 @@ def test_payloads_outside_the_size(b):
 
 
 def test_the_feature_bitmap_of_a_32_bit_big_endian_recorder():
-    b = Builder(">")
-    bitmap = b.pack("8I", 1 << 2 | 1 << 3 | 1 << 7 | 1 << 11, *[0] * 7)
-    with opened(patched(b.file(), 72, bitmap)) as recording:
+    with opened(Builder(">").file(word_size=32)) as recording:
         assert list(recording.features) == ["build_id", "hostname", "nrcpus", "cmdline"]
 
 
@@ -119,7 +122,7 @@ def test_a_gzip_stream_is_read_through_and_left_open(b, tmp_path):
 
 
 def test_damage_raises_after_the_records_before_it(b):
-    with opened(b.pipe([b.sample(), b.record(9, size=0)])) as recording:
+    with opened(b.pipe([b.sample(), b.frame(9, size=0)])) as recording:
         records = recording.records(9)
         assert next(records).time == 100
         with pytest.raises(FormatError, match="has size 0"):

@@ -10,21 +10,22 @@ import sys
 import time
 
 import pytest
-from convert_tools import BASIC, Builder, convert, converted, read_trace
+from convert_tools import basic, builder, convert, converted, raw, read_trace, tracepoint
 
-from refperf.abi import Feature, RecordType, SampleType
+from refperf.abi import Feature, RecordType
 
 COMMAND = [sys.executable, "-m", "refperf", "data", "convert"]
 
+b = builder(basic(name="tick"), event_desc=True)
+SAMPLES = [b.sample(1), b.sample(2, cpu=1)]
+FILE, PIPE = b.file(SAMPLES), b.pipe(SAMPLES)
+UNFINISHED = b.file(SAMPLES, overwrite={"header.data.size": 0})
+DATA_END = FILE.index(SAMPLES[-1]) + len(SAMPLES[-1])
+
 
 @pytest.fixture
-def built():
-    return Builder().event().name_events(b"tick").sample(1).sample(2, cpu=1)
-
-
-@pytest.fixture
-def recording(tmp_path, built):
-    (tmp_path / "perf.data").write_bytes(built.file())
+def recording(tmp_path):
+    (tmp_path / "perf.data").write_bytes(FILE)
     return tmp_path / "perf.data"
 
 
@@ -32,9 +33,8 @@ def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_the_closing_lines_are_perfs(tmp_path, built, capsys):
-    built.other(RecordType.COMM, bytes(8) + b"x" * 2000 + b"\0", 3)
-    converted(tmp_path, built.file(), "--all")
+def test_the_closing_lines_are_perfs(tmp_path, capsys):
+    converted(tmp_path, b.file([*SAMPLES, b.comm("x" * 2000, time=3)]), "--all")
     assert capsys.readouterr().err == (
         f"[ perf data convert: Converted '{tmp_path}/perf.data' "
         f"into CTF data '{tmp_path}/trace' ]\n"
@@ -43,8 +43,8 @@ def test_the_closing_lines_are_perfs(tmp_path, built, capsys):
 
 
 @pytest.mark.parametrize("options", [["-i", "-"], []])
-def test_a_pipe_on_standard_input(tmp_path, built, options):
-    subprocess.run([*COMMAND, "--to-ctf", "a/b", *options], input=built.pipe(), cwd=tmp_path)
+def test_a_pipe_on_standard_input(tmp_path, options):
+    subprocess.run([*COMMAND, "--to-ctf", "a/b", *options], input=PIPE, cwd=tmp_path)
     assert len(read_trace(tmp_path / "a/b")) == 2
 
 
@@ -64,7 +64,7 @@ def test_a_trace_is_replaced_only_with_force_and_leaves_no_stream_behind(tmp_pat
     trace = tmp_path / "trace"
     trace.mkdir()
     assert convert(recording, trace) == 0
-    recording.write_bytes(Builder().event().sample(5).file())
+    recording.write_bytes(builder().file([b.sample(5)]))
     before = contents(tmp_path)
     assert (convert(recording, trace), contents(tmp_path)) == (1, before)
     assert convert(recording, trace, "--force") == 0
@@ -103,49 +103,50 @@ def test_tod_without_clock_data_says_how_to_record(tmp_path, recording, capsys):
     assert os.listdir(tmp_path) == ["perf.data"]
 
 
-def test_tod_shows_the_time_of_day(tmp_path, built):
-    built.features[Feature.CLOCK_DATA] = built.pack("IIQQ", 1, 1, 1_700_000_000 * 10**9, 2)
-    converted(tmp_path, built.file(), "--tod")
+def test_tod_shows_the_time_of_day(tmp_path):
+    clock = b.pack("IIQQ", 1, 1, 1_700_000_000 * 10**9, 2)
+    converted(tmp_path, b.file(SAMPLES, features={Feature.CLOCK_DATA: clock}), "--tod")
     shown = subprocess.check_output(["babeltrace2", "--clock-seconds", tmp_path / "trace"])
     assert shown.startswith(b"[1699999999.999999999]")
 
 
 @pytest.mark.parametrize(
-    ("make", "samples", "warning"),
+    ("data", "samples", "warning"),
     [
-        (lambda b: b.file(finished=False), 2, "unfinished"),
-        (lambda b: b.file(finished=False)[:-5], 1, "unfinished"),
-        (lambda b: b.file()[:48] + bytes(8) + b.file()[56:], 2, "unfinished"),
-        (lambda b: b.pipe()[:-37], 1, "unfinished"),
-        (lambda b: b.pipe() + b"[ perf record: Woken up ]\n", 2, "26 bytes of text"),
-        (lambda b: b.pipe() + b"the workload's output\n" * 4000, 2, "bytes of text"),
-        (lambda b: b.file() + b"done\n", 2, "5 bytes of text"),
+        (UNFINISHED[:DATA_END], 2, "unfinished"),
+        (UNFINISHED[: DATA_END - 5], 1, "unfinished"),
+        (UNFINISHED, 2, "unfinished"),
+        (PIPE[:-37], 1, "unfinished"),
+        (PIPE + b"[ perf record: Woken up ]\n", 2, "26 bytes of text"),
+        (PIPE + b"the workload's output\n" * 4000, 2, "bytes of text"),
+        (FILE + b"done\n", 2, "5 bytes of text"),
     ],
+    ids=lambda value: len(value) if isinstance(value, bytes) else None,
 )
-def test_what_is_whole_converts_with_a_warning(tmp_path, built, make, samples, warning, capsys):
-    assert len(converted(tmp_path, make(built))) == samples
+def test_what_is_whole_converts_with_a_warning(tmp_path, data, samples, warning, capsys):
+    assert len(converted(tmp_path, data)) == samples
     assert warning in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
-        (lambda b: b.data.extend(b.pack("IHH", 9, 0, 0)), "has size 0"),
-        (lambda b: b.data.extend(b.pack("IHH", 9, 0, 800)), "runs past the end"),
-        (lambda b: b.data.extend(b"some text" + b.data), "text in place of a record"),
-        (lambda b: b.record(RecordType.SAMPLE, bytes(8)), "needs 32 bytes"),
-        (lambda b: b.sample(3, b.pack("I", 2**32 - 1)), "raw data needs 4294967295 bytes"),
-        (lambda b: b.sample(3, b.raw(b.pack("I", 9 << 16 | 4))), "tracepoint field 'x'"),
-        (lambda b: b.other(RecordType.COMM, b"x" * 16, 3), "comm has no terminating NUL"),
-        (lambda b: b.record(RecordType.COMPRESSED, b"not zstd"), "zstd"),
+        (lambda b: b.frame(RecordType.SAMPLE, size=0), "has size 0"),
+        (lambda b: b.frame(RecordType.SAMPLE, size=800), "runs past the end"),
+        (lambda b: b"some text" + b.sample(1, raw=raw(bytes(4))), "text in place of a record"),
+        (lambda b: b.frame(RecordType.SAMPLE, bytes(8)), "needs 32 bytes"),
+        (lambda b: b.sample(3, raw="")[:-8] + b"\xff" * 8, "raw data needs 4294967295 bytes"),
+        (lambda b: b.sample(3, raw=raw(b.pack("I", 9 << 16 | 4))), "tracepoint field 'x'"),
+        (lambda b: b.comm("x" * 7, time=3).replace(b"x\0", b"xx"), "comm has no terminating NUL"),
+        (lambda b: b.frame(RecordType.COMPRESSED, b"not zstd"), "zstd"),
     ],
 )
 def test_damage_gets_its_offset_and_cause_and_the_old_trace_stays(tmp_path, make, cause, capsys):
-    built = Builder().tracepoint(("__data_loc char[] x", 0, 4, 0))
-    converted(tmp_path, built.sample(1, built.raw(bytes(4))).file())
-    offset = 104 + 80 + len(built.data)
-    make(built)
-    (tmp_path / "perf.data").write_bytes(built.file())
+    b = tracepoint(("__data_loc char[] x", 0, 4, 0))
+    sound = b.sample(1, raw=raw(bytes(4)))
+    converted(tmp_path, b.file([sound]))
+    offset = 104 + 80 + len(sound)
+    (tmp_path / "perf.data").write_bytes(b.file([sound, make(b)]))
     before = contents(tmp_path)
     assert convert(tmp_path / "perf.data", tmp_path / "trace", "--force") == 1
     message = capsys.readouterr().err.splitlines()[-1]
@@ -154,13 +155,13 @@ def test_damage_gets_its_offset_and_cause_and_the_old_trace_stays(tmp_path, make
 
 
 def test_changed_bytes_give_a_readable_trace_or_an_error(tmp_path):
-    built = Builder().tracepoint(("__data_loc char[] x", 0, 4, 0), ("u16 y[2]", 4, 4, 0))
-    built.sample(1, built.raw(built.pack("IHH", 3 << 16 | 8, 1, 2) + b"hi\0")).name_events(b"e")
-    built.other(RecordType.COMM, bytes(8) + b"name\0", 2)
+    b = tracepoint(("__data_loc char[] x", 0, 4, 0), ("u16 y[2]", 4, 4, 0), event_desc=True)
+    sample = b.sample(1, raw=raw(b.pack("IHH", 3 << 16 | 8, 1, 2) + b"hi\0"))
+    file, pipe = (build([sample, b.comm("name", time=2)]) for build in (b.file, b.pipe))
     chance = random.Random(7)
     statuses = set()
     for attempt in range(200):
-        data = bytearray(built.pipe() if attempt % 2 else built.file())
+        data = bytearray(pipe if attempt % 2 else file)
         data[chance.randrange(8, len(data))] = chance.choice([0, 1, 8, 0x22, 0x39, 0x80, 0xFF])
         (tmp_path / "perf.data").write_bytes(data)
         statuses.add(status := convert(tmp_path / "perf.data", tmp_path / "trace", "--all", "-f"))
@@ -170,8 +171,8 @@ def test_changed_bytes_give_a_readable_trace_or_an_error(tmp_path):
 
 
 def test_a_full_disk_leaves_nothing(tmp_path):
-    built = Builder().event(BASIC | SampleType.CALLCHAIN)
-    (tmp_path / "perf.data").write_bytes(built.sample(1, built.chain(*range(5000))).file())
+    b = builder(basic("CALLCHAIN"))
+    (tmp_path / "perf.data").write_bytes(b.file([b.sample(1, chain=range(5000))]))
     done = subprocess.run(
         [*COMMAND, "--to-ctf", "trace", "-i", "perf.data"],
         cwd=tmp_path,
@@ -183,14 +184,14 @@ def test_a_full_disk_leaves_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_conversion_leaves_nothing(tmp_path, built, number):
+def test_an_interrupted_conversion_leaves_nothing(tmp_path, number):
     with subprocess.Popen(
         [*COMMAND, "--to-ctf", "trace", "-i", "-"],
         stdin=subprocess.PIPE,
         cwd=tmp_path,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as child:
-        child.stdin.write(built.pipe())
+        child.stdin.write(PIPE)
         child.stdin.flush()
         while not os.listdir(tmp_path) and child.poll() is None:
             time.sleep(0.01)

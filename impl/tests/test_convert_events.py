@@ -4,16 +4,17 @@ import random
 import re
 
 import pytest
-from convert_tools import BASIC, DEFER_CALLCHAIN, INHERIT, Builder, converted
+from convert_tools import basic, builder, converted, raw, tracepoint
+from perfdata_builder import NO_PID, event
 
-from refperf.abi import Feature, ReadFormat, RecordType, SampleType
+from refperf.abi import RecordType
 from refperf.ctf import intake, sorter
 from refperf.reader import framing
 
 
 @pytest.fixture(params="<>", ids=["little", "big"])
-def built(request):
-    return Builder(request.param)
+def order(request):
+    return request.param
 
 
 @pytest.fixture
@@ -36,13 +37,16 @@ def numbers(name, lines):
     return [int(re.search(rf"\b{name} = (\w+)", line)[1], 0) for line in lines]
 
 
-def test_every_field_that_perf_converts(tmp_path, built):
+def test_every_field_that_perf_converts(tmp_path, order):
     names = "ADDR ID STREAM_ID PERIOD CALLCHAIN BRANCH_STACK REGS_USER STACK_USER WEIGHT DATA_SRC"
-    built.event(BASIC | sum(SampleType[name] for name in names.split()) | SampleType.TRANSACTION)
-    head = built.pack("QiiQQQQI4xQ", 0xABC, -1, 8, 50, 1, 2, 3, 4, 5) + built.chain(0xA, 0xB)
-    skipped = built.pack("4Q Q 3Q", 1, 9, 9, 9, 0, 8, 9, 8)
-    built.record(RecordType.SAMPLE, head + skipped + built.pack("3Q", 6, 7, 8))
-    assert converted(tmp_path, built.file()) == [
+    b = builder(
+        basic(f"{names} TRANSACTION", branch_sample_type=[], sample_stack_user=8), order=order
+    )
+    head = {"ip": 0xABC, "pid": NO_PID, "tid": 8, "addr": 1, "id": 2, "stream_id": 3, "cpu": 4}
+    skipped = {"branches": [{"from": 9, "to": 9, "cycles": 9}], "abi_user": 0, "stack": "09" * 8}
+    tail = {"weight": 6, "data_src": 7, "transaction": 8}
+    sample = b.sample(50, **head, period=5, chain=(0xA, 0xB), **skipped, **tail)
+    assert converted(tmp_path, b.file([sample])) == [
         "[00000000000000000050] cpu-clock:HG: { cpu_id = 4 }, { perf_ip = 0xABC, perf_tid = 8, "
         "perf_pid = -1, perf_id = 2, perf_stream_id = 3, perf_period = 5, perf_weight = 6, "
         "perf_data_src = 7, perf_transaction = 8, perf_callchain_size = 2, "
@@ -53,11 +57,10 @@ def test_every_field_that_perf_converts(tmp_path, built):
 @pytest.mark.parametrize("spread", [1, 20, 10**9])
 def test_any_order_is_sorted_and_equal_times_keep_theirs(tmp_path, small_batches, spread):
     chance = random.Random(spread)
-    built = Builder().event(BASIC | SampleType.CALLCHAIN)
+    b = builder(basic("CALLCHAIN"))
     samples = [(chance.randrange(3), chance.randrange(spread), ip) for ip in range(1500)]
-    for cpu, time, ip in samples:
-        built.sample(time, built.chain(*[ip] * (ip % 5)), cpu=cpu, ip=ip)
-    lines = converted(tmp_path, built.file())
+    records = [b.sample(time, chain=[ip] * (ip % 5), cpu=cpu, ip=ip) for cpu, time, ip in samples]
+    lines = converted(tmp_path, b.file(records))
     times = [int(line[1:21]) for line in lines]
     found = zip(numbers("cpu_id", lines), times, numbers("perf_ip", lines), strict=True)
     assert sorted(found, key=lambda sample: sample[0]) == sorted(samples)
@@ -97,91 +100,95 @@ def test_any_order_is_sorted_and_equal_times_keep_theirs(tmp_path, small_batches
         (('int 9a"}b', 0, 4, 1), "i", [1], "9a__b = 1"),
     ],
 )
-def test_tracepoint_field(tmp_path, built, field, codes, values, shown):
-    built.tracepoint(field).sample(1, built.raw(built.pack(codes, *values)))
-    [line] = converted(tmp_path, built.file())
+def test_tracepoint_field(tmp_path, order, field, codes, values, shown):
+    b = tracepoint(field, order=order)
+    [line] = converted(tmp_path, b.file([b.sample(1, raw=raw(b.pack(codes, *values)))]))
     assert " test:point: " in line
     assert after_pid(line) == shown
 
 
-def test_a_tracepoint_without_its_format_keeps_the_sample(tmp_path, built, capsys):
-    built.event(BASIC | SampleType.RAW, type=2, config=5).sample(1, built.raw(b"data"))
-    assert numbers("perf_tid", converted(tmp_path, built.file())) == [7]
+def test_a_tracepoint_without_its_format_keeps_the_sample(tmp_path, order, capsys):
+    b = builder(basic("RAW", type=2, config=5), order=order)
+    assert numbers("perf_tid", converted(tmp_path, b.file([b.sample(1, raw=raw(b"data"))]))) == [7]
     assert "no tracing data describes 1 of the tracepoints" in capsys.readouterr().err
 
 
-def test_bpf_output_of_a_32_bit_producer_is_not_padded_to_8_bytes(tmp_path, built):
-    built.event(BASIC | SampleType.RAW, config=10)
-    for time in 1, 2:
-        body = built.pack("QiiQI4x3I", 0, 7, 7, time, 0, 8, 0xA, time)
-        built.data += built.pack("IHH", RecordType.SAMPLE, 0, 8 + len(body)) + body
-    assert [after_pid(line) for line in converted(tmp_path, built.file())] == [
+def test_bpf_output_of_a_32_bit_producer_is_not_padded_to_8_bytes(tmp_path, order):
+    b = builder(basic("RAW", config=10), order=order)
+    padded = [b.sample(time, raw=b.pack("II", 0xA, time).hex()) for time in (1, 2)]
+    records = [b.frame(RecordType.SAMPLE, sample[8:-4]) for sample in padded]
+    assert [after_pid(line) for line in converted(tmp_path, b.file(records))] == [
         f"raw_len = 2, raw_data = [ [0] = 0xA, [1] = 0x{time} ]" for time in (1, 2)
     ]
 
 
-def group(built, flags=()):
-    for id in 1, 2:
-        read_format = ReadFormat.GROUP | ReadFormat.ID | ReadFormat.TOTAL_TIME_ENABLED
-        sample_type = BASIC | SampleType.PERIOD | SampleType.READ
-        built.event(sample_type, ids=[id], read_format=read_format, flags=flags)
-    built.name_events(b"leader", b"member")
-    return lambda time, first, second, tid=7: built.sample(
-        time, built.pack("7Q", 1, 2, 99, first, 1, second, 2), tid=tid
-    )
+def group(order, readings, flags=()):
+    """A file with a sample for each (time, tid, the leader's value, the member's value)."""
+    attr = {
+        "read_format": ["GROUP", "ID", "TOTAL_TIME_ENABLED"],
+        "flags": ["sample_id_all", *flags],
+    }
+    leader = basic("PERIOD READ", name="leader", ids=[1], **attr)
+    b = builder(leader, leader | {"name": "member", "ids": [2]}, order=order, event_desc=True)
+    records = []
+    for time, tid, first, second in readings:
+        values = [{"value": first, "id": 1}, {"value": second, "id": 2}]
+        records.append(
+            b.sample(time, tid=tid, period=1, read={"time_enabled": 99, "values": values})
+        )
+    return b.file(records)
 
 
-def test_counters_change_in_time_order_across_batches(tmp_path, built, small_batches):
-    read = group(built)
-    for time in range(200, 0, -1):
-        read(time, 10 * time, time // 2 * 3)
-    lines = converted(tmp_path, built.file())
+def test_counters_change_in_time_order_across_batches(tmp_path, order, small_batches):
+    readings = [(time, 7, 10 * time, time // 2 * 3) for time in range(200, 0, -1)]
+    lines = converted(tmp_path, group(order, readings))
     assert numbers("perf_period", [line for line in lines if "leader" in line]) == [10] * 200
     assert numbers("perf_period", [line for line in lines if "member" in line]) == [3] * 100
 
 
-def test_an_inherited_counter_has_a_value_for_each_thread(tmp_path, built):
-    read = group(built, [INHERIT])
-    for time, (value, tid) in enumerate([(100, 7), (30, 8), (105, 7), (32, 8)]):
-        read(time, value, 0, tid)
-    assert numbers("perf_period", converted(tmp_path, built.file())) == [100, 30, 5, 2]
+def test_an_inherited_counter_has_a_value_for_each_thread(tmp_path, order):
+    readings = [(0, 7, 100, 0), (1, 8, 30, 0), (2, 7, 105, 0), (3, 8, 32, 0)]
+    lines = converted(tmp_path, group(order, readings, ["inherit"]))
+    assert numbers("perf_period", lines) == [100, 30, 5, 2]
 
 
-def test_a_deferred_call_chain_replaces_its_cookie(tmp_path, built):
+def test_a_deferred_call_chain_replaces_its_cookie(tmp_path, order):
     marker = 2**64 - 640
-    built.event(BASIC | SampleType.CALLCHAIN, flags=[DEFER_CALLCHAIN])
-    built.sample(1, built.chain(0xA, marker, 0x77)).sample(2, built.chain(marker, 0x78))
-    built.other(RecordType.CALLCHAIN_DEFERRED, built.pack("Q", 0x77) + built.chain(0xB, 0xC), 3)
-    chains = [re.findall(r"\] = (\w+)", line) for line in converted(tmp_path, built.file())]
+    b = builder(basic("CALLCHAIN", flags=["sample_id_all", "defer_callchain"]), order=order)
+    samples = b.sample(1, chain=(0xA, marker, 0x77)), b.sample(2, chain=(marker, 0x78))
+    deferred = b.of_task("CALLCHAIN_DEFERRED", cookie=0x77, ips=(0xB, 0xC), time=3, cpu=1)
+    lines = converted(tmp_path, b.file([*samples, deferred]))
+    chains = [re.findall(r"\] = (\w+)", line) for line in lines]
     assert [[int(ip, 16) for ip in ips] for ips in chains] == [[10, marker, 11, 12], [marker, 0x78]]
 
 
-def test_namespaces_need_their_flag_and_keep_slots_of_a_newer_kernel(tmp_path, built):
-    built.event().other(RecordType.NAMESPACES, built.pack("II17Q", 7, 8, 8, *range(16)), 1)
-    assert converted(tmp_path, built.file(), "--all") == []
-    [line] = converted(tmp_path, built.file(), "--all", "--namespaces")
+def test_namespaces_need_their_flag_and_keep_slots_of_a_newer_kernel(tmp_path, order):
+    b = builder(order=order)
+    slots = [(number, number + 1) for number in range(0, 16, 2)]
+    data = b.file([b.namespaces(slots, tid=8, time=1, cpu=1, sample_id={"tid": 7})])
+    assert converted(tmp_path, data, "--all") == []
+    [line] = converted(tmp_path, data, "--all", "--namespaces")
     assert "{ pid = 7, tid = 8, nr_namespaces = 8, net_dev = 0, net_ino = 1, uts_dev = 2," in line
     assert line.endswith("cgroup_ino = 13, slot7_dev = 14, slot7_ino = 15 }")
 
 
-def test_names_stay_text(tmp_path, built):
-    name = b'a"; }; \\ \xff\n caf\xc3\xa9'
-    built.features[Feature.HOSTNAME] = built.string(name)
-    built.event().name_events(name).sample(1)
-    built.other(RecordType.COMM, built.pack("II", 7, 7) + name + b"\0", 2)
-    sample, comm = converted(tmp_path, built.file(), "--all")
+def test_names_stay_text(tmp_path, order):
+    name = b'a"; }; \\ \xff\n caf\xc3\xa9'.decode(errors="surrogateescape")
+    b = builder(basic(name=name), order=order, hostname=name, event_desc=True)
+    sample, comm = converted(tmp_path, b.file([b.sample(1), b.comm(name, time=2, cpu=1)]), "--all")
     assert r'] a"; }; \ \xff\x0a café: {' in sample
     assert comm.endswith(r'comm = "a\"; }; \\ \\xff\\x0a café" }')
 
 
-def test_missing_and_unusable_times_and_cpus(tmp_path, built, capsys):
-    built.event().sample(2**64 - 2**32, ip=3).sample(9, ip=2, cpu=2**32 - 1).sample(2**64 - 1, ip=1)
-    lines = converted(tmp_path, built.file())
+def test_missing_and_unusable_times_and_cpus(tmp_path, order, capsys):
+    b = builder(order=order)
+    late, no_cpu = b.sample(2**64 - 2**32, ip=3), b.sample(9, ip=2, cpu=2**32 - 1)
+    lines = converted(tmp_path, b.file([late, no_cpu, b.sample(2**64 - 1, ip=1)]))
     assert [int(line[1:21]) for line in lines] == [0, 9, 9]
     assert (numbers("perf_ip", lines), numbers("cpu_id", lines)) == ([1, 2, 3], [0, 0, 0])
     assert "1 of the records have a time too large" in capsys.readouterr().err
 
 
-def test_samples_without_any_field(tmp_path, built):
-    built.event(0).record(RecordType.SAMPLE).record(RecordType.SAMPLE)
-    assert len(converted(tmp_path, built.file())) == 2
+def test_samples_without_any_field(tmp_path, order):
+    b = builder(event("", size=64, ids=[]), order=order)
+    assert len(converted(tmp_path, b.file([b.sample()] * 2))) == 2

@@ -1,13 +1,12 @@
 """refperf's reader. `perfconform readers` judges the fields that it decodes."""
 
 import random
-import struct
 from collections import Counter
 from contextlib import nullcontext
 
 import pytest
 import zstandard
-from convert_tools import BASIC, Builder
+from convert_tools import basic, builder
 
 from refperf.abi import Feature, RecordType
 from refperf.reader import (
@@ -40,11 +39,13 @@ def test_every_record_of_a_real_file_is_counted_and_decoded(corpus_entry, corpus
 
 
 def test_live_records_need_only_the_attribute():
-    built = Builder().event().sample(5, cpu=3)
-    built.other(RecordType.COMM, built.pack("II", 7, 8) + b"name\0", time=6)
-    decoder = Decoder([Event(parse_attr(built.attrs[0][0], "little"))], "little")
+    b = builder()
+    data = b.sample(5, ip=0x1000, cpu=3) + b.comm(
+        "name", tid=8, time=6, cpu=1, sample_id={"tid": 7}
+    )
+    decoder = Decoder([Event(parse_attr(b.attr(), "little"))], "little")
     trailer = {"pid": 7, "tid": 7, "time": 6, "cpu": 1}
-    assert [decoder.decode(record) for record in split_records(bytes(built.data), "little")] == [
+    assert [decoder.decode(record) for record in split_records(data, "little")] == [
         {"ip": 0x1000, "pid": 7, "tid": 7, "time": 5, "cpu": 3},
         {"pid": 7, "tid": 8, "comm": b"name", "sample_id": trailer},
     ]
@@ -53,44 +54,41 @@ def test_live_records_need_only_the_attribute():
 @pytest.mark.parametrize("order", "<>")
 def test_bulk_framing_is_not_misled_by_data_that_looks_like_headers(tmp_path, order):
     chance = random.Random(1)
-    built = Builder(order).event()
-    offsets = []
+    b = builder(order=order)
+    data, offsets = bytearray(), []
     for _ in range(30_000):
-        offsets.append(len(built.data))
-        decoys = (built.pack("IHH", 9, 0, 8 * chance.randrange(6)) for _ in range(4))
+        offsets.append(len(data))
+        decoys = (b.frame(9, size=8 * chance.randrange(6)) for _ in range(4))
         body = b"".join(decoys)[: 8 * chance.randrange(5)]
         if chance.random() < 0.0002:
-            built.data += built.pack("IHH4x", 9, 0, 12)
+            data += b.frame(9, bytes(4))
         else:
-            built.record(chance.choices([9, 3, 68, 99], [9000, 500, 500, 1])[0], body)
-    assert len(built.data) > framing._BULK_BYTES
-    recording = opened(tmp_path, built.file())
+            data += b.frame(chance.choices([9, 3, 68, 99], [9000, 500, 500, 1])[0], body)
+    assert len(data) > framing._BULK_BYTES
+    recording = opened(tmp_path, b.file([data]))
     start = recording.header.data.offset
     assert [record.offset - start for record in recording.records()] == offsets
 
 
 def test_a_pipe_takes_in_its_header_records_once(tmp_path):
-    built = Builder().event(ids=[4]).name_events(b"mine").sample(1)
-    recording = opened(tmp_path, built.pipe())
+    b = builder(basic(ids=[4], name="mine"), event_desc=True)
+    recording = opened(tmp_path, b.pipe([b.sample(1)]))
     assert [event.name for event in recording.events] == [b"mine"]
     assert list(recording.records()) == list(recording.records())
     assert len(recording.events) == 1
 
 
 def test_highly_compressed_data_comes_in_bounded_blocks(tmp_path):
-    large = struct.pack("<IHH", 5, 0, 0x8000).ljust(0x8000, b"\0")
-    packed = zstandard.compress(large * 4000)
-    built = (
-        Builder().event().record(RecordType.COMPRESSED2, struct.pack("<Q", len(packed)) + packed)
-    )
-    blocks = [(len(b.starts), len(b.data)) for b in opened(tmp_path, built.file()).blocks()]
+    b = builder()
+    packed = zstandard.compress(b.frame(RecordType.THROTTLE, bytes(0x8000 - 8)) * 4000)
+    recording = opened(tmp_path, b.file([b.record("COMPRESSED2", data=packed.hex())]))
+    blocks = [(len(block.starts), len(block.data)) for block in recording.blocks()]
     assert sum(count for count, _ in blocks) == 4001
     assert max(size for _, size in blocks) < 24 << 20
 
 
 def test_an_empty_data_section_is_not_an_unfinished_recording(tmp_path):
-    built = Builder(features={Feature.HOSTNAME: Builder().string(b"box")}).event()
-    recording = opened(tmp_path, built.file())
+    recording = opened(tmp_path, builder(hostname="box").file([]))
     assert (list(recording.records()), recording.features) == ([], {Feature.HOSTNAME: b"box"})
 
 
@@ -107,12 +105,14 @@ def test_an_empty_data_section_is_not_an_unfinished_recording(tmp_path):
     ],
 )
 def test_an_event_without_a_name_gets_perfs(type, config, flags, name):
-    attr, _ = Builder().event(BASIC, type=type, config=config, flags=flags).attrs[0]
+    b = builder(basic(type=type, config=config))
+    attr = b.attr({"flags": sum(1 << bit for bit in flags)})
     assert event_name(Event(parse_attr(attr, "little"))) == name
 
 
 def test_a_file_cut_at_any_byte_is_damaged(tmp_path):
-    whole = Builder().event(ids=[1]).name_events(b"event").sample(1).sample(2).file()
+    b = builder(basic(ids=[1], name="event"), event_desc=True)
+    whole = b.file([b.sample(1), b.sample(2)])
     for size in range(len(whole)):
         with pytest.raises(Damage):
             list(opened(tmp_path, whole[:size]).records())

@@ -6,20 +6,18 @@ import subprocess
 import sys
 
 import pytest
-from convert_tools import Builder, read_trace
+from convert_tools import builder, read_trace
 
 ODD_NAME = "a\x1b[2J\n\udcff"
 SHOWN = r"a\x1b[2J\n\xff"
 
-
-@pytest.fixture
-def built():
-    return Builder().event().sample(1).sample(2)
+b = builder()
+SAMPLES = [b.sample(1), b.sample(2)]
 
 
 @pytest.fixture
-def refperf(tmp_path, built):
-    (tmp_path / "perf.data").write_bytes(built.file())
+def refperf(tmp_path):
+    (tmp_path / "perf.data").write_bytes(b.file(SAMPLES))
 
     def run(*arguments, redirect="", stdin=b"", **keywords):
         command = ["sh", "-c", f'"$@" {redirect}', "sh", sys.executable, "-m", "refperf"]
@@ -55,12 +53,12 @@ def test_an_empty_pipe_is_not_the_recording(refperf):
     assert "SAMPLE events:          2" in stdout
 
 
-def test_no_room_for_a_pipes_copy_names_the_way_out(refperf, built):
+def test_no_room_for_a_pipes_copy_names_the_way_out(refperf):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
 
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
-    status, _, stderr = refperf("report", stdin=built.pipe(), preexec_fn=limit, env=environment)
+    status, _, stderr = refperf("report", stdin=b.pipe(SAMPLES), preexec_fn=limit, env=environment)
     assert status == 1
     assert "File too large; TMPDIR" in stderr
 

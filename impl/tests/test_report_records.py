@@ -1,53 +1,39 @@
 """report on recordings that are written here, record by record."""
 
-import struct
-
 import pytest
+from perfdata_builder import Builder, event
 from report_tools import REFPERF, rows, run
 
 from refperf.cli import main
 
-USER, EXEC, SYNTHESIZED = 2, 0x2000, 0x2000
-IP, TID, TIME, CALLCHAIN = 1, 2, 4, 32
+EXEC, SYNTHESIZED = 0x2000, 0x2000
 CONTEXT_USER = 2**64 - 512
 
-
-def record(type, body=b"", misc=0):
-    return struct.pack("<IHH", type, misc, 8 + len(body)) + body
-
-
-def timed(type, time, pid, body, misc=0):
-    body += bytes(-len(body) % 8)
-    return record(type, body + struct.pack("<IIQ", pid, pid, time), misc)
+b = Builder(events=[event("IP TID TIME CALLCHAIN", size=64, sample_period=1, ids=[])], features={})
+ROUND = b.round()
 
 
 def comm(time, pid, name, misc=0):
-    return timed(3, time, pid, struct.pack("<II", pid, pid) + name + b"\0", misc)
+    return b.comm(name.decode(errors="surrogateescape"), time=time, pid=pid, misc=misc)
 
 
 def fork(time, pid, parent, misc=0, tid=None):
-    return timed(7, time, pid, struct.pack("<4IQ", pid, parent, tid or pid, parent, time), misc)
+    return b.fork(time=time, pid=pid, tid=tid or pid, ppid=parent, ptid=parent, misc=misc)
 
 
 def mmap(time, pid, path, start=0x1000):
-    body = struct.pack("<IIQQQ", pid, pid, start, 0x1000, 0) + path + b"\0"
-    return timed(1, time, pid, body, USER)
+    place = {"addr": start, "len": 0x1000, "pgoff": 0}
+    return b.of_task("MMAP", time=time, pid=pid, filename=path.decode(), **place)
 
 
 def sample(time, pid, ip=0x1010, tid=None, chain=()):
-    body = struct.pack(f"<QIIQQ{len(chain)}Q", ip, pid, tid or pid, time, len(chain), *chain)
-    return record(9, body, USER)
-
-
-ROUND = record(68)
-ATTR = struct.pack("<IIQQQQQ16x", 1, 64, 0, 1, IP | TID | TIME | CALLCHAIN, 0, 1 << 18)
-START = b"PERFILE2" + struct.pack("<Q", 16) + record(64, ATTR)
+    return b.sample(time, pid=pid, tid=tid or pid, ip=ip, chain=chain)
 
 
 @pytest.fixture
 def report(tmp_path, capsys):
     def report(records, *flags, status=0):
-        (tmp_path / "perf.data").write_bytes(START + b"".join(records))
+        (tmp_path / "perf.data").write_bytes(b.pipe(records))
         assert main(["report", "-i", str(tmp_path / "perf.data"), *flags]) == status
         return capsys.readouterr()
 
@@ -123,7 +109,7 @@ def test_the_separator_never_occurs_in_a_cell(report):
     ("flag", "shown"), [("--stdio", "100.00%"), ("-D", "RECORD_SAMPLE"), ("--stats", "SAMPLE")]
 )
 def test_what_comes_before_damage_is_still_shown(report, flag, shown):
-    broken = report([sample(1, 1), struct.pack("<IHH", 9, 0, 0)], flag, status=1)
+    broken = report([sample(1, 1), b.frame(9, size=0)], flag, status=1)
     unfinished = report([sample(1, 1), sample(2, 1)[:-4]], flag)
     for printed in (broken, unfinished):
         assert shown in printed.out
@@ -131,13 +117,13 @@ def test_what_comes_before_damage_is_still_shown(report, flag, shown):
 
 
 def test_lost_records_and_no_samples_are_mentioned(report):
-    printed = report([timed(2, 1, 1, struct.pack("<QQ", 0, 7))])
+    printed = report([b.record("LOST", time=1, pid=1, tid=1, id=0, lost=7)])
     assert "7 records were lost" in printed.err
     assert "no samples" in printed.err
 
 
 def test_a_pipe_is_read_from_standard_input():
-    stream = (START + comm(0, 1, b"piped") + sample(1, 1)).decode("latin-1")
+    stream = b.pipe([comm(0, 1, b"piped"), sample(1, 1)]).decode("latin-1")
     assert "piped" in run(REFPERF, "report", stdin=None, input=stream, encoding="latin-1").stdout
 
 
