@@ -13,7 +13,6 @@ import argparse
 import os
 import re
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perfconform.readers.builder.blob import Blob, Values
+from perfconform.readers.builder.container import MAIN_FILE, Recording
+from perfconform.readers.builder.records import RecordWriter
+
 MIN_SPEEDUP = 5
 MAX_MEGABYTES = 300
 MAX_SLOWDOWN = 1.5
@@ -30,10 +33,17 @@ MAX_SLOWDOWN = 1.5
 
 CPUS = 8
 BURST = 2500
-SAMPLE_TYPE = 0b1_1010_0111  # IP, TID, TIME, CALLCHAIN, CPU, PERIOD
-FINISHED_ROUND = struct.pack("<IHH", 68, 0, 8)
-# perf converts no file that lacks these: HOSTNAME, OSRELEASE, VERSION and ARCH.
-FEATURES = {3: b"bench", 4: b"6.1.0", 5: b"6.1", 6: b"x86_64"}
+PERIOD = 250_000
+EVENT = {
+    "type": 1,
+    "size": 64,
+    "sample_period": PERIOD,
+    "sample_type": ["IP", "TID", "TIME", "CPU", "PERIOD", "CALLCHAIN"],
+    "flags": [],
+    "ids": [],
+}
+# perf converts no file that lacks these.
+FEATURES = {"hostname": "bench", "osrelease": "6.1.0", "version": "6.1", "arch": "x86_64"}
 
 
 class Run(NamedTuple):
@@ -41,41 +51,56 @@ class Run(NamedTuple):
     megabytes: float
 
 
+def record(name: str, fields: Values) -> Blob:
+    blob = Blob("little")
+    RecordWriter([EVENT]).write(blob, name, fields)
+    return blob
+
+
 def burst(cpu: int, number: int) -> bytes:
+    """Copies of one sample, each with its own time, and random words as its ip and frames."""
+    same = {"pid": 100, "tid": 100 + cpu, "cpu": cpu, "period": PERIOD}
+    sample = record("SAMPLE", same | {"ip": 0, "time": 0, "callchain": []})
+    head = np.frombuffer(sample.data, "<i8")
     random = np.random.default_rng([cpu, number])
     frames = random.integers(1, 28, BURST)
-    lengths = 7 + frames
+    lengths = len(head) + frames
     starts = np.cumsum(lengths) - lengths
     words = random.integers(0x400000, 0x800000, lengths.sum(), dtype="<i8")
-    words[starts] = 9 | 2 << 32 | 8 * lengths << 48
-    words[starts + 2] = (100 + cpu) << 32 | 100
-    words[starts + 3] = 10**9 + (number * BURST + np.arange(BURST)) * 250_000 + cpu * 1000
-    words[starts + 4] = cpu
-    words[starts + 5] = 250_000
-    words[starts + 6] = frames
+    own = {
+        "size": 8 * lengths,
+        "body.ip": words[starts + sample.labels["SAMPLE.1.body.ip"].start // 8],
+        "body.time": 10**9 + (number * BURST + np.arange(BURST)) * PERIOD + cpu * 1000,
+        "body.callchain-count": frames,
+    }
+    words[starts[:, None] + np.arange(len(head))] = head
+    for label, values in own.items():
+        place = sample.labels[f"SAMPLE.1.{label}"]
+        size = place.stop - place.start
+        words.view(f"<u{size}")[(8 * starts + place.start) // size] = values
     return bytes(words.data)
 
 
 def generate(path: Path, samples: int, rounds: bool) -> None:
-    attr = struct.pack("<IIQQQ32x16x", 1, 64, 0, 250_000, SAMPLE_TYPE)
-    data_offset = 104 + len(attr)
+    """Build a file without records, and write the bursts into its data section."""
+    form = {"mode": "file", "byte_order": "little", "word_size": 64}
+    empty = Recording(form | {"events": [EVENT], "features": FEATURES, "records": []})
+    blob = empty.files[MAIN_FILE]
+    data_offset = blob.labels["data"].start
     order = [(cpu, number) for number in range(samples // BURST // CPUS) for cpu in range(CPUS)]
     with path.open("wb") as file:
         file.seek(data_offset)
         for cpu, number in order if rounds else sorted(order):
             file.write(burst(cpu, number))
             if rounds and cpu == CPUS - 1:
-                file.write(FINISHED_ROUND)
-        data_end = file.tell()
-        sections = [struct.pack("<I64s", 64, text) for text in FEATURES.values()]
-        for index, section in enumerate(sections):
-            offset = data_end + 16 * len(sections) + index * len(section)
-            file.write(struct.pack("<QQ", offset, len(section)))
-        file.writelines(sections)
+                file.write(record("FINISHED_ROUND", {}).data)
+        data_size = file.tell() - data_offset
+        blob.set("header.data.size", data_size)
+        for name in FEATURES:
+            blob.set(f"table.{name}.offset", blob.labels[f"feature.{name}"].start + data_size)
+        file.write(blob.data[data_offset:])
         file.seek(0)
-        layout = 104, len(attr), 104, len(attr), data_offset, data_end - data_offset, 0, 0
-        bits = sum(1 << bit for bit in FEATURES)
-        file.write(struct.pack("<8s9Q24x", b"PERFILE2", *layout, bits) + attr)
+        file.write(blob.data[:data_offset])
 
 
 def measure(tool: str, recording: Path, samples: int) -> Run:
