@@ -8,6 +8,7 @@ from convert_tools import basic, builder, converted, raw, tracepoint
 from perfdata_builder import NO_PID, event
 
 from refperf.abi import RecordType
+from refperf.cli import main
 from refperf.ctf import intake, sorter
 from refperf.reader import framing
 
@@ -150,6 +151,17 @@ def test_an_inherited_counter_has_a_value_for_each_thread(tmp_path, order):
     readings = [(0, 7, 100, 0), (1, 8, 30, 0), (2, 7, 105, 0), (3, 8, 32, 0)]
     lines = converted(tmp_path, group(order, readings, ["inherit"]))
     assert numbers("perf_period", lines) == [100, 30, 5, 2]
+
+
+@pytest.mark.parametrize("flags", [[], ["inherit"]], ids=["reset", "tid reused"])
+def test_a_counter_that_falls_has_started_again_from_0(tmp_path, order, flags, capsys):
+    readings = [(time, 7, value, 0) for time, value in enumerate([100, 30, 35, 0, 4], 1)]
+    lines = converted(tmp_path, group(order, readings, flags))
+    assert numbers("perf_period", lines) == [100, 30, 5, 4]
+    assert main(["report", "-i", str(tmp_path / "perf.data")]) == 0
+    assert re.search(
+        r"Samples: 4 +of .*\n# Event count \(approx.\): 139\n", capsys.readouterr().out
+    )
 
 
 def test_a_deferred_call_chain_replaces_its_cookie(tmp_path, order):

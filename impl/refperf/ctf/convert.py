@@ -12,7 +12,7 @@ import numpy as np
 from refperf.ctf import metadata
 from refperf.ctf.arrays import Array, Pieces, groups
 from refperf.ctf.bulk import BadRow, Samples, decode_samples
-from refperf.ctf.counters import CounterHistory
+from refperf.ctf.counters import split_by_counter
 from refperf.ctf.deferred import DeferredChains
 from refperf.ctf.ids import EventIds
 from refperf.ctf.intake import Intake
@@ -21,7 +21,7 @@ from refperf.ctf.progress import Progress
 from refperf.ctf.samples import SampleClass
 from refperf.ctf.sorter import Batch, Sorter
 from refperf.ctf.streams import Events, Streams
-from refperf.reader import Recording
+from refperf.reader import CounterHistory, Recording
 from refperf.reader.layout import PREFIX
 
 MAX_TIME = 2**63 - 2
@@ -81,7 +81,8 @@ class _Encoder:
         self._recording = recording
         self._intake = intake
         self._deferred = deferred
-        self._history = CounterHistory(EventIds(recording.events))
+        self._history = CounterHistory(recording.decoder)
+        self._ids = EventIds(recording.events)
         self._max_time = np.uint64(max(max_time, 0))
         self._last_time = 0
         self._moved = 0
@@ -139,7 +140,8 @@ class _Encoder:
         if samples.counters is None:
             yield self._of_class(event, rows, samples)
             return
-        for member, picked, own in self._history.split(samples, samples.counters, attr):
+        members = split_by_counter(samples, samples.counters, attr, self._history, self._ids)
+        for member, picked, own in members:
             if member != event:
                 own.raw = self.classes[member].blank_raw(len(own))
             try:

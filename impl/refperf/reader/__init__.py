@@ -1,6 +1,7 @@
 """refperf's reader of perf.data. Records are framed first, and decoded on demand."""
 
 from refperf.reader.attr import Event, parse_attr
+from refperf.reader.counters import CounterHistory
 from refperf.reader.damage import Damage, Incomplete
 from refperf.reader.decoder import Decoder
 from refperf.reader.features import feature_name
@@ -12,6 +13,7 @@ from refperf.reader.records import type_name
 
 __all__ = [
     "Block",
+    "CounterHistory",
     "Damage",
     "Decoder",
     "Event",

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from refperf.abi import Context, Misc, RecordType, cpu_mode
-from refperf.reader import Decoder, Event, Fields, Record
+from refperf.reader import CounterHistory, Decoder, Event, Fields, Record
 from refperf.report.columns import Column, Key, Place
-from refperf.report.counters import Counters
 from refperf.report.machine import NO_PID, Machine
 from refperf.report.order import Decoded
 from refperf.symbols.model import UNKNOWN, Location, Task
@@ -58,7 +57,7 @@ class Profile:
         self._columns = columns
         self._children = children
         self._needs_symbols = any(column.needs_symbols for column in columns)
-        self._counters = Counters(decoder)
+        self._counters = CounterHistory(decoder)
         self._keys: dict[tuple[Task, int, int, int], Key] = {}
 
     def add(self, decoded: Decoded) -> None:

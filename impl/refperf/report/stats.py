@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from refperf.abi import RecordType, SampleType
-from refperf.reader import Block, Event, Record, Recording, event_name
-from refperf.report.counters import Counters
+from refperf.reader import Block, CounterHistory, Event, Record, Recording, event_name
 from refperf.report.lines import record_name
 from refperf.text import printable
 
@@ -14,7 +13,7 @@ class Stats:
     def __init__(self, recording: Recording) -> None:
         self._events = recording.events
         self._decoder = recording.decoder
-        self._counters = Counters(recording.decoder)
+        self._counters = CounterHistory(recording.decoder)
         self._totals: Counter[int] = Counter()
         self._by_event: dict[Event, Counter[int]] = defaultdict(Counter)
 
