@@ -1,6 +1,7 @@
 """The recorder suite, tested by mutation: it catches every wrapper that spoils something."""
 
 import json
+import re
 import sys
 from contextlib import closing
 
@@ -51,6 +52,18 @@ def test_mutant_is_caught_by_its_rule(name, run_mutant):
     mutant = MUTANTS[name]
     results = run_mutant(name, mutant.scenario)
     assert mutant.rule in failed(results), [(r.rule, r.reason) for r in results if r.reason]
+    for result in results:
+        for finding in result.findings:
+            assert_data_agrees_with_message(result.rule, finding)
+
+
+def assert_data_agrees_with_message(rule, finding):
+    if wrong := re.search(r"the (\w+) record at \S+ has ([\w.]+) \S+; expected", finding.message):
+        assert (finding.record, finding.field) == wrong.groups()
+    about = re.match(r"thread \d+ \(([\w-]+)\)", finding.message)
+    if about and rule in recording.RULES.by_name:
+        assert finding.record
+        assert finding.role == about[1] or about[1] in ("agent", "refperf", "python")
 
 
 @pytest.mark.parametrize("scenario", sorted({mutant.scenario for mutant in MUTANTS.values()}))

@@ -1,4 +1,4 @@
-"""Copying a shipped recording, which is a file or a directory, without its permissions."""
+"""Copying and removing a recording, which is a file or a directory. Permissions are not copied."""
 
 import shutil
 import tempfile
@@ -14,6 +14,14 @@ def copy_recording(source: Path, destination: Path) -> None:
             shutil.copyfile(part, destination / part.name)
     else:
         shutil.copyfile(source, destination)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, if it is there. Any other failure is raised."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 @contextmanager

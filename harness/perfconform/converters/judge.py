@@ -1,12 +1,11 @@
 """Giving a converter each scenario, and turning its traces into results."""
 
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform.common.copying import private_copy
+from perfconform.common.copying import private_copy, remove
 from perfconform.common.process import (
     HANGS_BEFORE_GIVING_UP,
     Ending,
@@ -77,14 +76,6 @@ class Judge:
     def _convert(self, scenario: Scenario) -> Finished:
         trace = (self.out / self.traces / scenario.name).absolute()
         trace.parent.mkdir(parents=True, exist_ok=True)
-        _remove_earlier(trace)
+        remove(trace)  # an earlier run's would be judged as this one's
         with private_copy(scenario.recording) as copy:
             return self.converter.convert(copy, trace, scenario.options, self.timeout)
-
-
-def _remove_earlier(trace: Path) -> None:
-    """A failure to remove it must not pass unseen: it would be judged as this run's."""
-    if trace.is_dir() and not trace.is_symlink():
-        shutil.rmtree(trace)
-    else:
-        trace.unlink(missing_ok=True)

@@ -5,9 +5,9 @@ to each batch as it passes.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.store import Store
 from perfconform.perfdata.walk import Walk
-from perfconform.results.rule import Bulk, Finding, Flaw, Level, Rule
+from perfconform.results.rule import Bulk, Check, Finding, Flaw, Level, Policy, Rule, rule
 
 FILE_FORMAT = "perf.data-file-format.txt"
 UAPI = "include/uapi/linux/perf_event.h"
@@ -80,6 +80,14 @@ def sweep(
             for first, type, count in in_order
         ],
     )
+
+
+def batch_rule(
+    id: str, level: Level, *, source: str, policy: Policy = Policy.NONE, **rest: Any
+) -> Callable[[Callable[[Columns, Scan], Iterable[Check]]], Rule[Scan]]:
+    """`rule`, for a function that is given each batch of records."""
+    make = rule(id, level, source=source, policy=policy | Policy.EACH_BATCH, **rest)
+    return lambda check: make(wraps(check)(lambda scan: check(scan.columns, scan)))
 
 
 def enforced_by_reader(

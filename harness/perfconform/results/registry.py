@@ -1,10 +1,9 @@
 """A set of rules, to go through in the order of their ids or to look one up."""
 
-import pkgutil
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from typing import Any
 
+from perfconform.common.modules import import_all
 from perfconform.results.rule import Rule
 
 
@@ -20,11 +19,10 @@ class Registry:
 
     @classmethod
     def defined_in(cls, name: str) -> "Registry":
-        """Every rule of a module, or of a package's modules. No list has to name them."""
-        top = import_module(name)
-        below = pkgutil.iter_modules(getattr(top, "__path__", []), f"{name}.")
-        modules = [top, *(import_module(module.name) for module in below)]
-        return cls(v for module in modules for v in vars(module).values() if isinstance(v, Rule))
+        """Every rule of a module, or of a package's modules."""
+        return cls(
+            v for module in import_all(name) for v in vars(module).values() if isinstance(v, Rule)
+        )
 
     def __iter__(self) -> Iterator[Rule[Any]]:
         return iter(self._rules)

@@ -3,10 +3,11 @@
 import argparse
 import sys
 
+from perfconform.common.copying import remove
 from perfconform.common.errors import HarnessError
 from perfconform.readers.builder import recorded
 from perfconform.readers.builder.descriptions import build_all
-from perfconform.readers.builder.store import remove, store
+from perfconform.readers.builder.store import store
 from perfconform.readers.fixtures import FIXTURES
 from perfconform_images import ImageError
 
@@ -25,7 +26,8 @@ def main() -> None:
         sys.exit(f"no fixture was changed: {error}")
     for old in list(FIXTURES.glob("*.json")):
         if not (args.no_vm and old.name.startswith(recorded.PREFIX)):
-            remove(old.stem)
+            remove(old.with_suffix(".data"))
+            old.unlink()
     for fixture in fixtures:
         store(fixture)
     print(f"wrote {len(fixtures)} fixtures to {FIXTURES}")

@@ -31,37 +31,15 @@ def none_chosen(noun: str, expressions: Sequence[str]) -> str:
 
 
 def _matches(name: str, expression: str) -> bool:
-    words = re.findall(r"[()]|[^\s()]+", expression)
-
-    def take(word: str) -> bool:
-        return words[:1] == [word] and bool(words.pop(0))
-
-    def either() -> bool:
-        first = both()
-        return either() | first if take("or") else first
-
-    def both() -> bool:
-        first = one()
-        return both() & first if take("and") else first
-
-    def one() -> bool:
-        if take("not"):
-            return not one()
-        if take("("):
-            inner = either()
-            if take(")"):
-                return inner
-        elif words and words[0] not in ("and", "or", ")"):
-            return has(words.pop(0))
-        raise SyntaxError
-
     def has(word: str) -> bool:
         return fnmatchcase(name.lower(), f"*{word.lower()}*")
 
+    words = re.findall(r"[()]|[^\s()]+", expression)
     if len(words) < 2:  # alone, `not` or `or` is a word like any other
         return has("".join(words))
-    with suppress(SyntaxError, RecursionError):
-        matches = either()
-        if not words:
-            return matches
+    # Python evaluates it. Each of the user's words has become True or False by then.
+    formula = " ".join(w if w in ("and", "or", "not", "(", ")") else str(has(w)) for w in words)
+    if not re.search(r"\( \)|(True|False|\)) \(", formula):  # a tuple, or a call
+        with suppress(SyntaxError, RecursionError, MemoryError):
+            return bool(eval(formula))
     raise UsageError(f"-k {quoted(expression)} is not words joined by and, or, not and parentheses")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, in_record, sweep
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.framing import holds_payload
-from perfconform.results.rule import Check, Finding, Level, Policy, rule
+from perfconform.results.rule import Check, Finding, Level, rule
 
 
 def stack_id_size(scan: Scan) -> int:
@@ -13,15 +14,9 @@ def stack_id_size(scan: Scan) -> int:
     return 8 if "hiperf_stack_table" in scan.features else 0
 
 
-@rule(
-    "dialect.sample",
-    Level.RECOMMENDED,
-    source=f"{UAPI}, PERF_RECORD_SAMPLE",
-    policy=Policy.EACH_BATCH,
-)
-def dialect_sample(scan: Scan) -> Iterator[Check]:
+@batch_rule("dialect.sample", Level.RECOMMENDED, source=f"{UAPI}, PERF_RECORD_SAMPLE")
+def dialect_sample(columns: Columns, scan: Scan) -> Iterator[Check]:
     """A sample has its call chain in itself, not in hiperf's table of stacks."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         size = record.size - record.spare
@@ -35,15 +30,13 @@ def dialect_sample(scan: Scan) -> Iterator[Check]:
             )
 
 
-@rule(
+@batch_rule(
     "dialect.tracing-data",
     Level.RECOMMENDED,
     source="tools/perf/util/header.c, perf_event__process_tracing_data",
-    policy=Policy.EACH_BATCH,
 )
-def dialect_tracing_data(scan: Scan) -> Iterator[Check]:
+def dialect_tracing_data(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The payload of a HEADER_TRACING_DATA record follows it, and is not counted in its size."""
-    columns = scan.columns
     for record in columns.batch.select(columns.rows(RecordType.HEADER_TRACING_DATA)):
         if holds_payload(record.raw, columns.batch.order):
             yield in_record(

@@ -6,24 +6,19 @@ from itertools import islice
 
 import numpy as np
 
-from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, in_record, sweep
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.excerpt import show
-from perfconform.results.rule import Check, Finding, Flaw, Level, Policy, rule
+from perfconform.results.rule import Check, Finding, Flaw, Level
 
 ANY_CPU = 0xFFFFFFFF
 
 
-@rule(
-    "id.resolves",
-    Level.REQUIRED,
-    source=f"{FILE_FORMAT}, ID vs IDENTIFIER",
-    policy=Policy.EACH_BATCH,
-)
-def id_resolves(scan: Scan) -> Iterator[Check]:
+@batch_rule("id.resolves", Level.REQUIRED, source=f"{FILE_FORMAT}, ID vs IDENTIFIER")
+def id_resolves(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The id in a sample or a trailer is one that an attribute lists, or 0 in a trailer, where it
     marks a synthesized record."""
-    columns = scan.columns
     if not _lists_ids(scan):
         return
 
@@ -42,12 +37,9 @@ def id_resolves(scan: Scan) -> Iterator[Check]:
     yield sweep(int(np.count_nonzero(present)), columns, wrong, explain)
 
 
-@rule(
-    "id.agrees", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER", policy=Policy.EACH_BATCH
-)
-def id_agrees(scan: Scan) -> Iterator[Check]:
+@batch_rule("id.agrees", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
+def id_agrees(columns: Columns, scan: Scan) -> Iterator[Check]:
     """A record that has both `id` and `identifier` has the same number in them."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         places = _position(record, "id"), _position(record, "identifier")
@@ -63,16 +55,10 @@ def id_agrees(scan: Scan) -> Iterator[Check]:
         yield sweep(int(both.sum()), columns, np.flatnonzero(both & (ids != identifiers)), explain)
 
 
-@rule(
-    "id.referenced",
-    Level.REQUIRED,
-    source=f"{FILE_FORMAT}, PERF_RECORD_ID_INDEX",
-    policy=Policy.EACH_BATCH,
-)
-def id_referenced(scan: Scan) -> Iterator[Check]:
+@batch_rule("id.referenced", Level.REQUIRED, source=f"{FILE_FORMAT}, PERF_RECORD_ID_INDEX")
+def id_referenced(columns: Columns, scan: Scan) -> Iterator[Check]:
     """Each id in an ID_INDEX or EVENT_UPDATE record, or beside a counter value in a sample, is one
     that an attribute lists."""
-    columns = scan.columns
     known = scan.walk.events.index_of_id
     if not _lists_ids(scan):
         return
@@ -92,15 +78,9 @@ def id_referenced(scan: Scan) -> Iterator[Check]:
             yield sweep(len(rows), columns, np.unique(rows[columns.owners_of(ids) < 0]), explain)
 
 
-@rule(
-    "cpu.exists",
-    Level.RECOMMENDED,
-    source=f"{FILE_FORMAT}, HEADER_NRCPUS",
-    policy=Policy.EACH_BATCH,
-)
-def cpu_exists(scan: Scan) -> Iterator[Check]:
+@batch_rule("cpu.exists", Level.RECOMMENDED, source=f"{FILE_FORMAT}, HEADER_NRCPUS")
+def cpu_exists(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The CPU in a sample or a trailer is below the number of CPUs that NRCPUS gives."""
-    columns = scan.columns
     nrcpus = scan.value_of("nrcpus")
     if not nrcpus or not columns.selects("cpu"):
         return

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from perfconform.files.rules.records import misfit
-from perfconform.files.scan import UAPI, Scan, in_record, sweep
+from perfconform.files.scan import UAPI, Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns, Mask
 from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
-from perfconform.results.rule import Check, Finding, Flaw, Level, Policy, rule
+from perfconform.results.rule import Check, Finding, Flaw, Level, Policy
 
 SOURCE = f"{UAPI}, PERF_RECORD_NAMESPACES"
 SLOTS = len(NAMESPACE_SLOTS)
@@ -22,11 +22,10 @@ Problem = tuple[str, str, str]
 Slots = dict[str, tuple[int, int]]
 
 
-@rule("namespaces.shape", Level.REQUIRED, source=SOURCE, policy=Policy.EACH_BATCH)
-def namespaces_shape(scan: Scan) -> Iterator[Check]:
+@batch_rule("namespaces.shape", Level.REQUIRED, source=SOURCE)
+def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
     """A NAMESPACES record has at least the seven slots, as many as nr_namespaces says, and then
     exactly the sample-id trailer."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         if record.damaged or (number := record["nr_namespaces"]) >= SLOTS:
@@ -39,23 +38,20 @@ def namespaces_shape(scan: Scan) -> Iterator[Check]:
         yield sweep(len(rows), columns, rows[~sound], explain)
 
 
-@rule("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}", policy=Policy.EACH_BATCH)
-def namespaces_slots(scan: Scan) -> Iterator[Check]:
+@batch_rule("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}")
+def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The filled slots hold one device and different inodes, and an initial namespace is in the
     slot of its own kind."""
-    return _judge(scan.columns, _contradiction)
+    return _judge(columns, _contradiction)
 
 
-@rule(
-    "namespaces.filled",
-    Level.RECOMMENDED,
-    source=SOURCE,
-    policy=Policy.EACH_BATCH | Policy.UPSET_BY_BYSTANDERS,
+@batch_rule(
+    "namespaces.filled", Level.RECOMMENDED, source=SOURCE, policy=Policy.UPSET_BY_BYSTANDERS
 )
-def namespaces_filled(scan: Scan) -> Iterator[Check]:
+def namespaces_filled(columns: Columns, scan: Scan) -> Iterator[Check]:
     """No slot is empty, unless the task has exited: then the slots are empty except for pid and
     user, or all empty if it went while it was being read."""
-    return _judge(scan.columns, _gap)
+    return _judge(columns, _gap)
 
 
 def _contradiction(slots: Slots) -> Problem | None:

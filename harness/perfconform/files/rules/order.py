@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from perfconform.files.scan import Scan, in_record, sweep
+from perfconform.files.scan import Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record, RecordType
-from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
+from perfconform.perfdata.columns import Columns
+from perfconform.results.rule import Bulk, Check, Finding, Level, Policy
 
 ONE = np.uint64(1)
 
@@ -24,19 +25,19 @@ class _Seen:
         """The newest time before each of the last two FINISHED_ROUND records."""
 
 
-@rule(
+@batch_rule(
     "order.rounds",
     Level.REQUIRED,
     source="tools/perf/util/session.c, perf_event__process_finished_round",
-    policy=Policy.EACH_BATCH | Policy.BY_CHANCE,
+    policy=Policy.BY_CHANCE,
 )
-def order_rounds(scan: Scan) -> Iterator[Check]:
+def order_rounds(columns: Columns, scan: Scan) -> Iterator[Check]:
     """No record is older than one that came before the last FINISHED_ROUND but one.
 
     At each FINISHED_ROUND a reader delivers, in order, all that is no newer than the newest record
     before the previous one. A record may so be a round late, and no more.
     """
-    columns, seen = scan.columns, scan.memory(_Seen)
+    seen = scan.memory(_Seen)
     if (file := columns.batch.place(0).file) != seen.file:
         seen.start(file)
     times, _ = columns.times

@@ -11,11 +11,13 @@ from perfconform.files.scan import (
     FILE_FORMAT,
     UAPI,
     Scan,
+    batch_rule,
     finding_of,
     in_record,
     sweep,
 )
 from perfconform.perfdata import Record, RecordType, SampleType
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import (
     BUILD_ID_MAX,
     LAST_KERNEL_TYPE,
@@ -26,7 +28,7 @@ from perfconform.perfdata.constants import (
     flag_names,
 )
 from perfconform.perfdata.layouts import FIXED_SIZES, LAYOUTS, TEXT_STARTS
-from perfconform.results.rule import Check, Finding, Flaw, Level, Policy, rule
+from perfconform.results.rule import Check, Finding, Flaw, Level, Policy
 
 LAST_CPUMODE = 5
 BUILD_ID_SIZE_AT = 40
@@ -41,25 +43,18 @@ _VARIABLE_USER_TYPES = [
 ]
 
 
-@rule("record.type", Level.REQUIRED, source=f"{UAPI}, perf_event_type", policy=Policy.EACH_BATCH)
-def record_type(scan: Scan) -> Iterator[Check]:
+@batch_rule("record.type", Level.REQUIRED, source=f"{UAPI}, perf_event_type")
+def record_type(columns: Columns, scan: Scan) -> Iterator[Check]:
     """No record has type 0. Any other type, known or not, is stepped over by its size."""
-    columns = scan.columns
     explain = partial(
         in_record, field="header.type", problem="has no type", expected="1 or more", actual=0
     )
     yield sweep(len(columns.types), columns, columns.rows(0), explain)
 
 
-@rule(
-    "record.aligned",
-    Level.RECOMMENDED,
-    source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED2",
-    policy=Policy.EACH_BATCH,
-)
-def record_aligned(scan: Scan) -> Iterator[Check]:
+@batch_rule("record.aligned", Level.RECOMMENDED, source=f"{FILE_FORMAT}, PERF_RECORD_COMPRESSED2")
+def record_aligned(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The size of each record is a multiple of 8, except in COMPRESSED, which has no padding."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         problem = f"has size {record.size}, which leaves the records after it unaligned"
@@ -72,15 +67,9 @@ def record_aligned(scan: Scan) -> Iterator[Check]:
     yield sweep(len(columns.sizes), columns, wrong, explain)
 
 
-@rule(
-    "record.cpumode",
-    Level.RECOMMENDED,
-    source=f"{UAPI}, PERF_RECORD_MISC_CPUMODE_MASK",
-    policy=Policy.EACH_BATCH,
-)
-def record_cpumode(scan: Scan) -> Iterator[Check]:
+@batch_rule("record.cpumode", Level.RECOMMENDED, source=f"{UAPI}, PERF_RECORD_MISC_CPUMODE_MASK")
+def record_cpumode(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The CPU mode in the `misc` of a kernel record is one of the six that exist."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         mode = record.misc & MISC_CPUMODE_MASK
@@ -93,16 +82,12 @@ def record_cpumode(scan: Scan) -> Iterator[Check]:
     yield sweep(int(np.count_nonzero(columns.kernel)), columns, wrong, explain)
 
 
-@rule(
-    "sample.layout",
-    Level.REQUIRED,
-    source=f"{UAPI}, PERF_RECORD_SAMPLE",
-    policy=Policy.EACH_BATCH | Policy.BY_CHANCE,
+@batch_rule(
+    "sample.layout", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_SAMPLE", policy=Policy.BY_CHANCE
 )
-def sample_layout(scan: Scan) -> Iterator[Check]:
+def sample_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
     """A sample holds exactly the fields that its attribute selects, and each count or size in it
     fits."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         bits = flag_names(SampleType, record.attribute["sample_type"] if record.attribute else 0)
@@ -114,13 +99,10 @@ def sample_layout(scan: Scan) -> Iterator[Check]:
         yield sweep(len(samples), columns, samples[wrong], explain)
 
 
-@rule(
-    "record.trailer", Level.REQUIRED, source=f"{UAPI}, struct sample_id", policy=Policy.EACH_BATCH
-)
-def record_trailer(scan: Scan) -> Iterator[Check]:
+@batch_rule("record.trailer", Level.REQUIRED, source=f"{UAPI}, struct sample_id")
+def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
     """Any other kernel record holds the fields of its type and then exactly the sample-id trailer
     that its attribute selects."""
-    columns = scan.columns
     if not scan.attributes or not len(columns.others):
         return
     rows, body = columns.others, columns.body_sizes
@@ -137,16 +119,10 @@ def record_trailer(scan: Scan) -> Iterator[Check]:
         yield None if fits else Flaw(record.type, partial(_trailer_misfit, record))
 
 
-@rule(
-    "record.layout",
-    Level.REQUIRED,
-    source="tools/lib/perf/include/perf/event.h",
-    policy=Policy.EACH_BATCH,
-)
-def record_layout(scan: Scan) -> Iterator[Check]:
+@batch_rule("record.layout", Level.REQUIRED, source="tools/lib/perf/include/perf/event.h")
+def record_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
     """A record that the recorder adds, of type 64 or above, has room for its fields and for all
     that its counts promise."""
-    columns = scan.columns
     for type in columns.counts:
         if type >= USER_TYPE_START and type in FIXED_SIZES:
             rows = columns.rows(type)
@@ -156,12 +132,9 @@ def record_layout(scan: Scan) -> Iterator[Check]:
         yield Flaw(record.type, partial(misfit, record)) if record.damaged else None
 
 
-@rule(
-    "mmap.build-id", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2", policy=Policy.EACH_BATCH
-)
-def mmap_build_id(scan: Scan) -> Iterator[Check]:
+@batch_rule("mmap.build-id", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2")
+def mmap_build_id(columns: Columns, scan: Scan) -> Iterator[Check]:
     """An MMAP2 record that carries a build id says that it is at most 20 bytes long."""
-    columns = scan.columns
     rows = columns.rows(RecordType.MMAP2)
     rows = rows[
         (columns.misc[rows] & MISC_MMAP_BUILD_ID != 0) & (columns.sizes[rows] > BUILD_ID_SIZE_AT)

@@ -6,20 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from perfconform.files.rules.records import misfit
-from perfconform.files.scan import UAPI, Scan, in_record, sweep
+from perfconform.files.scan import UAPI, Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE
 from perfconform.perfdata.excerpt import show
 from perfconform.perfdata.layouts import TEXT_STARTS
-from perfconform.results.rule import Check, Finding, Level, Policy, rule
+from perfconform.results.rule import Check, Finding, Level
 
 
-@rule(
-    "string.terminated", Level.REQUIRED, source=f"{UAPI}, perf_event_type", policy=Policy.EACH_BATCH
-)
-def string_terminated(scan: Scan) -> Iterator[Check]:
+@batch_rule("string.terminated", Level.REQUIRED, source=f"{UAPI}, perf_event_type")
+def string_terminated(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The name or path in a kernel record ends with a NUL before the sample-id trailer."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         cause = "the NUL is missing, or the trailer is" if record.sample_id else None
@@ -30,15 +28,11 @@ def string_terminated(scan: Scan) -> Iterator[Check]:
     yield sweep(len(rows), columns, rows[wrong], explain)
 
 
-@rule(
-    "string.padding",
-    Level.RECOMMENDED,
-    source="kernel/events/core.c, perf_event_mmap_event",
-    policy=Policy.EACH_BATCH,
+@batch_rule(
+    "string.padding", Level.RECOMMENDED, source="kernel/events/core.c, perf_event_mmap_event"
 )
-def string_padding(scan: Scan) -> Iterator[Check]:
+def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The bytes between that NUL and the trailer are zero, as the kernel's are."""
-    columns = scan.columns
 
     def explain(record: Record) -> Finding:
         start = RECORD_HEADER_SIZE + TEXT_STARTS[record.type]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,14 +28,6 @@ def store(fixture: Built) -> None:
     for part, data in fixture.files.items():
         (path / part if is_directory else path).write_bytes(data)
     path.with_suffix(".json").write_text(expected_text(fixture.expected), encoding="utf-8")
-
-
-def remove(name: str) -> None:
-    path = FIXTURES / f"{name}.data"
-    if path.is_dir():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
-    path.with_suffix(".json").unlink(missing_ok=True)
 
 
 def expected_text(expected: Mapping[str, Any]) -> str:

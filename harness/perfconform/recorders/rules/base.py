@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from perfconform.common.text import as_bytes, quoted
+from perfconform.common.text import as_bytes, printable, quoted
 from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import Namespace
 from perfconform.perfdata import Record
@@ -81,6 +81,13 @@ def compare_slots(record: Record, who: Who, states: Collection[Sequence[Namespac
                 record, who, f"link_info[{index}]", actual, expected, f"{slot} namespace"
             )
     return None
+
+
+def printed(message: str, lines: Iterable[str], role: str | None = None) -> Finding:
+    """A finding whose excerpt is what a program printed."""
+    return Finding(
+        message, excerpt=tuple(f"| {printable(line[:200])}" for line in lines), role=role
+    )
 
 
 def places(records: Iterable[Record]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from perfconform.common.text import printable
 from perfconform.evidence.conditions import WORKLOAD
-from perfconform.recorders.rules.base import PERF_RECORD
+from perfconform.recorders.rules.base import PERF_RECORD, printed
 from perfconform.recorders.rules.run import Run
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
@@ -109,5 +109,4 @@ def _ending(run: Run) -> str:
 
 
 def _fault(run: Run, message: str) -> Finding:
-    lines = [line for line in run.log.splitlines() if line.strip()][-_LAST_WORDS:]
-    return Finding(message, excerpt=tuple(f"| {printable(line[:200])}" for line in lines))
+    return printed(message, [line for line in run.log.splitlines() if line.strip()][-_LAST_WORDS:])

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from perfconform.common.text import printable
 from perfconform.evidence import overhead
 from perfconform.evidence.overhead import Row
 from perfconform.evidence.schema import Function
 from perfconform.perfdata import RecordType
+from perfconform.recorders.rules.base import printed
 from perfconform.recorders.rules.run import Printout, Run
 from perfconform.recorders.scenarios.steps.code import Code, Jit, Library
 from perfconform.results.rule import Check, Finding, Level, Skipped, rule
@@ -40,11 +40,6 @@ def _sampled(run: Run, function: Function) -> float:
     return 100 * own / total if total else 0
 
 
-def _fault(message: str, lines: list[str], role: str | None = None) -> Finding:
-    excerpt = tuple(f"| {printable(line[:200])}" for line in lines)
-    return Finding(message, excerpt=excerpt, role=role)
-
-
 def _unsupported(run: Run, tool: str) -> Iterator[Check]:
     if tool in run.scenario.show and tool not in (run.first or run).printouts:
         yield Skipped(f"{run.implementation} does not support: {tool}")
@@ -58,19 +53,19 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
     if not rows or (tool == "report" and status != 0):
         ending = "hung" if status is None else f"ended with status {status}"
         last_words = (printout.errors or printout.output).strip().splitlines()[-_LINES_SHOWN:]
-        yield _fault(f"{tool} {ending}{'' if rows else ' and showed no table'}", last_words)
+        yield printed(f"{tool} {ending}{'' if rows else ' and showed no table'}", last_words)
         return
     shown, lines = {row.symbol for row in rows}, [row.line for row in rows[:_LINES_SHOWN]]
     for code in run.scenario.code:
         hot = code.functions[0]
         if outside := shown.intersection(code.outside if isinstance(code, Library) else ()):
             message = f"{tool} names {min(outside)}, from the binary outside {code.role}'s root"
-            yield _fault(f"{message}; expected {hot}", lines, code.role)
+            yield printed(f"{message}; expected {hot}", lines, code.role)
         elif _is_foreign(run, code):
             yield None
         elif hot in busy:
             message = f"{tool} does not name {hot}, in which {code.role} spins"
-            yield None if hot in shown else _fault(message, lines, code.role)
+            yield None if hot in shown else printed(message, lines, code.role)
 
 
 @rule("symbols.report", Level.REQUIRED, source=f"perf-report(1); {_JIT_INTERFACE}")
@@ -104,7 +99,7 @@ def symbols_share(run: Run) -> Iterator[Check]:
         yield (
             None
             if is_close
-            else _fault(message, [row.line for row in table[:_LINES_SHOWN]], function.role)
+            else printed(message, [row.line for row in table[:_LINES_SHOWN]], function.role)
         )
 
 
@@ -115,7 +110,7 @@ def symbols_foreign_map(run: Run) -> Iterator[Check]:
         rows = _rows(printout)
         for code in (code for code in run.scenario.code if rows and _is_foreign(run, code)):
             if used := [row.line for row in rows if row.symbol in code.functions]:
-                yield _fault(
+                yield printed(
                     f"{tool} uses {code.role}'s perf map, which is another user's",
                     used[:1],
                     code.role,

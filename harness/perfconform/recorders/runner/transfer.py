@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from pathlib import Path
 
 from perfconform.common.errors import HarnessError
 from perfconform.recorders.runner.plan import Plan, PlannedCase
@@ -26,11 +25,7 @@ def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
     log.write_bytes(console)
     if files:
-        _replace(plan.bundle_path(planned), files)
-
-
-def _replace(folder: Path, files: dict[str, bytes]) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
+        shutil.rmtree(folder := plan.bundle_path(planned), ignore_errors=True)
+        folder.mkdir(parents=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)

@@ -1,16 +1,14 @@
 """The steps of scenarios. Each is a class in a module of this package."""
 
-import pkgutil
 from collections.abc import Iterator
-from importlib import import_module
 
+from perfconform.common.modules import import_all
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Value, suggestion
 from perfconform.recorders.scenarios.script import Script
 from perfconform.recorders.scenarios.steps.base import STEPS, Step
 
-for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
-    import_module(_module.name)
+import_all(__name__)
 
 
 def read_steps(script: Script, entries: list[Value]) -> Iterator[Step]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast, dataclass_transform
 
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.schema import Act
@@ -14,25 +14,30 @@ STEPS: dict[str, type["Step"]] = {}
 """By verb, and by each alias."""
 
 
-@dataclass(frozen=True)
-class Step:
-    """Its fields are the arguments of the agent's function for its verb."""
-
+@dataclass_transform(frozen_default=True)
+class _Defined:
     verb: ClassVar[str]
-    """How scenarios and bundles spell it."""
-    aliases: ClassVar[tuple[str, ...]] = ()
-    """Its earlier verbs, which users' scenarios and bundles may hold."""
-    keys: ClassVar[tuple[str, ...]] = ()
-    """The keys that it takes beside its verb."""
+    keys: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls, verb: str = "", keys: str = "", aliases: str = "") -> None:
+        """`verb` is how scenarios and bundles spell the step, and `keys` are what it takes besides.
+
+        `aliases` are its earlier verbs, which users' files may hold. Spaces part the words of both.
+        """
+        dataclass(frozen=True)(cls)
+        cls.verb, cls.keys = verb, tuple(keys.split())
+        for name in f"{verb} {aliases}".split():
+            if STEPS.setdefault(name, cast(type[Step], cls)) is not cls:
+                raise ValueError(f"two steps are called {name}")
+
+
+class Step(_Defined):
+    """A frozen dataclass. Its fields are the arguments of the agent's function for its verb."""
+
     records: ClassVar[tuple[RecordType, ...]] = ()
     """What the kernel writes about the role. MMAP2 stands for one for each map that was made."""
 
     role: str
-
-    def __init_subclass__(cls) -> None:
-        for verb in (cls.verb, *cls.aliases) if "verb" in vars(cls) else ():
-            if STEPS.setdefault(verb, cls) is not cls:
-                raise ValueError(f"two steps are called {verb}")
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator["Step"]:

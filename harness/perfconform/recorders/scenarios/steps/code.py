@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Fields, Value
@@ -13,20 +12,14 @@ from perfconform.recorders.scenarios.steps.base import Step
 _MOST_FUNCTIONS = 4
 
 
-@dataclass(frozen=True)
 class Code(Step):
     """From now on the role spins in these functions, in each half as long as in the one before."""
 
     records = (RecordType.MMAP2,)
-
     functions: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Library(Code):
-    verb = "library"
-    keys = "functions", "outside"
-
+class Library(Code, verb="library", keys="functions outside"):
     outside: tuple[str, ...]
     """The functions of another binary, at the same path outside the role's mount namespace."""
 
@@ -38,11 +31,7 @@ class Library(Code):
         )
 
 
-@dataclass(frozen=True)
-class Jit(Code):
-    verb = "jit"
-    keys = "functions", "foreign"
-
+class Jit(Code, verb="jit", keys="functions foreign"):
     foreign: bool
     """Whether its /tmp/perf-PID.map belongs to another user."""
 

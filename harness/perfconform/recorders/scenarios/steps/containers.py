@@ -1,7 +1,7 @@
 """The steps that start containers, and processes in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import ENTRY_POINT, HOST, SLOTS, STAGE
@@ -14,7 +14,6 @@ _SHARED_WITH_CONTAINERS = ("pid", "net", "ipc")
 _SHARED_WITH_HOST = (*_SHARED_WITH_CONTAINERS, "uts", "cgroup")
 
 
-@dataclass(frozen=True)
 class ByEngine(Step):
     """A process that Docker starts. What it does before its last exec is the runtime's affair."""
 
@@ -24,12 +23,8 @@ class ByEngine(Step):
         world[self.role] = State(ENTRY_POINT, namespaces | {CHILDREN: namespaces["pid"]}, container)
 
 
-@dataclass(frozen=True)
-class Container(ByEngine):
+class Container(ByEngine, verb="container", keys="name admin pid net ipc uts cgroup"):
     """The role is the container's first process."""
-
-    verb = "container"
-    keys = "name", "admin", *_SHARED_WITH_HOST
 
     shares: tuple[tuple[str, str], ...] = ()
     """Kinds of namespace, each with HOST or the role of another container."""
@@ -53,12 +48,8 @@ class Container(ByEngine):
         self._start(world, self.role, own)
 
 
-@dataclass(frozen=True)
-class Enter(ByEngine):
+class Enter(ByEngine, verb="enter", keys="in name"):
     """`docker exec`."""
-
-    verb = "enter"
-    keys = "in", "name"
 
     container: str
 
@@ -72,12 +63,8 @@ class Enter(ByEngine):
         self._start(world, self.container, world[self.container].namespaces)
 
 
-@dataclass(frozen=True)
-class Sandbox(Step):
+class Sandbox(Step, verb="sandbox", keys="name"):
     """A container where there is an engine, and elsewhere a process that is as well hidden."""
-
-    verb = "sandbox"
-    keys = ("name",)
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:

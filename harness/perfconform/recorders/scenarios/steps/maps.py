@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from perfconform.common.text import as_bytes, quoted
 from perfconform.common.yamlfile import Fields, Value
@@ -15,12 +14,8 @@ BACKINGS = ("anonymous", "file", "elf", "memfd", "overlayfs", "hugetlbfs", "huge
 _IN_A_FOLDER = ("file", "elf", "overlayfs", "hugetlbfs")
 
 
-@dataclass(frozen=True)
-class Map(Step):
-    verb = "map"
-    keys = "backing", "name", "protection", "shared", "deleted", "pages", "offset", "path-length"
+class Map(Step, verb="map", keys="backing name protection shared deleted pages offset path-length"):
     records = (RecordType.MMAP2,)
-
     backing: str
     name: str
     protection: str

@@ -1,7 +1,6 @@
 """The steps that move a task into other namespaces."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import SLOTS
@@ -12,12 +11,8 @@ from perfconform.recorders.scenarios.steps.tasks import NAMESPACES
 from perfconform.recorders.scenarios.world import World
 
 
-@dataclass(frozen=True)
-class Unshare(Step):
-    verb = "unshare"
-    keys = ("namespaces",)
+class Unshare(Step, verb="unshare", keys="namespaces"):
     records = (RecordType.NAMESPACES,)
-
     namespaces: tuple[str, ...]
 
     @classmethod
@@ -39,12 +34,8 @@ class Unshare(Step):
             world.join(self.role, kind, world.new_namespace())
 
 
-@dataclass(frozen=True)
-class Setns(Step):
-    verb = "setns"
-    keys = "namespace", "of"
+class Setns(Step, verb="setns", keys="namespace of"):
     records = (RecordType.NAMESPACES,)
-
     namespace: str
     other: str
 

@@ -1,7 +1,7 @@
 """The steps of a task's life: its birth, its name, where it runs, and its end."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from perfconform.common.text import as_bytes, as_text
 from perfconform.common.yamlfile import Fields, Value
@@ -14,10 +14,8 @@ from perfconform.recorders.scenarios.world import CHILDREN, World
 NAMESPACES = (*SLOTS, "time")
 
 
-@dataclass(frozen=True)
 class Birth(Step):
     records = RecordType.FORK, RecordType.NAMESPACES
-
     parent: str
 
     @property
@@ -30,11 +28,7 @@ class Birth(Step):
         world[self.role] = replace(parent, namespaces=namespaces)
 
 
-@dataclass(frozen=True)
-class Process(Birth):
-    verb = "process"
-    keys = "parent", "name", "namespaces"
-
+class Process(Birth, verb="process", keys="parent name namespaces"):
     namespaces: tuple[str, ...] = ()
 
     @classmethod
@@ -54,11 +48,7 @@ class Process(Birth):
         own[CHILDREN] = own["pid"]
 
 
-@dataclass(frozen=True)
-class Thread(Birth):
-    verb = "thread"
-    keys = "in", "name"
-
+class Thread(Birth, verb="thread", keys="in name"):
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
         creator = script.acting(fields["in"])
@@ -66,12 +56,8 @@ class Thread(Birth):
         return named(cls(script.new(role, own, own.leader), creator), fields)
 
 
-@dataclass(frozen=True)
-class Crowd(Step):
+class Crowd(Step, verb="crowd", keys="processes processes-in-vm threads"):
     """The role gets children that do nothing but exist."""
-
-    verb = "crowd"
-    keys = "processes", "processes-in-vm", "threads"
 
     processes: int
     processes_in_vm: int
@@ -87,12 +73,8 @@ class Crowd(Step):
         yield cls(role.text(), processes, in_vm, fields["threads"].integer(1, 10_000))
 
 
-@dataclass(frozen=True)
-class Rename(Step):
-    verb = "rename"
-    keys = "to", "times"
+class Rename(Step, verb="rename", keys="to times"):
     records = (RecordType.COMM,)
-
     name: str
     times: int = 1
 
@@ -117,12 +99,8 @@ def named(birth: Step, fields: Fields) -> Iterator[Step]:
     )
 
 
-@dataclass(frozen=True)
-class Exec(Step):
-    verb = "exec"
-    keys = ("name",)
+class Exec(Step, verb="exec", keys="name"):
     records = RecordType.COMM, RecordType.MMAP2
-
     name: str
 
     @classmethod
@@ -137,9 +115,7 @@ class Exec(Step):
         world[self.role].name = as_text(as_bytes(self.name)[:MAX_NAME])
 
 
-@dataclass(frozen=True)
-class Exit(Step):
-    verb = "exit"
+class Exit(Step, verb="exit"):
     records = (RecordType.EXIT,)
 
     @classmethod
@@ -157,11 +133,7 @@ class Exit(Step):
         world[self.role].container = None
 
 
-@dataclass(frozen=True)
-class Pin(Step):
-    verb = "pin"
-    keys = ("cpu",)
-
+class Pin(Step, verb="pin", keys="cpu"):
     cpu: int
 
     @classmethod
@@ -169,11 +141,7 @@ class Pin(Step):
         yield cls(script.acting(role), fields["cpu"].integer(0, 8191))
 
 
-@dataclass(frozen=True)
-class Spin(Step):
-    verb = "spin"
-    keys = ("milliseconds",)
-
+class Spin(Step, verb="spin", keys="milliseconds"):
     milliseconds: int
 
     @classmethod
