@@ -23,6 +23,11 @@ COMPLAINT = re.compile(
     rb"|Invalid HEADER_(?!.*too small \(0\))).*",
     re.MULTILINE,
 )
+# A complaint says where perf stopped. These say why, the first of them only under -v.
+CAUSE = re.compile(
+    rb"file uses a more recent and unsupported ABI|Unknown sample type"
+    rb"|wrong feature ID: \d+|bad event header size|Found \d+ unknown events"
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,9 @@ class PerfReader:
         finished = process.run(command, timeout, _environment(path.parent))
         complaint = COMPLAINT.search(finished.stderr)
         if complaint and finished.ending in (Ending.ACCEPTED, Ending.REJECTED):
-            detail = f"perf reported an error{process.last_words(complaint[0])}"
+            verbose = process.run([*command, "-v"], timeout, _environment(path.parent))
+            said = [found[0] for found in (CAUSE.search(verbose.stderr), complaint) if found]
+            detail = f"perf reported an error{''.join(map(process.last_words, said))}"
             finished = replace(finished, ending=Ending.REJECTED, detail=detail)
         return Reading.of(finished, perf_dump.parse)
 
