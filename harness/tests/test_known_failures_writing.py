@@ -88,7 +88,8 @@ def test_cases_of_one_series_are_told_apart(path, passing, expected):
 
 def test_what_another_list_explains_is_not_written(path):
     shipped = result("fail", "file-pipe", "record.aligned", implementation="perf")
-    assert write(path, [replace(shipped, findings=(Finding("a HEADER_FEATURE record"),))]) == []
+    said = "HEADER_FEATURE record at 0x140 has size 84, which leaves the records after it unaligned"
+    assert write(path, [replace(shipped, findings=(Finding(said),))]) == []
 
 
 TYPED = """\

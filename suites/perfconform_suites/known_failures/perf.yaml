@@ -12,32 +12,38 @@ known_failures:
   - implementation: perf
     scenario: census-two-tids
     rule: synth.once
-    message: has 2 synthesized (COMM|NAMESPACES|MMAP2) records
+    message: '\("server"\) has 2 synthesized (COMM|NAMESPACES) records|^process \d+ has 2 synthesized MMAP2'
     reason: With -t, perf synthesizes the leader and its maps once for each thread that is named.
 
   - implementation: perf
     scenario: names-like-status
     rule: [synth.fork, synth.comm, namespaces.match-proc]
-    message: '\(tgid\): .* has pid 1;'
+    message: '\(tgid\): the (FORK|COMM|NAMESPACES) record at \w+ has pid 1; expected \d+$'
     reason: perf takes the first "Tgid:" in /proc/PID/status, which can be in the thread's name.
 
   - implementation: perf
     scenario: names-empty
     rule: synth.comm
-    message: 'has comm "Umask:'
+    message: '\(nameless\): .* has comm "Umask:\\t\d+"; expected ""$'
     reason: perf skips all white space after "Name:", so an empty name becomes the next line.
 
   - implementation: perf
     scenario: names-spaces
     rule: synth.comm
-    message: has comm "leading";
+    message: '\(leading\): .* has comm "leading"; expected " +leading"$'
     reason: perf skips all white space after "Name:", the name's own included.
 
   - implementation: perf
-    scenario: [names-newline, names-backslash]
+    scenario: names-newline
     rule: synth.comm
-    message: \((broken|ending|slanted|mimic)\).* has comm
-    reason: perf keeps the escapes with which /proc/PID/status shows a newline or a backslash.
+    message: 'has comm "(\w*)\\\\n(\w*)"; expected "\1\\n\2"$'
+    reason: &escapes perf keeps the escapes with which /proc/PID/status shows a newline or a backslash.
+
+  - implementation: perf
+    scenario: names-backslash
+    rule: synth.comm
+    message: 'has comm "(\w*)\\\\\\\\(\w*)"; expected "\1\\\\\2"$'
+    reason: *escapes
 
   - implementation: perf
     scenario: threads-exited-leader
@@ -48,46 +54,61 @@ known_failures:
   - implementation: perf
     scenario: maps-newline
     rule: maps.match-proc
-    message: has filename .*two\\\\012lines
+    message: 'has filename ".*/two\\\\012lines\.so"; expected ".*/two\\nlines\.so"$'
     reason: perf keeps the \012 with which /proc/PID/maps shows a newline in a path.
 
   - implementation: perf
     versions: "<7.3"
     scenario: maps-long-path
     rule: maps.match-proc
-    message: expected "//toolong"
+    message: 'has filename "/.*" \(409\d bytes\); expected "//toolong"$'
     reason: perf cuts a path longer than PATH_MAX, and so names a file that does not exist.
 
   - implementation: perf
     versions: ">=7.3"
     scenario: maps-long-path
     rule: maps.match-proc
-    message: has filename "//toolong"; expected .*near\.so
+    message: 'has filename "//toolong"; expected ".*/near\.so" \(4087 bytes\)$'
     reason: perf takes the trailer's room from the path, and so drops paths that the kernel keeps.
 
   - implementation: perf
     versions: "<7.3"
     scenario: [maps-timeout, config-applied]
-    rule: [maps.timeout, record.cpumode]
-    message: header.misc|CPU mode
-    reason: When the time runs out at a process's first map, perf leaves header.misc unset.
+    rule: maps.timeout
+    # The agent's MALLOC_PERTURB_ fills new memory with 0x87, to which perf adds the flag.
+    message: 'the MMAP2 record at \w+ has header\.misc 0x9787; expected 0x1002$'
+    reason: &unset-misc When the time runs out at a process's first map, perf leaves header.misc unset.
+
+  - implementation: perf
+    versions: "<7.3"
+    scenario: [maps-timeout, config-applied]
+    rule: record.cpumode
+    message: '^MMAP2 record at \w+ has CPU mode 7$'
+    reason: *unset-misc
 
   - implementation: perf
     scenario: file-pipe
     rule: record.aligned
-    message: HEADER_FEATURE
+    message: '^HEADER_FEATURE record at \w+ has size \d+, which leaves the records after it unaligned'
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
 
   - implementation: perf
     versions: "<7.3"
     scenario: kernel-modules
     rule: string.padding
-    message: stale bytes after .*\.ko
+    message: '^MMAP2? record at \w+ has stale bytes after ".*\.ko(\.\w+)?"$'
     reason: perf reuses one buffer for every module, and does not clear the padding.
 
   - implementation: perf
     versions: "<6.1"
     scenario: threads-die-in-scan
-    rule: [scan.siblings-survive, synth.complete]
-    message: \(last\) has no
-    reason: perf gives up on a process at the first of its threads that it cannot read.
+    rule: scan.siblings-survive
+    message: \(last\) has no records, since victim died during the scan$
+    reason: &gives-up perf gives up on a process at the first of its threads that it cannot read.
+
+  - implementation: perf
+    versions: "<6.1"
+    scenario: threads-die-in-scan
+    rule: synth.complete
+    message: \(last\) has no synthesized FORK and no NAMESPACES and no COMM record$
+    reason: *gives-up
