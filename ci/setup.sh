@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install what `make run` or `make test` needs: system packages, then .venv.
+# Install what `make run` needs, or `make check` and `make test`: system packages, then .venv.
 # Usage: ci/setup.sh run|test
 set -euo pipefail
 # shellcheck source=ci/common.sh
@@ -83,19 +83,35 @@ install_venv() {
     touch "$stamp"
 }
 
+# conda_create PREFIX PACKAGE: with micromamba, or else with conda's rattler library from PyPI.
+conda_create() {
+    if command -v micromamba >/dev/null; then
+        micromamba create -qy -p "$1" -c conda-forge "$2" >/dev/null
+        return
+    fi
+    .venv/bin/pip install --quiet --disable-pip-version-check 'py-rattler~=0.30.0' || return
+    .venv/bin/python - "$@" <<'PYTHON'
+import asyncio, sys
+from rattler import VirtualPackage, install, solve
+
+async def create(prefix, package):
+    records = await solve(["conda-forge"], [package], virtual_packages=VirtualPackage.detect())
+    await install(records, prefix, show_progress=False)
+
+asyncio.run(create(*sys.argv[1:]))
+PYTHON
+}
+
 # Debian has neither of these. The known failures of the reader suite are those of samply 0.13.
 install_from_conda_forge() {
-    local tool
-    for tool in samply=0.13 actionlint; do
-        if [ -x ".venv/bin/${tool%=*}" ]; then
-            continue
-        elif command -v micromamba >/dev/null; then
-            say "installing $tool from conda-forge into .venv"
-            micromamba create -qy -p "$PWD/.venv/tools/${tool%=*}" -c conda-forge "$tool" >/dev/null
-            ln -s "../tools/${tool%=*}/bin/${tool%=*}" .venv/bin/
-        elif ! command -v "${tool%=*}" >/dev/null; then
-            say "neither ${tool%=*} nor micromamba is installed: the tests that run it will be skipped"
-        fi
+    local package tool
+    for package in samply=0.13 actionlint; do
+        tool=${package%=*}
+        [ ! -x ".venv/bin/$tool" ] || continue
+        say "installing $package from conda-forge into .venv"
+        conda_create "$PWD/.venv/tools/$tool" "$package" ||
+            die "the tests need $package. Make conda-forge reachable, or link yours to .venv/bin/$tool"
+        ln -sf "../tools/$tool/bin/$tool" .venv/bin/
     done
 }
 
