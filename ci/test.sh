@@ -27,6 +27,8 @@ record_as_root --kernel local --docker
 perfconform run --kernel 5.10 --kernel 7.x -k census --out perfconform-out/census
 
 say "tests"
+corpus=()
+[ ! -e ../shared ] || corpus=(--require-corpus)
 as_root "for the tests that record, mount and start containers" \
     env HYPOTHESIS_STORAGE_DIRECTORY=/tmp/perfconform-hypothesis pytest -q -p no:cacheprovider \
-    --require-corpus
+    "${corpus[@]}"

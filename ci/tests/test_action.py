@@ -4,7 +4,6 @@ import json
 import os
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,15 +20,12 @@ EXAMPLE = ROOT / "ci" / "example-workflow.yml"
 SECRET = "s3cret-of-the-host"
 READERS = {"command": "readers", "implementation": "refperf", "arguments": "-k samples-only-ip"}
 
-needs_actionlint = pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-
 
 def actionlint(workflow):
     command = ["actionlint", "-stdin-filename", ".github/workflows/ci.yml", "-"]
     return subprocess.run(command, cwd=ROOT, input=workflow, text=True, capture_output=True).stdout
 
 
-@needs_actionlint
 @pytest.mark.parametrize("path", [*ROOT.glob(".github/workflows/*"), EXAMPLE], ids=lambda p: p.name)
 def test_a_workflow_passes_actionlint_and_gives_only_inputs_that_exist(path):
     workflow = path.read_text()
@@ -39,7 +35,6 @@ def test_a_workflow_passes_actionlint_and_gives_only_inputs_that_exist(path):
     assert 'input "kernal" is not defined' in actionlint(local.replace("kernel: $", "kernal: $"))
 
 
-@needs_actionlint
 def test_the_actions_own_steps_pass_actionlint():
     """It lints workflows only, so the steps are made into one."""
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -79,12 +78,9 @@ def test_refperf_passes_every_rule_in_every_scenario(tmp_path):
     assert compared == {scenario.name for scenario in load_scenarios()}
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
 def test_perf_fails_only_as_listed(tmp_path):
-    status, results = run(tmp_path, "perf")
+    status, results = run(tmp_path, "perf-6.1")
     outcomes = Counter(result["outcome"] for result in results)
-    if outcomes.keys() == {"error"}:
-        pytest.skip("this perf was built without --to-ctf")
     assert status == 0
     assert outcomes["pass"] > 100 and outcomes["known-failure"] and outcomes["skip"] == 2
 

@@ -11,11 +11,10 @@ from perfconform.results.reports import page as report
 
 BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium"))), None)
 
-pytestmark = pytest.mark.skipif(BROWSER is None, reason="needs Chromium")
-
 
 @pytest.fixture(scope="module")
 def browser():
+    assert BROWSER, "Chromium is missing: `ci/setup.sh test` installs it"
     with sync_playwright() as playwright:
         arguments = ["--disable-gpu", "--disable-quic"]
         yield playwright.chromium.launch(executable_path=BROWSER, args=arguments, timeout=120_000)

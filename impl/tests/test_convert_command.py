@@ -202,8 +202,6 @@ def test_an_interrupted_conversion_leaves_nothing(tmp_path, number):
 
 @pytest.mark.root
 def test_another_users_file_needs_force(tmp_path, recording):
-    if os.geteuid():
-        pytest.skip("only root can give a file away")
     os.chown(recording, 12345, -1)
     assert convert(recording, tmp_path / "trace") == 1
     assert convert(recording, tmp_path / "trace", "--force") == 0

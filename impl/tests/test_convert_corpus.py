@@ -1,10 +1,11 @@
 """Real recordings: the count that their index gives, and the lines that perf's conversion gives."""
 
 import re
-import shutil
 import subprocess
 
 from convert_tools import convert, read_trace
+
+import perfconform_images as images
 
 NON_SAMPLE = re.compile(r"\S+ perf_(comm|fork|exit|mmap2?): ")
 GROUP_READS = {"simpleperf/perf_with_add_counter.data.gz": 2}
@@ -24,9 +25,10 @@ def test_a_real_file_converts_whole_and_as_perf_does(corpus_entry, corpus_file, 
     assert sum(not NON_SAMPLE.match(line) for line in lines) == samples
     assert len(lines) == samples + others
 
-    command = ["perf", "data", "convert", "--all", "--to-ctf", theirs, "-i", corpus_file]
-    perf = shutil.which("perf") and subprocess.run(command, capture_output=True, text=True)
-    if perf and perf.returncode == 0:
+    peer = images.perf("6.1").executable  # The perf on PATH may be built without the conversion.
+    command = [peer, "data", "convert", "--all", "--to-ctf", theirs, "-i", corpus_file]
+    perf = subprocess.run(command, capture_output=True, text=True)
+    if perf.returncode == 0:
         assert sorted(read_trace(theirs)) == sorted(lines)
         assert environment(theirs) == environment(ours)
         assert perf.stderr.splitlines()[-1] == capsys.readouterr().err.splitlines()[-1]

@@ -283,28 +283,52 @@ def test_a_pipe_that_closes_ends_the_recording():
         assert recorder.wait(TIMEOUT) == 1
 
 
-@pytest.mark.skipif(PARANOIA != 2, reason="needs the kernel's default perf_event_paranoid")
 class TestWithoutPrivileges:
-    def test_sampling_falls_back_to_user_space(self, tmp_path):
+    """What is allowed depends on the host's perf_event_paranoid, which a test may not set."""
+
+    def refusal(self, folder, *arguments):
+        result = run(folder, *arguments, "true", prefix=POWERLESS)
+        assert (result.returncode, list(folder.iterdir())) == (1, [])
+        return result.stderr
+
+    def test_sampling_falls_back_to_user_space_where_it_must(self, tmp_path):
+        # Above 2, some distributions' kernels allow nothing. The others take it for 2.
+        probe = [*POWERLESS, "perf", "stat", "-e", "cpu-clock:u", "true"]
+        if PARANOIA > 2 and subprocess.run(probe, capture_output=True).returncode:
+            cause = f"perf_event_paranoid is {PARANOIA}, and recording your own tasks needs 2"
+            assert cause in self.refusal(tmp_path, "-e", "cpu-clock")
+            return
+        name, modes = (b"cpu-clock:u", [{2}]) if PARANOIA > 1 else (b"cpu-clock", [{2}, {1, 2}])
         recording = record(tmp_path, "-e", "cpu-clock", *spin(0.1), prefix=POWERLESS)
-        assert [event.name for event in recording.events] == [b"cpu-clock:u"]
-        assert {r.misc & 7 for r in recording.of("SAMPLE")} == {2}
+        assert [event.name for event in recording.events] == [name]
+        assert {r.misc & 7 for r in recording.of("SAMPLE")} in modes
+
+    @pytest.mark.parametrize(
+        ("flags", "what", "most"),
+        [
+            (["-a"], "recording whole CPUs (-a, -C)", 0),
+            (["-e", "cpu-clock:k"], "sampling the kernel", 1),
+        ],
+    )
+    def test_the_sysctl_allows_it_or_is_the_one_cause(self, tmp_path, flags, what, most):
+        if most >= PARANOIA:
+            assert record(tmp_path, *flags, "true", prefix=POWERLESS).events
+        else:
+            said = self.refusal(tmp_path, *flags)
+            assert f"perf_event_paranoid is {PARANOIA}, and {what} needs {most}" in said
+            assert "Also" not in said
 
     @pytest.mark.parametrize(
         ("flags", "cause"),
         [
-            (["-a"], "perf_event_paranoid is 2, and recording whole CPUs (-a, -C) needs 0"),
-            (["-e", "cpu-clock:k"], "perf_event_paranoid is 2, and sampling the kernel needs 1"),
             (["--namespaces"], "--namespaces needs CAP_PERFMON"),
             (["-p", "1"], "is another user's, or may not be traced"),
         ],
     )
-    def test_a_refusal_names_its_one_cause(self, tmp_path, flags, cause):
-        result = run(tmp_path, *flags, "true", prefix=POWERLESS)
-        assert result.returncode == 1
-        assert cause in result.stderr
-        assert "Also" not in result.stderr
-        assert list(tmp_path.iterdir()) == []
+    def test_a_refusal_at_any_sysctl_names_its_cause(self, tmp_path, flags, cause):
+        said = self.refusal(tmp_path, *flags)
+        assert cause in said
+        assert ("Also" in said) == (PARANOIA > 2)
 
 
 def test_a_pid_namespace_needs_its_own_proc(tmp_path):

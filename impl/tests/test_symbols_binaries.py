@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import platform
 import random
 import re
 import shutil
@@ -169,7 +168,6 @@ def test_a_damaged_binary_costs_only_its_symbols(binary, hot):
     assert {"right_hot", None} <= found
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="builds for i386")
 def test_a_32_bit_binary_with_hand_written_code(tmp_path):
     source = 'void compiled(void) {} asm(".text; by_hand: nop; nop; ret");'
     path = build(tmp_path / "lib.so", source, "-m32", "-shared", "-nostdlib")

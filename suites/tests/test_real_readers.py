@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -39,10 +38,6 @@ def assert_documented(output):
     assert columns(output).items() <= columns(COMPATIBILITY_PAGE).items()
 
 
-def catalog_perf(series):
-    return images.cached_perf(series) or pytest.skip(f"perf {series} has not been downloaded")
-
-
 def test_refperf_declares_and_passes_everything(tmp_path, capsys):
     status, results = run("refperf", tmp_path)
     output = capsys.readouterr().out
@@ -53,13 +48,12 @@ def test_refperf_declares_and_passes_everything(tmp_path, capsys):
 
 @pytest.mark.parametrize("series", images.SERIES)
 def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys):
-    status, _ = run(f"perf-{catalog_perf(series).series}", tmp_path, timeout=15)  # It may hang.
+    status, _ = run(f"perf-{series}", tmp_path, timeout=15)  # It may hang.
     output = capsys.readouterr().out
     assert status == 0, output
     assert_documented(output)
 
 
-@pytest.mark.skipif(not shutil.which("samply"), reason="samply is not on PATH")
 def test_samply_has_exactly_its_known_failures(tmp_path, capsys):
     status, _ = run("samply", tmp_path)
     output = capsys.readouterr().out
@@ -81,7 +75,7 @@ def test_perf_finds_the_same_attributes_in_both_byte_orders(big, little):
 
     def attributes(name):
         path = FIXTURES / f"{name}.data"
-        command = [catalog_perf(images.SERIES[-1]).executable, "evlist", "-v", "-f", "-i", path]
+        command = [images.perf(images.SERIES[-1]).executable, "evlist", "-v", "-f", "-i", path]
         listing = subprocess.run(command, capture_output=True, check=True, text=True).stdout
         return re.sub(r"sample_regs_intr: \w+", "", listing)  # perf does not swap this one.
 
