@@ -11,6 +11,7 @@ import pytest
 
 import perfconform_images as images
 from perfconform.cli import main
+from perfconform.readers.adapters.perf import PerfReader
 from perfconform.readers.fixtures import FIXTURES
 from perfconform.readers.protocol import FIELDS
 
@@ -19,8 +20,8 @@ AUTHOR_PAGE = (DOCS / "reader-author.md").read_text()
 COMPATIBILITY_PAGE = (DOCS / "reader-compatibility.md").read_text()
 
 
-def run(reader, out, timeout=120):
-    status = main(["readers", "--reader", reader, "--out", str(out), "--timeout", str(timeout)])
+def run(reader, out):
+    status = main(["readers", "--reader", reader, "--out", str(out), "--timeout", "120"])
     return status, json.loads((out / "results.json").read_text())["results"]
 
 
@@ -47,8 +48,16 @@ def test_refperf_declares_and_passes_everything(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("series", images.SERIES)
-def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys):
-    status, _ = run(f"perf-{series}", tmp_path, timeout=15)  # It may hang.
+def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys, monkeypatch):
+    read, endless = PerfReader.read, (FIXTURES / "damage-data-size-wraps.data").read_bytes()
+
+    def read_without_a_long_hang(self, path, timeout):
+        """perf spins on that file, or else is done with it in a twentieth of a second."""
+        brief = path.is_file() and path.read_bytes() == endless
+        return read(self, path, 3 if brief else timeout)
+
+    monkeypatch.setattr(PerfReader, "read", read_without_a_long_hang)
+    status, _ = run(f"perf-{series}", tmp_path)
     output = capsys.readouterr().out
     assert status == 0, output
     assert_documented(output)
