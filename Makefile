@@ -1,11 +1,16 @@
-.PHONY: run test matrix clean
+.PHONY: run check test matrix clean
 
 # The namespace census, for refperf and perf, on the running kernel and in a VM.
 run:
 	@ci/setup.sh run
 	@ci/census.sh
 
-# Lint, types, unit tests, the local suite, and the census on the oldest and the newest kernel.
+# Before each commit: lint, layers, types and all tests but those marked vm, docker or slow.
+check:
+	@ci/setup.sh test
+	@ci/test.sh --quick
+
+# Lint, types, every test, the local suite, and the census on the oldest and the newest kernel.
 test:
 	@ci/setup.sh test
 	@ci/test.sh

@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
-# `make test`: everything that CI runs.
+# `make test`: everything that CI runs. With --quick, `make check`: no VM, Docker or slow test.
 set -euo pipefail
 # shellcheck source=ci/common.sh
 . "$(dirname "$0")/common.sh"
 
+[ $# = 0 ] || [ "$*" = --quick ] || die "usage: $0 [--quick]"
+quick=${1:-}
 can_be_root || die "the tests record system-wide and start a Docker engine, which takes root or sudo"
+
+run_tests() {
+    as_root "for the tests that record, mount and start containers" \
+        env HYPOTHESIS_STORAGE_DIRECTORY=/tmp/perfconform-hypothesis pytest -q -p no:cacheprovider "$@"
+}
 
 say "lint, layers and types"
 ruff check .
@@ -22,13 +29,20 @@ use_catalog_perf 6.1
 # No engine answers here, so each run starts a private one and yours is left alone.
 export DOCKER_HOST=unix://$PWD/.venv/no-engine.sock
 
+say "the tests that need no VM"
+# They start Python a thousand times, and under sudo it may not write byte code.
+python -m compileall -q harness impl suites vm-images
+chosen="not vm"
+[ -z "$quick" ] || chosen+=" and not docker and not slow"
+corpus=()
+[ ! -e ../shared ] || corpus=(--require-corpus)
+# Many tests wait for a timeout or an engine, so there is one more worker than cores.
+run_tests -m "$chosen" -n $(($(nproc) + 1)) --dist worksteal "${corpus[@]}"
+[ -z "$quick" ] || exit 0
+
 say "the suite on the running kernel and with Docker, and the census on the oldest and newest kernel"
 record_as_root --kernel local --docker
 perfconform run --kernel 5.10 --kernel 7.x -k census --out perfconform-out/census
 
-say "tests"
-corpus=()
-[ ! -e ../shared ] || corpus=(--require-corpus)
-as_root "for the tests that record, mount and start containers" \
-    env HYPOTHESIS_STORAGE_DIRECTORY=/tmp/perfconform-hypothesis pytest -q -p no:cacheprovider \
-    "${corpus[@]}"
+say "the tests that boot a VM"
+run_tests -m vm

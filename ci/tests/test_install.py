@@ -22,6 +22,7 @@ def verdicts(out):
     return sorted((r["implementation"], r["rule"], r["outcome"], r["examined"]) for r in results)
 
 
+@pytest.mark.slow
 @pytest.mark.root
 def test_an_installed_wheel_works_in_a_project_with_its_own_pytest_settings(tmp_path):
     pip = (sys.executable, "-m", "pip", "--quiet")

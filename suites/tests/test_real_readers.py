@@ -47,6 +47,7 @@ def test_refperf_declares_and_passes_everything(tmp_path, capsys):
     assert_documented(output)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("series", images.SERIES)
 def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys, monkeypatch):
     read, endless = PerfReader.read, (FIXTURES / "damage-data-size-wraps.data").read_bytes()
@@ -63,6 +64,7 @@ def test_perf_has_exactly_its_known_failures(series, tmp_path, capsys, monkeypat
     assert_documented(output)
 
 
+@pytest.mark.slow
 def test_samply_has_exactly_its_known_failures(tmp_path, capsys):
     status, _ = run("samply", tmp_path)
     output = capsys.readouterr().out
@@ -92,6 +94,7 @@ def test_perf_finds_the_same_attributes_in_both_byte_orders(big, little):
     assert "sample_id_all: 1" in attributes(big)
 
 
+@pytest.mark.slow
 def test_the_example_adapter_passes(tmp_path, capsys):
     adapter = tmp_path / "adapter.py"
     adapter.write_text(re.search(r"```python\n(.*?)```", AUTHOR_PAGE, re.DOTALL)[1])
