@@ -42,8 +42,10 @@ def pytest_make_collect_report():
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport():
-    return fail_if_skipped((yield))
+def pytest_runtest_makereport(item):
+    """A case of the recorder suite is no test of this project: a recorder may lack a feature."""
+    report = yield
+    return report if "planned_case" in item.fixturenames else fail_if_skipped(report)
 
 
 def fail_if_skipped(report):

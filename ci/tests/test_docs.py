@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from perfconform import cli
+from perfconform.common.shipped import SUITES
 from perfconform.recorders import profiles, scenario_file
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -57,6 +58,22 @@ def test_commands_that_need_more_still_parse(page):
     for block in blocks(page, "console"):
         for line in re.findall(r"^\$ (.*)", block.replace("\\\n", " "), re.MULTILINE):
             assert_parses(line)
+
+
+def test_the_architecture_names_the_folders_that_there_are():
+    text, package = (ROOT / "docs/architecture.md").read_text(), ROOT / "harness/perfconform"
+    parts = {path.name for path in package.iterdir() if path.name[0] != "_"} - {"py.typed"}
+    assert set(re.findall(r"^\| \d \| `([\w.]+)/?`", text, re.MULTILINE)) == parts
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "contributing.md"])
+def test_the_modules_that_a_page_names_exist(page):
+    paths = re.findall(r"`([a-z_-]+/[a-z_/.-]*)`", (ROOT / "docs" / page).read_text())
+    tops = ROOT, ROOT / "harness/perfconform", ROOT / "harness/perfconform/targets", SUITES
+    assert len(paths) > 10
+    assert [
+        p for p in paths if not any((t / n).exists() for t in tops for n in (p, f"{p}.py"))
+    ] == []
 
 
 def test_example_scenarios_and_profiles_load(tmp_path):

@@ -44,6 +44,9 @@ def unpacked(tmp_path_factory):
 @pytest.fixture(scope="module")
 def replayed(unpacked):
     """What each release's commands do today. They leave their results in out/."""
+    for frozen in INTERFACES.values():
+        for series in re.findall(r" kernels --json (\S+)", "\n".join(frozen["commands"])):
+            images.kernel(series), images.perf(series)  # its fields show only once it is cached
     return {
         release: freeze.command_facts(list(INTERFACES[release]["commands"]), folder)
         for release, folder in unpacked.items()
@@ -78,10 +81,6 @@ def verdicts(folder):
 
 @for_each("line", lambda frozen: frozen["commands"])
 def test_a_command_keeps_its_flags_fields_and_exit_status(release, line, replayed):
-    if " kernels --json" in line and not (
-        images.cached_kernel(series := line.split()[-1]) and images.cached_perf(series)
-    ):
-        pytest.skip(f"its fields show only after `perfconform kernels --fetch {series}`")
     assert set(INTERFACES[release]["commands"][line]) - set(replayed[release][line]) == set()
 
 

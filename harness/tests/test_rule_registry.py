@@ -26,7 +26,7 @@ def judged(*checks):
 
 @pytest.mark.parametrize("second", [named("a"), named("b", "a"), named("old"), named("b", "old")])
 def test_a_repeated_id_is_an_error(second):
-    with pytest.raises(ValueError, match="two rules are called (a|old)$"):
+    with pytest.raises(ValueError, match=r"two rules are called (a|old)$"):
         Registry([named("a", "old"), second])
 
 

@@ -6,13 +6,11 @@ from perfconform.files.scan import (
     FILE_FORMAT,
     UAPI,
     Scan,
-    batch_rule,
     enforced_by_reader,
     in_record,
 )
 from perfconform.perfdata import Attribute, RecordType, SampleType
 from perfconform.perfdata.attribute import declared_size
-from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
 from perfconform.perfdata.header import ATTRS_AT, SECTION
 from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
@@ -45,16 +43,19 @@ class _Orphans:
     """Whether a kernel record has come before any attribute."""
 
 
-@batch_rule(
-    "attr.present", Level.REQUIRED, source=f"{FILE_FORMAT}, Attributes", policy=Policy.ALSO_AT_END
+@rule(
+    "attr.present",
+    Level.REQUIRED,
+    source=f"{FILE_FORMAT}, Attributes",
+    policy=Policy.EACH_BATCH | Policy.ALSO_AT_END,
 )
-def attr_present(columns: Columns, scan: Scan) -> Iterator[Check]:
+def attr_present(scan: Scan) -> Iterator[Check]:
     """A recording has an attribute, and in pipe mode it comes before the kernel's records."""
     orphans = scan.memory(_Orphans)
     if not scan.ended:
-        if not scan.attributes and not orphans.found and columns.kernel.any():
+        if not scan.attributes and not orphans.found and scan.columns.kernel.any():
             orphans.found = True
-            record = columns.batch[int(columns.kernel.argmax())]
+            record = scan.columns.batch[int(scan.columns.kernel.argmax())]
             problem = "has no attribute before it to give its layout"
             yield in_record(record, "header", problem, expected="an attribute", actual="none")
     # `perf sched stats record` opens no event.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from perfconform.common.text import quoted
-from perfconform.files.scan import FILE_FORMAT, Scan, batch_rule
+from perfconform.files.scan import FILE_FORMAT, Scan
 from perfconform.perfdata import Place, Record, RecordType
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK, RECORD_HEADER_SIZE
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.layouts import TEXT_STARTS
-from perfconform.results.rule import Bulk, Check, Finding, Level, Policy
+from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
 from perfconform.results.verdict import MAX_FINDINGS
 
 THREADS = {RecordType.COMM: "8xii", RecordType.NAMESPACES: "8xii", RecordType.FORK: "8xi4xi"}
@@ -133,19 +133,19 @@ class Ledgers:
         return "written by the /proc scan, then again for the workload" if scanned else None
 
 
-@batch_rule(
+@rule(
     "synth.once",
     Level.RECOMMENDED,
     source=f"{FILE_FORMAT}, PERF_RECORD_FINISHED_INIT",
-    policy=Policy.ALSO_AT_END | Policy.UPSET_BY_BYSTANDERS,
+    policy=Policy.EACH_BATCH | Policy.ALSO_AT_END | Policy.UPSET_BY_BYSTANDERS,
 )
-def synth_once(columns: Columns, scan: Scan) -> Iterator[Check]:
+def synth_once(scan: Scan) -> Iterator[Check]:
     """A thread has at most one synthesized COMM, FORK and NAMESPACES record, and a mapping at most
     one MMAP or MMAP2; a record is synthesized if its time is 0 or it precedes FINISHED_INIT."""
     if scan.ended:
         yield from scan.memory(Ledgers).checks()
     else:
-        scan.memory(Ledgers).enter(columns)
+        scan.memory(Ledgers).enter(scan.columns)
 
 
 def _entry(columns: Columns, row: int) -> Entry | None:
