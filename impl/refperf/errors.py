@@ -1,7 +1,8 @@
 """What refperf tells its user when something is wrong."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from refperf.text import printable
 
@@ -18,6 +19,15 @@ class UsageError(RefperfError):
     """The command line is wrong."""
 
     exit_status = 2
+
+
+@contextmanager
+def failing_as(failure: str, advice: str = "") -> Iterator[None]:
+    """Turn an OSError in the block into the error "FAILURE: its cause; ADVICE"."""
+    try:
+        yield
+    except OSError as error:
+        raise RefperfError(f"{failure}: {error.strerror}" + (advice and f"; {advice}")) from None
 
 
 def set_quiet(quiet: bool) -> None:

@@ -7,7 +7,7 @@ import sqlite3
 from refperf.ctf.convert import Options, Summary, convert
 from refperf.ctf.destination import staged_trace
 from refperf.ctf.progress import progress_bar
-from refperf.errors import RefperfError, UsageError, note, warn
+from refperf.errors import RefperfError, UsageError, failing_as, note, warn
 from refperf.reader import Damage, Recording
 from refperf.reader.source import STANDARD_INPUT, default_input
 
@@ -29,14 +29,15 @@ def main(argv: list[str]) -> int:
         _check_owner(source)
     options = Options(all=args.all, namespaces=args.namespaces, tod=args.tod)
     try:
-        with staged_trace(args.to_ctf, replace=args.force) as folder:
+        with (
+            failing_as(f"cannot write {args.to_ctf}"),
+            staged_trace(args.to_ctf, replace=args.force) as folder,
+        ):
             recording = Recording(source)
             with progress_bar() as progress:
                 summary = convert(recording, folder, options, progress)
     except Damage as damage:
         raise RefperfError(f"{source}: {damage}") from None
-    except OSError as error:
-        raise RefperfError(f"cannot write {args.to_ctf}: {error.strerror}") from None
     except sqlite3.OperationalError as error:
         raise RefperfError(f"cannot store deferred call chains: {error}") from None
     for warning in summary.warnings:

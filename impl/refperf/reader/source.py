@@ -10,7 +10,7 @@ import sys
 import tempfile
 from typing import BinaryIO
 
-from refperf.errors import RefperfError
+from refperf.errors import failing_as
 from refperf.reader.header import PIPE_HEADER_SIZE, byte_order
 from refperf.reader.layout import Buffer
 
@@ -28,37 +28,33 @@ def default_input() -> str:
 
 
 def load(path: str) -> Buffer:
-    try:
-        with open(0, "rb", closefd=False) if path == STANDARD_INPUT else open(path, "rb") as file:
-            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                return _map(file)
-            return _map_copy(file, path)
-    except OSError as error:
-        raise RefperfError(f"cannot read {path}: {error.strerror}") from None
+    with (
+        failing_as(f"cannot read {path}"),
+        open(0, "rb", closefd=False) if path == STANDARD_INPUT else open(path, "rb") as file,
+    ):
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return _map(file)
+        return _map_copy(file, path)
 
 
 def thread_files(directory: str) -> list[str]:
     """The names of the files that the threads of `perf record --threads` wrote, in order."""
-    try:
+    with failing_as(f"cannot read {directory}"):
         names = [name for name in os.listdir(directory) if re.fullmatch(r"data\.[0-9]+", name)]
-    except OSError as error:
-        raise RefperfError(f"cannot read {directory}: {error.strerror}") from None
     return sorted(names, key=lambda name: int(name.partition(".")[2]))
 
 
 def _map_copy(pipe: BinaryIO, path: str) -> Buffer:
     start = pipe.read(PIPE_HEADER_SIZE)
     byte_order(start)  # What is no recording may never end, so it is refused at once.
-    try:
-        with tempfile.TemporaryFile() as copy:
-            copy.write(start)
-            shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            return _map(copy)
-    except OSError as error:
-        raise RefperfError(
-            f"cannot copy {path} to a temporary file: {error.strerror}; TMPDIR chooses its folder"
-        ) from None
+    with (
+        failing_as(f"cannot copy {path} to a temporary file", "TMPDIR chooses its folder"),
+        tempfile.TemporaryFile() as copy,
+    ):
+        copy.write(start)
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        return _map(copy)
 
 
 def _map(file: BinaryIO) -> Buffer:

@@ -5,7 +5,7 @@ import signal
 import stat
 from contextlib import suppress
 
-from refperf.errors import RefperfError, UsageError
+from refperf.errors import UsageError, failing_as
 
 _ACK = b"ack\n\0"  # perf sends the C string's zero too, and its clients read five bytes.
 
@@ -49,12 +49,11 @@ class Control:
 
     def read(self) -> list[str]:
         """The commands that have arrived. As in perf, the last needs no newline."""
-        try:
-            text = os.read(self.fd, 1 << 16)
-        except BlockingIOError:
-            return []
-        except OSError as error:
-            raise RefperfError(f"--control: cannot read commands: {error.strerror}") from None
+        with failing_as("--control: cannot read commands"):
+            try:
+                text = os.read(self.fd, 1 << 16)
+            except BlockingIOError:
+                return []
         self.is_open = bool(text)
         lines = os.fsdecode(text).replace("\0", "\n").splitlines()
         return [line.strip() for line in lines if line.strip()]

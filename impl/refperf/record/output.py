@@ -16,7 +16,7 @@ from contextlib import suppress
 
 from refperf import abi
 from refperf.abi import SECTION, Feature
-from refperf.errors import RefperfError, UsageError
+from refperf.errors import RefperfError, UsageError, failing_as
 from refperf.record import records
 from refperf.record.events import Event
 from refperf.record.features import packed_ids
@@ -101,12 +101,10 @@ class FileOutput:
         self._end = start + max(records.boundaries(written), default=0)
 
     def _put(self, data: bytes, offset: int) -> None:
-        try:
+        with failing_as(f"cannot write to {self._path}"):
             done = 0
             while done < len(data):
                 done += os.pwrite(self._fd, data[done:], offset + done)
-        except OSError as error:
-            raise RefperfError(f"cannot write to {self._path}: {error.strerror}") from None
 
 
 class PipeOutput:
@@ -123,13 +121,12 @@ class PipeOutput:
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
-        while rest:
-            try:
-                rest = rest[os.write(self._fd, rest) :]
-            except BlockingIOError:
-                select.select([], [self._fd], [])
-            except OSError as error:
-                raise RefperfError(f"cannot write to {self._path}: {error.strerror}") from None
+        with failing_as(f"cannot write to {self._path}"):
+            while rest:
+                try:
+                    rest = rest[os.write(self._fd, rest) :]
+                except BlockingIOError:
+                    select.select([], [self._fd], [])
         self.size += len(data)
 
 
@@ -171,10 +168,8 @@ def _create(path: str) -> int:
     if os.path.isfile(path) and os.path.getsize(path):
         if os.path.islink(path) and os.readlink(path).startswith(_DESCRIPTORS):
             raise RefperfError(f"{path} stands for an open file that is not empty; give its name")
-        try:
+        with failing_as(f"cannot keep {path} as {path}.old"):
             os.replace(path, f"{path}.old")
-        except OSError as error:
-            raise RefperfError(f"cannot keep {path} as {path}.old: {error.strerror}") from None
     fd = _open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC)
     with suppress(OSError):  # Some filesystems have no modes.
         os.fchmod(fd, 0o600)
@@ -182,7 +177,5 @@ def _create(path: str) -> int:
 
 
 def _open(path: str, flags: int) -> int:
-    try:
+    with failing_as(f"cannot write to {path}"):
         return os.open(path, flags, 0o600)
-    except OSError as error:
-        raise RefperfError(f"cannot write to {path}: {error.strerror}") from None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from contextlib import suppress
 
 from refperf.abi import U64
-from refperf.errors import RefperfError
+from refperf.errors import RefperfError, failing_as
 from refperf.record import system
 
 
@@ -35,13 +35,9 @@ def in_order(work: Callable[[int], bytes], jobs: int, workers: int) -> Generator
 
 class _Worker:
     def __init__(self, work: Callable[[int], bytes], jobs: range) -> None:
-        try:
+        with failing_as("cannot start a worker", "lower --num-thread-synthesize"):
             reader, writer = os.pipe()
             self._pid = os.fork()
-        except OSError as error:
-            raise RefperfError(
-                f"cannot start a worker: {error.strerror}; lower --num-thread-synthesize"
-            ) from None
         if self._pid == 0:
             os.close(reader)
             _serve(work, jobs, writer)
