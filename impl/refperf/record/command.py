@@ -32,9 +32,8 @@ def main(argv: list[str]) -> int:
         with closing(Session(options)) as session:
             command_line = [os.path.abspath(sys.argv[0]), "record", *argv]
             with closing(Writer(options, session, command_line, pipe)) as writer:
-                recorder = _Recorder(options, session, writer, signals, control)
-                recorder.run()
-            _summarize(options, writer, recorder.wakeups)
+                wakeups = _record(options, session, writer, signals, control)
+            _summarize(options, writer, wakeups)
             status = session.workload.status if session.workload else None
     except OSError as error:
         raise RefperfError(f"cannot record: {error}") from None
@@ -42,76 +41,67 @@ def main(argv: list[str]) -> int:
     return status or 0
 
 
-class _Recorder:
-    def __init__(
-        self,
-        options: Options,
-        session: Session,
-        writer: Writer,
-        signals: Signals,
-        control: Control | None,
-    ) -> None:
-        self._delay_ms = options.delay_ms
-        self._session = session
-        self._writer = writer
-        self._signals = signals
-        self._control = control
-        self._told_to_stop = False
-        self.wakeups = 0
+def _record(
+    options: Options, session: Session, writer: Writer, signals: Signals, control: Control | None
+) -> int:
+    """Returns how often it woke up to write."""
+    # A signal does not cut the scan short: half a census would mislead.
+    with closing(session.synthesize()) as synthesized:
+        for records in synthesized:
+            writer.write_synthesized(records)
+    wakeups = 0
+    if not signals.received:
+        session.start()
+        wakeups = _follow(options.delay_ms, session, writer, signals, control)
+    session.stop()
+    writer.write_pass(session.drain() + session.lost_samples())
+    writer.finish_round()
+    return wakeups
 
-    def run(self) -> None:
-        session, writer = self._session, self._writer
-        # A signal does not cut the scan short: half a census would mislead.
-        with closing(session.synthesize()) as synthesized:
-            for records in synthesized:
-                writer.write_synthesized(records)
-        if not self._signals.received:
-            session.start()
-            self._follow()
-        session.stop()
-        writer.write_pass(session.drain() + session.lost_samples())
-        writer.finish_round()
 
-    def _follow(self) -> None:
-        session, signals, control = self._session, self._signals, self._control
-        if self._delay_ms:
-            note("Events disabled")
-        enable_at = time.monotonic() + self._delay_ms / 1000 if self._delay_ms > 0 else float("inf")
-        while not (signals.received or self._told_to_stop or session.has_ended()):
-            watched = [signals.fd, control.fd] if control and control.is_open else [signals.fd]
-            ready = session.wait(min(_DRAIN_SECONDS, enable_at - time.monotonic()), watched)
-            if records := session.drain():
-                self.wakeups += 1
-            self._writer.write_pass(records)
-            if time.monotonic() >= enable_at:
-                self._obey("enable")
-                enable_at = float("inf")
-            if signals.fd in ready:
-                signals.clear_wakeup()
-            if control and control.fd in ready:
-                for command in control.read():
-                    self._obey(command)
-                    control.acknowledge()
+def _follow(
+    delay_ms: int, session: Session, writer: Writer, signals: Signals, control: Control | None
+) -> int:
+    if delay_ms:
+        note("Events disabled")
+    enable_at = time.monotonic() + delay_ms / 1000 if delay_ms > 0 else float("inf")
+    wakeups, told_to_stop = 0, False
+    while not (signals.received or told_to_stop or session.has_ended()):
+        watched = [signals.fd, control.fd] if control and control.is_open else [signals.fd]
+        ready = session.wait(min(_DRAIN_SECONDS, enable_at - time.monotonic()), watched)
+        if records := session.drain():
+            wakeups += 1
+        writer.write_pass(records)
+        if time.monotonic() >= enable_at:
+            _obey("enable", session)
+            enable_at = float("inf")
+        if signals.fd in ready:
+            signals.clear_wakeup()
+        if control and control.fd in ready:
+            for command in control.read():
+                told_to_stop |= command == "stop"
+                _obey(command, session)
+                control.acknowledge()
+    return wakeups
 
-    def _obey(self, command: str) -> None:
-        match command.split():
-            case ["enable" | "disable" as verb]:
-                self._session.set_sampling(verb == "enable")
-                note(f"Events {verb}d")
-            case ["enable" | "disable" as verb, name]:
-                if self._session.set_sampling(verb == "enable", name):
-                    note(f"Event {name} {verb}d")
-                else:
-                    warn(f"--control: there is no event {name!r}")
-            case ["evlist", *_]:
-                for event in self._session.events:
-                    note(event.name)
-            case ["stop"]:
-                self._told_to_stop = True
-            case ["ping"]:
-                pass
-            case _:
-                warn(f"--control: unknown command {command!r}")
+
+def _obey(command: str, session: Session) -> None:
+    match command.split():
+        case ["enable" | "disable" as verb]:
+            session.set_sampling(verb == "enable")
+            note(f"Events {verb}d")
+        case ["enable" | "disable" as verb, name]:
+            if session.set_sampling(verb == "enable", name):
+                note(f"Event {name} {verb}d")
+            else:
+                warn(f"--control: there is no event {name!r}")
+        case ["evlist", *_]:
+            for event in session.events:
+                note(event.name)
+        case ["ping" | "stop"]:
+            pass  # Neither asks anything of the session.
+        case _:
+            warn(f"--control: unknown command {command!r}")
 
 
 def _settle_options(argv: list[str]) -> Options:

@@ -23,7 +23,7 @@ def this_machine() -> Origin:
 
 class LiveProfile:
     def __init__(self, session: Session, symbolizer: Symbolizer, layout: Layout) -> None:
-        self._session = session
+        self.session = session
         self._layout = layout
         self._events = {
             Event(parse_attr(event.attr, sys.byteorder), tuple(event.ids)): event
@@ -46,14 +46,14 @@ class LiveProfile:
 
         Sampling is off while we work. So no backlog builds up, however slow the machine is.
         """
-        self._session.set_sampling(True)
-        readable = self._session.wait(seconds, wake_on)
-        self._session.set_sampling(False)
+        self.session.set_sampling(True)
+        readable = self.session.wait(seconds, wake_on)
+        self.session.set_sampling(False)
         self._collect()
         return readable
 
     def _collect(self) -> None:
-        self._take(self._rounds.add(split_records(self._session.drain(), sys.byteorder)))
+        self._take(self._rounds.add(split_records(self.session.drain(), sys.byteorder)))
         self._take(self._rounds.finish_round())
 
     def catch_up(self) -> None:

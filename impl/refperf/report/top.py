@@ -50,7 +50,13 @@ def main(argv: list[str]) -> int:
     )
     try:
         with closing(Session(_recording_options(flags))) as session:
-            _Top(flags, session, LiveProfile(session, symbolizer, layout), screen).run(signals)
+            profile = LiveProfile(session, symbolizer, layout)
+            with screen:
+                _follow(flags, profile, screen, signals)
+            profile.catch_up()
+            # A user who leaves the full screen has seen enough. Anyone else gets the last samples.
+            if not screen.full or session.has_ended():
+                print("", *_lines(flags, profile, screen), sep="\n")
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -58,51 +64,35 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-class _Top:
-    def __init__(
-        self, flags: argparse.Namespace, session: Session, profile: LiveProfile, screen: Screen
-    ) -> None:
-        self._flags = flags
-        self._session = session
-        self._profile = profile
-        self._screen = screen
+def _follow(
+    flags: argparse.Namespace, profile: LiveProfile, screen: Screen, signals: Signals
+) -> None:
+    if screen.full:
+        screen.show(_lines(flags, profile, screen))
+    due = time.monotonic() + flags.delay
+    while not (signals.received or profile.session.has_ended()):
+        watched = [signals.fd, STDIN] if screen.keyboard.is_open else [signals.fd]
+        ready = profile.sample(min(_COLLECT_SECONDS, due - time.monotonic()), watched)
+        if signals.fd in ready:
+            signals.clear_wakeup()
+        keys = screen.keyboard.read().lower() if STDIN in ready else b""
+        if b"q" in keys:
+            return
+        if b"z" in keys:
+            profile.next_interval(zero=True)
+        if time.monotonic() >= due:
+            profile.catch_up()
+            screen.show(_lines(flags, profile, screen))
+            profile.next_interval(flags.zero)
+            due = time.monotonic() + flags.delay
 
-    def run(self, signals: Signals) -> None:
-        with self._screen:
-            self._follow(signals)
-        self._profile.catch_up()
-        # A user who leaves the full screen has seen enough. Anyone else gets the last samples.
-        if not self._screen.full or self._session.has_ended():
-            print("", *self._lines(), sep="\n")
 
-    def _follow(self, signals: Signals) -> None:
-        screen, profile = self._screen, self._profile
-        if screen.full:
-            screen.show(self._lines())
-        due = time.monotonic() + self._flags.delay
-        while not (signals.received or self._session.has_ended()):
-            watched = [signals.fd, STDIN] if screen.keyboard.is_open else [signals.fd]
-            ready = profile.sample(min(_COLLECT_SECONDS, due - time.monotonic()), watched)
-            if signals.fd in ready:
-                signals.clear_wakeup()
-            keys = screen.keyboard.read().lower() if STDIN in ready else b""
-            if b"q" in keys:
-                return
-            if b"z" in keys:
-                profile.next_interval(zero=True)
-            if time.monotonic() >= due:
-                profile.catch_up()
-                screen.show(self._lines())
-                profile.next_interval(self._flags.zero)
-                due = time.monotonic() + self._flags.delay
-
-    def _lines(self) -> list[str]:
-        rows = _DEFAULT_ROWS
-        if height := self._screen.height:
-            tables = max(1, sum(not event.is_dummy for event in self._session.events))
-            rows = max(1, (height - 1) // tables - _HEADER_LINES)
-        target = _describe_target(self._flags)
-        return list(self._profile.lines(target, self._flags.entries or rows, self._screen.full))
+def _lines(flags: argparse.Namespace, profile: LiveProfile, screen: Screen) -> list[str]:
+    rows = _DEFAULT_ROWS
+    if height := screen.height:
+        tables = max(1, sum(not event.is_dummy for event in profile.session.events))
+        rows = max(1, (height - 1) // tables - _HEADER_LINES)
+    return list(profile.lines(_describe_target(flags), flags.entries or rows, screen.full))
 
 
 def _describe_target(flags: argparse.Namespace) -> str:
