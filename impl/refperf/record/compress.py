@@ -3,13 +3,16 @@
 The newer COMPRESSED2 says the same with a length field, but perf 6.12 and older refuse it.
 """
 
+import struct
+
 from refperf.abi import RecordType
 from refperf.errors import RefperfError
-from refperf.record import features, records
+from refperf.record import records
 
 _CHUNK = 32 << 10  # Even if it does not shrink, this much fits in a record.
 _LARGEST_CHUNK = 128 << 10  # Readers size their buffer by it; it covers a chunk and a record more.
 _EMPTY_BLOCK = bytes(3)
+_ZSTD = 1
 
 
 class Compressor:
@@ -29,7 +32,7 @@ class Compressor:
         return self.original_size / (self._compressed_size or 1)
 
     def feature(self) -> bytes:
-        return features.compression(self._level, self.ratio, _LARGEST_CHUNK)
+        return struct.pack("=5I", 0, _ZSTD, self._level, round(self.ratio), _LARGEST_CHUNK)
 
     def compress(self, data: bytes) -> bytes:
         """No record spans two chunks, so a file that is cut after any chunk is whole."""

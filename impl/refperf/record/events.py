@@ -9,7 +9,7 @@ from refperf.record import system, tracefs
 from refperf.record.options import Options
 from refperf.record.target import Target
 
-_DEFAULT_FREQUENCY = 4000
+DEFAULT_FREQUENCY = 4000
 _LEVELS = {"u": Flag.EXCLUDE_USER, "k": Flag.EXCLUDE_KERNEL, "h": Flag.EXCLUDE_HV}
 
 
@@ -110,7 +110,7 @@ def _levels(spec: str, modifiers: list[str]) -> str:
 
 
 def _frequency(options: Options) -> int:
-    wanted = options.frequency or _DEFAULT_FREQUENCY
+    wanted = options.frequency or DEFAULT_FREQUENCY
     most = system.sysctl("perf_event_max_sample_rate", wanted)
     if options.frequency and wanted > most:
         warn(f"sampling at {most} Hz, not {wanted}: kernel.perf_event_max_sample_rate is {most}")

@@ -7,11 +7,11 @@ from refperf import __version__, abi
 from refperf.abi import U32, U64, EventType, Feature, Misc
 from refperf.record import records, system, tracefs
 from refperf.record.events import Event
+from refperf.record.options import cpu_list
 from refperf.record.target import online_cpus
 
 _CPUS = "/sys/devices/system/cpu"
 _PMUS = "/sys/bus/event_source/devices"
-_ZSTD = 1
 _STRING_ALIGNMENT = 64  # perf assumes it when it works out how much of a section is left.
 
 # The machine's pid, the cpumode, the path, and the build id.
@@ -30,13 +30,13 @@ def describe(events: list[Event], command_line: list[str]) -> dict[int, bytes]:
         Feature.ARCH: _string(machine.machine),
         Feature.NRCPUS: U32.pack(cpu_count) + U32.pack(len(online_cpus())),
         Feature.TOTAL_MEM: U64.pack(os.sysconf("SC_PHYS_PAGES") * system.PAGE_SIZE // 1024),
-        Feature.CMDLINE: _strings(command_line),
+        Feature.CMDLINE: records.counted([_string(word) for word in command_line]),
         Feature.EVENT_DESC: _event_descriptions(events),
         Feature.CPU_TOPOLOGY: _topology(cpu_count),
     }
     if pmus := system.list_folder(_PMUS):
-        sections[Feature.PMU_MAPPINGS] = U32.pack(len(pmus)) + b"".join(
-            U32.pack(int(system.read(f"{_PMUS}/{pmu}/type"))) + _string(pmu) for pmu in pmus
+        sections[Feature.PMU_MAPPINGS] = records.counted(
+            [U32.pack(int(system.read(f"{_PMUS}/{pmu}/type"))) + _string(pmu) for pmu in pmus]
         )
     if "model name" in cpu:
         sections[Feature.CPUDESC] = _string(" ".join(cpu["model name"].split()))
@@ -60,14 +60,6 @@ def build_id_table(entries: list[BuildIdEntry]) -> bytes:
     )
 
 
-def sample_time(first: int, last: int) -> bytes:
-    return U64.pack(first) + U64.pack(last)
-
-
-def compression(level: int, ratio: float, largest_chunk: int) -> bytes:
-    return struct.pack("=5I", 0, _ZSTD, level, round(ratio), largest_chunk)
-
-
 def packed_ids(event: Event) -> bytes:
     return b"".join(map(U64.pack, event.ids))
 
@@ -76,10 +68,6 @@ def _string(text: str) -> bytes:
     content = os.fsencode(text)
     content += bytes(_STRING_ALIGNMENT - len(content) % _STRING_ALIGNMENT)
     return U32.pack(len(content)) + content
-
-
-def _strings(texts: list[str]) -> bytes:
-    return U32.pack(len(texts)) + b"".join(map(_string, texts))
 
 
 def _event_descriptions(events: list[Event]) -> bytes:
@@ -95,8 +83,8 @@ def _first_cpu() -> dict[str, str]:
 
 def _cpu_count() -> int:
     """One more than the highest number of a CPU that is present, online or not."""
-    highest = system.read_text(f"{_CPUS}/present").replace("-", ",").rpartition(",")[2]
-    return int(highest or online_cpus()[-1]) + 1
+    present = system.read_text(f"{_CPUS}/present")
+    return (cpu_list(present) if present else online_cpus())[-1] + 1
 
 
 def _topology(cpu_count: int) -> bytes:
@@ -106,7 +94,7 @@ def _topology(cpu_count: int) -> bytes:
         return [system.read_text(f"{_CPUS}/cpu{cpu}/topology/{name}") for cpu in range(cpu_count)]
 
     def groups(name: str) -> bytes:
-        return _strings([cpus for cpus in dict.fromkeys(of_each_cpu(name)) if cpus])
+        return records.counted([_string(cpus) for cpus in dict.fromkeys(of_each_cpu(name)) if cpus])
 
     def ids(*names: str) -> bytes:
         rows = zip(*map(of_each_cpu, names), strict=True)

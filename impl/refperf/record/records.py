@@ -17,6 +17,11 @@ def string(text: bytes) -> bytes:
     return text + bytes(8 - len(text) % 8)
 
 
+def counted(items: list[bytes]) -> bytes:
+    """A list in a feature section: how many items there are, then each of them."""
+    return U32.pack(len(items)) + b"".join(items)
+
+
 def record(kind: int, body: bytes = b"", misc: int = 0) -> bytes:
     return HEADER.pack(kind, misc, HEADER.size + len(body)) + body
 

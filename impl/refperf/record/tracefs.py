@@ -7,6 +7,7 @@ from functools import cache
 from refperf.abi import U32, U64
 from refperf.errors import RefperfError, UsageError
 from refperf.record import system
+from refperf.record.records import counted
 
 _WAYS_IN = "run as root, or give your user access to /sys/kernel/tracing"
 
@@ -47,8 +48,8 @@ def tracing_data(tracepoints: list[str]) -> bytes:
             U32.pack(system.PAGE_SIZE),
             b"header_page\0" + _sized(f"{root}/events/header_page"),
             b"header_event\0" + _sized(f"{root}/events/header_event"),
-            _counted(ftrace),
-            _counted([name.encode() + b"\0" + _counted(each) for name, each in formats.items()]),
+            counted(ftrace),
+            counted([name.encode() + b"\0" + counted(each) for name, each in formats.items()]),
             U32.pack(0),  # kallsyms: readers have the kernel's map instead
             U32.pack(len(printk_formats)) + printk_formats,
             U64.pack(0),  # saved_cmdlines: readers have COMM records instead
@@ -83,7 +84,3 @@ def _matches(folder: str, pattern: str) -> list[str]:
 def _sized(path: str) -> bytes:
     content = system.read(path)
     return U64.pack(len(content)) + content
-
-
-def _counted(items: list[bytes]) -> bytes:
-    return U32.pack(len(items)) + b"".join(items)

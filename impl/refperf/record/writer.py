@@ -2,7 +2,7 @@
 
 import time
 
-from refperf.abi import Feature
+from refperf.abi import U64, Feature
 from refperf.record import features, output, records
 from refperf.record.compress import Compressor
 from refperf.record.options import Options
@@ -64,7 +64,7 @@ class Writer:
         if self._with_build_ids and build_ids:
             self._features[Feature.BUILD_ID] = features.build_id_table(build_ids)
         if tally.samples:
-            times = features.sample_time(tally.first_time, tally.last_time)
+            times = U64.pack(tally.first_time) + U64.pack(tally.last_time)
             self._features[Feature.SAMPLE_TIME] = times
         if self.compressor:
             self._features[Feature.COMPRESSED] = self.compressor.feature()

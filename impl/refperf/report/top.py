@@ -12,6 +12,7 @@ from typing import TypeVar
 from refperf.errors import RefperfError
 from refperf.record import options as values
 from refperf.record.control import Signals
+from refperf.record.events import DEFAULT_FREQUENCY
 from refperf.record.options import Options
 from refperf.record.session import Session
 from refperf.report.live import LiveProfile, this_machine
@@ -27,7 +28,6 @@ _EXAMPLES = """\
   refperf top --stdio -p 1234 -d 1 -E 10 --sort comm,dso,sym"""
 # Symbols are looked up as samples arrive, while a short-lived task's root may still be there.
 _COLLECT_SECONDS = 0.1
-_FREQUENCY = 4000
 # What we can take from all CPUs together without becoming the hottest thing on the screen.
 _SAMPLES_PER_SECOND = 16_000
 _RING_PAGES = "512K"
@@ -109,7 +109,7 @@ def _recording_options(flags: argparse.Namespace) -> Options:
     options.events = tuple(name for names in flags.event for name in names)
     options.frequency, options.period = flags.freq, flags.count
     cpus = len(flags.cpu) or os.cpu_count() or 1
-    if not (flags.freq or flags.count) and cpus * _FREQUENCY > _SAMPLES_PER_SECOND:
+    if not (flags.freq or flags.count) and cpus * DEFAULT_FREQUENCY > _SAMPLES_PER_SECOND:
         options.frequency = max(1, _SAMPLES_PER_SECOND // cpus)
     options.sample_cpu = True
     options.delay_ms = -1  # Sampling is ours to switch, and tracking goes on without it.
@@ -142,7 +142,7 @@ def _parser() -> argparse.ArgumentParser:
         "--freq",
         type=_typed(values.frequency),
         metavar="HZ",
-        help=f"samples a second on each CPU (default: {_FREQUENCY}, less on over 4 CPUs)",
+        help=f"samples a second on each CPU (default: {DEFAULT_FREQUENCY}, less on over 4 CPUs)",
     )
     add_pace(
         "-c", "--count", type=_typed(values.period), metavar="N", help="sample every Nth event"
