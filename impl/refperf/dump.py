@@ -9,6 +9,7 @@ from typing import Any
 from refperf import __version__
 from refperf.abi import Feature, RecordType
 from refperf.reader import Fields, Record, Recording
+from refperf.reader.records import TYPE_NAMES
 
 _TASK = "pid ppid tid ptid time"
 _MAP = "pid tid addr len pgoff filename"
@@ -52,7 +53,6 @@ FEATURES = {
     "total_mem": Feature.TOTAL_MEM,
     "cmdline": Feature.CMDLINE,
 }
-TYPE_NAMES = {int(type): type.name for type in RecordType}
 FIELDS = {
     "SAMPLE": SAMPLE.split(),
     **{kind: ["misc", *names.split(), "sample_id"] for kind, names in KERNEL_RECORDS.items()},

@@ -4,12 +4,10 @@ from refperf.reader.attr import Event, parse_attr
 from refperf.reader.counters import CounterHistory
 from refperf.reader.damage import Damage, Incomplete
 from refperf.reader.decoder import Decoder
-from refperf.reader.features import feature_name
 from refperf.reader.framing import Block, Record, split_records
 from refperf.reader.layout import Fields
 from refperf.reader.names import event_name
 from refperf.reader.recording import Recording
-from refperf.reader.records import type_name
 
 __all__ = [
     "Block",
@@ -22,8 +20,6 @@ __all__ = [
     "Record",
     "Recording",
     "event_name",
-    "feature_name",
     "parse_attr",
     "split_records",
-    "type_name",
 ]

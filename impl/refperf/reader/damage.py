@@ -7,15 +7,9 @@ class Damage(RefperfError):
     """The bytes at `offset` cannot be what the format says they are."""
 
     def __init__(self, offset: int, cause: str, file: str = "") -> None:
-        super().__init__(offset, cause, file)
-        self.offset = offset
-        self.cause = cause
-        self.file = file
-        """In directory mode, the name of the file that holds the offset."""
-
-    def __str__(self) -> str:
-        where = f"{self.file}, offset" if self.file else "offset"
-        return f"{where} {self.offset:#x} ({self.offset}): {self.cause}"
+        """In directory mode, `file` is the name of the file that holds the offset."""
+        where = f"{file}, offset" if file else "offset"
+        super().__init__(f"{where} {offset:#x} ({offset}): {cause}")
 
 
 class Incomplete(Damage):

@@ -84,11 +84,6 @@ def _memory_node(cursor: Cursor) -> Fields:
     return {"node": node, "size": size, "bitmap": cursor.integers("Q", -(-bits // 64), "bitmap")}
 
 
-def _pmu_caps(cursor: Cursor) -> Fields:
-    caps = _CAPS(cursor)
-    return {"caps": caps, "pmu_name": _string(cursor)}
-
-
 _BUILD_ID_HEADER = fixed("4x misc:H size:H")
 _CAPS = _list(_struct(*_strings("name", "value")))
 _CACHE = _struct(fixed("level:I line_size:I sets:I ways:I"), *_strings("type", "size", "map"))
@@ -124,7 +119,7 @@ _PARSERS: dict[int, Parser] = {
     Feature.CPU_PMU_CAPS: _CAPS,
     Feature.CLOCK_DATA: _struct(fixed("version:I clockid:I wall_clock_ns:Q clockid_time_ns:Q")),
     Feature.HYBRID_TOPOLOGY: _list(_struct(*_strings("pmu_name", "cpus"))),
-    Feature.PMU_CAPS: _list(_pmu_caps),
+    Feature.PMU_CAPS: _list(_struct(field("caps", _CAPS), *_strings("pmu_name"))),
     Feature.E_MACHINE: _struct(fixed("e_machine:I e_flags:I")),
     Feature.CLN_SIZE: lambda cursor: cursor.integer(4, "its value"),
     SIMPLEPERF_META_INFO: _meta_info,

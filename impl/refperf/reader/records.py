@@ -21,6 +21,7 @@ from refperf.reader.layout import (
     until_nul,
 )
 
+TYPE_NAMES = {int(type): type.name for type in RecordType}
 SIMPLEPERF_SPLIT = 32772
 SIMPLEPERF_SPLIT_END = 32773
 SIMPLEPERF_TRACING_DATA = 32777
@@ -207,7 +208,4 @@ def layout_of(type: int, misc: int) -> Layout:
 
 def type_name(type: int) -> str:
     """`MMAP2`, or `type 99` for one that the format does not define."""
-    try:
-        return RecordType(type).name
-    except ValueError:
-        return f"type {type}"
+    return TYPE_NAMES.get(type, f"type {type}")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from refperf.reader.damage import Malformed
-from refperf.reader.layout import ByteOrder, Cursor
+from refperf.reader.layout import Cursor
 
 MAGIC = b"\x17\x08Dtracing"
 
@@ -38,7 +38,6 @@ class Tracepoint:
 
 @dataclass(frozen=True)
 class TracingData:
-    order: ByteOrder
     long_size: int
     tracepoints: dict[int, Tracepoint]
     """By id, which is an event's `attr.config`."""
@@ -58,7 +57,7 @@ def parse_tracing_data(outer: Cursor) -> TracingData:
     found = _formats(cursor, b"ftrace")
     for _ in range(cursor.integer(4, "the number of systems")):
         found += _formats(cursor, cursor.terminated("a system's name"))
-    return TracingData(cursor.order, long_size, {point.id: point for point in found})
+    return TracingData(long_size, {point.id: point for point in found})
 
 
 def _formats(cursor: Cursor, system: bytes) -> list[Tracepoint]:

@@ -7,7 +7,7 @@ from refperf.errors import warn
 from refperf.reader import Fields, Record, Recording, event_name
 from refperf.reader.header import PIPE_HEADER_SIZE
 from refperf.report.integers import c_hex, signed
-from refperf.report.lines import describe, record_name
+from refperf.report.lines import RECORD_NAMES, describe
 from refperf.report.machine import NO_PID, Machine
 from refperf.report.order import Decoded
 from refperf.symbols.kernel import Kernel
@@ -41,7 +41,7 @@ class Dump:
         yield f"\n{offset}@{source} [{size:#x}]: event: {record.type}"
         yield f".\n. ... raw event: size {size} bytes"
         yield from _hex_lines(record.data)
-        name = record_name(record.type) or "UNKNOWN"
+        name = RECORD_NAMES.get(record.type, "UNKNOWN")
         title = f"\n{self._stamp(record, fields)}{offset} [{size:#x}]: PERF_RECORD_{name}"
         if record.type == RecordType.SAMPLE:
             yield from self._sample(title, record, fields)

@@ -6,25 +6,20 @@ from mmap import MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE
 
 from refperf.abi import NAMESPACE_SLOTS, Misc, RecordType
 from refperf.reader import Fields
+from refperf.reader.records import TYPE_NAMES
 from refperf.report.integers import c_hex, signed
 from refperf.text import printable
 
-_NAMES = {int(type): type.name.removeprefix("HEADER_") for type in RecordType}
+RECORD_NAMES = {type: name.removeprefix("HEADER_") for type, name in TYPE_NAMES.items()}
 _SLOTS_PER_LINE = 4
 _PROTECTIONS = {PROT_READ: "r", PROT_WRITE: "w", PROT_EXEC: "x"}
 _AUX_FLAGS = {1: "T", 2: "O", 4: "P", 8: "C"}
 _UNHANDLED = ": unhandled!"
 
 
-def record_name(type: int) -> str | None:
-    return _NAMES.get(type)
-
-
 def describe(type: int, misc: int, fields: Fields) -> str:
     form = _FORMS.get(type, "")
-    if callable(form):
-        return form(misc, fields)
-    return form.format_map(_Shown(fields))
+    return form(misc, fields) if callable(form) else _fill(form, fields)
 
 
 class _Shown(dict[str, object]):

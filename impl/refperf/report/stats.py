@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from refperf.abi import RecordType, SampleType
 from refperf.reader import Block, CounterHistory, Event, Record, Recording, event_name
-from refperf.report.lines import record_name
+from refperf.report.lines import RECORD_NAMES
 from refperf.text import printable
 
 
@@ -22,7 +22,8 @@ class Stats:
         data = block.data
         words = Counter([data[start : start + 4] for start in block.starts])
         types = {int.from_bytes(word, block.order): count for word, count in words.items()}
-        if len(self._events) != 1 or self._reads_counters or RecordType.LOST_SAMPLES in types:
+        plain = len(self._events) == 1 and not self._events[0].attr["sample_type"] & SampleType.READ
+        if not plain or RecordType.LOST_SAMPLES in types:
             for start in block.starts:
                 self.add(block.record(start))
         else:
@@ -48,16 +49,12 @@ class Stats:
         yield "Aggregated stats:"
         yield _line("TOTAL", total)
         for type, count in sorted(self._totals.items()):
-            known = record_name(type)
-            yield f"{_line(known or f'type {type}', count)}  ({100 * count / total:4.1f}%)"
+            name = RECORD_NAMES.get(type, f"type {type}")
+            yield f"{_line(name, count)}  ({100 * count / total:4.1f}%)"
         for event in self._events:
             if counts := +self._by_event[event]:
                 yield f"{printable(event_name(event))} stats:"
                 yield from (_line(RecordType(type).name, counts[type]) for type in sorted(counts))
-
-    @property
-    def _reads_counters(self) -> bool:
-        return any(event.attr["sample_type"] & SampleType.READ for event in self._events)
 
 
 def _line(name: str, count: int) -> str:
