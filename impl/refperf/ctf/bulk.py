@@ -51,6 +51,10 @@ class Samples:
     def __len__(self) -> int:
         return len(self.raw.sizes)
 
+    def word(self, name: str) -> Array:
+        """Zeros for a field that the samples lack."""
+        return self.words[name] if name in self.words else np.zeros(len(self), np.uint32)
+
     def select(self, rows: Array) -> "Samples":
         words = {name: values[rows] for name, values in self.words.items()}
         return Samples(words, self.callchain.select(rows), self.raw.select(rows))
@@ -102,6 +106,8 @@ def decode_samples(records: Pieces, attr: Attr, prefix: str) -> Samples:
                 samples.words[name] = cursors.integer(code)
             else:
                 cursors.skip(4)
+    if "identifier" in samples.words:
+        samples.words.setdefault("id", samples.words["identifier"])
     if has(SampleType.READ):
         samples.counters = _counters(cursors, attr["read_format"])
     if has(SampleType.CALLCHAIN):

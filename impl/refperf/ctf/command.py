@@ -4,12 +4,12 @@ import argparse
 import os
 import sqlite3
 
-from refperf.ctf.convert import Options, Summary, convert
+from refperf.ctf.convert import Summary, convert
 from refperf.ctf.destination import staged_trace
 from refperf.ctf.progress import progress_bar
 from refperf.errors import RefperfError, UsageError, failing_as, note, warn
 from refperf.reader import Damage, Recording
-from refperf.reader.source import STANDARD_INPUT, default_input
+from refperf.reader.source import STANDARD_INPUT, add_input_flag, default_input
 
 EXAMPLES = """\
 examples:
@@ -27,7 +27,6 @@ def main(argv: list[str]) -> int:
     source = default_input() if args.input is None else args.input
     if not args.force:
         _check_owner(source)
-    options = Options(all=args.all, namespaces=args.namespaces, tod=args.tod)
     try:
         with (
             failing_as(f"cannot write {args.to_ctf}"),
@@ -35,7 +34,14 @@ def main(argv: list[str]) -> int:
         ):
             recording = Recording(source)
             with progress_bar() as progress:
-                summary = convert(recording, folder, options, progress)
+                summary = convert(
+                    recording,
+                    folder,
+                    progress,
+                    all=args.all,
+                    namespaces=args.namespaces,
+                    tod=args.tod,
+                )
     except Damage as damage:
         raise RefperfError(f"{source}: {damage}") from None
     except sqlite3.OperationalError as error:
@@ -58,12 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--to-ctf", required=True, metavar="DIR", help="the folder to write the trace in")
-    add(
-        "-i",
-        "--input",
-        metavar="FILE",
-        help="the recording, or - for standard input (default: a pipe there, else perf.data)",
-    )
+    add_input_flag(parser)
     add("--all", action="store_true", help="also convert COMM, FORK, EXIT, MMAP and MMAP2 records")
     add("--namespaces", action="store_true", help="with --all, also convert NAMESPACES records")
     add("--tod", action="store_true", help="show times as time of day (record with -k)")

@@ -28,13 +28,6 @@ MAX_TIME = 2**63 - 2
 """CTF readers count nanoseconds in a signed 64-bit integer."""
 
 
-@dataclass(frozen=True)
-class Options:
-    all: bool = False
-    namespaces: bool = False
-    tod: bool = False
-
-
 @dataclass
 class Summary:
     samples: int = 0
@@ -44,10 +37,18 @@ class Summary:
     warnings: list[str] = field(default_factory=list)
 
 
-def convert(recording: Recording, folder: Path, options: Options, progress: Progress) -> Summary:
+def convert(
+    recording: Recording,
+    folder: Path,
+    progress: Progress,
+    *,
+    all: bool,
+    namespaces: bool,
+    tod: bool,
+) -> Summary:
     prefix = PREFIX[recording.order]
-    clock = metadata.Clock.time_of_day(recording) if options.tod else metadata.Clock()
-    non_samples = NonSamples(prefix, all=options.all, namespaces=options.namespaces)
+    clock = metadata.Clock.time_of_day(recording) if tod else metadata.Clock()
+    non_samples = NonSamples(prefix, all=all, namespaces=namespaces)
     uuid = uuid4()
     with tempfile.TemporaryFile(dir=folder) as spill, closing(DeferredChains(prefix)) as deferred:
         intake = Intake(recording, non_samples, deferred)
@@ -150,5 +151,4 @@ class _Encoder:
                 raise BadRow(picked[bad.row], bad.cause) from None
 
     def _of_class(self, event: int, rows: Array, samples: Samples) -> Events:
-        cpus = samples.words.get("cpu", np.zeros(len(rows), np.uint32))
-        return Events(event, rows, cpus, self.classes[event].columns(samples))
+        return Events(event, rows, samples.word("cpu"), self.classes[event].columns(samples))

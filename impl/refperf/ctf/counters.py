@@ -15,7 +15,7 @@ def split_by_counter(
     samples: Samples, counters: Counters, attr: Attr, history: CounterHistory, ids: EventIds
 ) -> Iterator[tuple[int, Array, Samples]]:
     """For each event: its index, the samples in which it changed, and those as its own."""
-    tids = samples.words.get("tid", np.zeros(len(samples), np.uint32))[counters.samples]
+    tids = samples.word("tid")[counters.samples]
     readings = zip(counters.ids.tolist(), tids.tolist(), counters.values.tolist(), strict=True)
     changes = np.fromiter(history.increases(attr, readings), np.uint64)
     owners = ids.find(counters.ids)

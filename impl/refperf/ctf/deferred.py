@@ -3,8 +3,6 @@
 import sqlite3
 import struct
 
-import numpy as np
-
 from refperf.abi import Context
 from refperf.ctf.arrays import Pieces
 from refperf.ctf.bulk import Samples
@@ -29,7 +27,7 @@ class DeferredChains:
     def completed(self, samples: Samples) -> Pieces:
         """The call chains, with the user part in place of the cookie that stands for it."""
         data, starts, sizes = samples.callchain
-        tids = samples.words.get("tid", np.zeros(len(samples), int))
+        tids = samples.word("tid")
         chains = []
         for start, size, tid in zip(starts.tolist(), sizes.tolist(), tids.tolist(), strict=True):
             chain = data[start : start + size].tobytes()

@@ -56,13 +56,7 @@ class SampleClass:
         self.declared = EventClass(event_name(event), tuple(fields))
 
     def columns(self, samples: Samples) -> list[Column]:
-        words = samples.words
-        if "id" not in words and "identifier" in words:
-            words = words | {"id": words["identifier"]}
-        columns: list[Column] = [
-            words[name].astype(type.code) if name in words else np.zeros(len(samples), type.code)
-            for name, type in self._words
-        ]
+        columns: list[Column] = [samples.word(name).astype(type.code) for name, type in self._words]
         if self._has_callchain:
             columns += [(samples.callchain.sizes // 8).astype(np.uint32), samples.callchain]
         if self._is_bpf_output:

@@ -1,5 +1,6 @@
 """Getting a recording's bytes: a file is mapped, and a pipe is first copied to a temporary file."""
 
+import argparse
 import mmap
 import os
 import re
@@ -15,6 +16,11 @@ from refperf.reader.header import PIPE_HEADER_SIZE, byte_order
 from refperf.reader.layout import Buffer
 
 STANDARD_INPUT = "-"
+
+
+def add_input_flag(parser: argparse.ArgumentParser) -> None:
+    summary = "the recording, or - for standard input (default: a pipe there, else perf.data)"
+    parser.add_argument("-i", "--input", metavar="FILE", help=summary)
 
 
 def default_input() -> str:

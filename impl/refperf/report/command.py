@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from refperf.abi import SampleType
 from refperf.errors import RefperfError, warn
 from refperf.reader import Damage, Incomplete, Recording, event_name
-from refperf.reader.source import default_input
+from refperf.reader.source import add_input_flag, default_input
 from refperf.report.dump import Dump
 from refperf.report.machine import origin_of
 from refperf.report.options import new_parser, prepare_output
@@ -48,12 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     description = "Show the overhead by command, object and symbol, or the records, of a recording."
     parser = new_parser("report", description, _EXAMPLES, sort="comm,dso,symbol")
     add = parser.add_argument
-    add(
-        "-i",
-        "--input",
-        metavar="FILE",
-        help="the recording, or - for standard input (default: a pipe there, else perf.data)",
-    )
+    add_input_flag(parser)
     add("--stdio", action="store_true", help="print plain text, as report always does")
     add("-D", "--dump-raw-trace", action="store_true", help="print every record")
     add("--stats", action="store_true", help="count the records of each type")
