@@ -8,11 +8,10 @@ or its inode. Only a record with neither is believed by its path, and only in th
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from typing import BinaryIO, NamedTuple
 
 from refperf.symbols.elf import Elf, ElfError
-from refperf.symbols.identity import same_build_id, same_inode, same_inode_number
+from refperf.symbols.identity import allows_build_id, same_build_id, same_inode, same_inode_number
 from refperf.symbols.image import Image, build_id_path
 from refperf.symbols.live import find_live, mount_namespace, running_roots
 from refperf.symbols.model import Inode, Mapping, Origin, Task
@@ -22,7 +21,7 @@ _OWN_ROOT = Root(b"/")
 
 
 class _Candidate(NamedTuple):
-    open: Callable[[], BinaryIO | None]
+    file: BinaryIO | None
     root: Root
     path: bytes
     # Whether this is where the task itself would have found the path.
@@ -64,7 +63,7 @@ class Binaries:
         build_ids = self._build_ids(mapping)
         objection = None
         for candidate in self._candidates(task, mapping, build_ids):
-            if not (file := candidate.open()):
+            if not (file := candidate.file):
                 continue
             with file, suppress(ElfError, OSError):
                 elf = Elf(file)
@@ -79,7 +78,7 @@ class Binaries:
     def _objection(
         self, elf: Elf, mapping: Mapping, build_ids: set[bytes], as_the_task_saw_it: bool
     ) -> bytes | None:
-        if build_ids and not any(same_build_id(each, elf.build_id) for each in build_ids):
+        if not allows_build_id(build_ids, elf.build_id):
             return b"has another build id"
         # Several ids for one path do not say which of them this mapping had.
         if len(build_ids) == 1 or self._symfs:
@@ -118,6 +117,7 @@ class Binaries:
     def _candidates(
         self, task: Task, mapping: Mapping, build_ids: set[bytes]
     ) -> Iterator[_Candidate]:
+        """Each file is opened when its turn comes, and is the caller's to close."""
         path = mapping.path.removesuffix(b" (deleted)")
         if self._symfs:
             yield _below(self._symfs, path)
@@ -126,14 +126,14 @@ class Binaries:
         if live:
             # The kernel's paths start at the task's root; those from /proc, above its chroot.
             inside = path.removeprefix(live.root_path + b"/")
-            yield _Candidate(partial(live.open_mapped, mapping), live.root, b"/" + inside, True)
+            yield _Candidate(live.open_mapped(mapping), live.root, b"/" + inside, True)
             yield _below(live.root, b"/" + inside, True)
             yield _below(live.root, path, True)
         ours = task.mount_namespace in (None, self._own_namespace)
         yield _below(self.home, path, ours and not live)
         for build_id in build_ids:
             cached = os.path.expanduser(b"~/.debug") + build_id_path(build_id) + b"/elf"
-            yield _Candidate(partial(open_regular, cached), self.home, path)
+            yield _Candidate(open_regular(cached), self.home, path)
         if build_ids or mapping.inode:
             # The task may be gone while its container lives on.
             for namespace, root in running_roots():
@@ -142,4 +142,4 @@ class Binaries:
 
 
 def _below(root: Root, path: bytes, as_the_task_saw_it: bool = False) -> _Candidate:
-    return _Candidate(partial(root.open, path), root, path, as_the_task_saw_it)
+    return _Candidate(root.open(path), root, path, as_the_task_saw_it)

@@ -18,6 +18,11 @@ def same_build_id(recorded: bytes, actual: bytes | None) -> bool:
     return actual is not None and recorded.rstrip(b"\0") == actual.rstrip(b"\0")
 
 
+def allows_build_id(recorded: set[bytes], actual: bytes | None) -> bool:
+    """A recording that names no id rules nothing out."""
+    return not recorded or any(same_build_id(each, actual) for each in recorded)
+
+
 def same_inode_number(recorded: int, actual: int) -> bool:
     """overlayfs keeps a layer's number in the high bits, and not every kernel reports them."""
     return (recorded ^ actual) & 0xFFFF_FFFF_FFFF == 0

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from refperf.elf_notes import build_id_in_notes
 from refperf.symbols.elf import Elf, ElfError
-from refperf.symbols.identity import same_build_id
+from refperf.symbols.identity import allows_build_id
 from refperf.symbols.image import Image
 from refperf.symbols.kallsyms import Kallsyms
 from refperf.symbols.model import UNKNOWN, Location, Mapping, Origin
@@ -86,7 +86,7 @@ class Kernel:
                     with open("/proc/self/mem", "rb", buffering=0) as memory:
                         elf = Elf(io.BytesIO(os.pread(memory.fileno(), end - start, start)))
                     listed = self._origin.build_ids.get(VDSO, set())
-                    if self._is_running and _allows(listed, elf.build_id):
+                    if self._is_running and allows_build_id(listed, elf.build_id):
                         return Image(elf)
         return None
 
@@ -95,7 +95,7 @@ class Kernel:
         """Whether the running kernel is the same build as the one that recorded."""
         recorded = self._build_ids(self._main, KERNEL)
         if recorded and (ours := build_id_in_notes(self._read("sys/kernel/notes"))):
-            return _allows(recorded, ours)
+            return allows_build_id(recorded, ours)
         if self._origin.release is None:
             return self._reference_shift == 0
         return self._origin.may_be_this_machine
@@ -141,7 +141,9 @@ class Kernel:
             fields = line.split()
             if fields[0] == name:
                 notes = self._read(f"sys/module/{name.decode()}/notes/.note.gnu.build-id")
-                if _allows(self._build_ids(mapping, mapping.path), build_id_in_notes(notes)):
+                if allows_build_id(
+                    self._build_ids(mapping, mapping.path), build_id_in_notes(notes)
+                ):
                     return int(fields[5], 16) - mapping.start
         return None
 
@@ -153,10 +155,6 @@ class Kernel:
             return (self._system / path).read_bytes()
         except OSError:
             return b""
-
-
-def _allows(recorded: set[bytes], actual: bytes | None) -> bool:
-    return not recorded or any(same_build_id(each, actual) for each in recorded)
 
 
 def _module_name(mapping: Mapping) -> bytes | None:

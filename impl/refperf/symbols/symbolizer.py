@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 
 from refperf.symbols.binaries import Binaries
 from refperf.symbols.kernel import VDSO, Kernel
@@ -22,12 +23,11 @@ class Symbolizer:
         kallsyms: bytes | None = None,
         symfs: str | None = None,
     ) -> None:
-        self._warn = warn
-        self._warned: set[bytes] = set()
+        warn_once = cache(warn)
         root = Root(os.fsencode(symfs)) if symfs else None
-        self._binaries = Binaries(origin, root, self._warn_once)
-        self._perf_maps = PerfMaps(self._binaries, force, self._warn_once)
-        self.kernel = Kernel(origin, kallsyms, self._warn_once)
+        self._binaries = Binaries(origin, root, warn_once)
+        self._perf_maps = PerfMaps(self._binaries, force, warn_once)
+        self.kernel = Kernel(origin, kallsyms, warn_once)
 
     def locate(self, task: Task, address: int) -> Location:
         """Where a user-space address is."""
@@ -55,8 +55,3 @@ class Symbolizer:
         """For a live profile: maps grow, and a file that was out of reach may be no longer."""
         self._perf_maps.refresh()
         self._binaries.forget_failures()
-
-    def _warn_once(self, message: bytes) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self._warn(message)
