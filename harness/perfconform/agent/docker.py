@@ -10,8 +10,7 @@ from typing import Any
 
 from perfconform.agent import AgentError, procfs, python_command, waiting
 from perfconform.agent.job import Job
-from perfconform.evidence.names import EVIDENCE
-from perfconform.evidence.schema import Container
+from perfconform.evidence.schema import EVIDENCE, Container
 
 SOCKET = "engine.sock"
 """Its name in the mailbox."""

@@ -73,7 +73,12 @@ def descendants(*roots: int) -> list[int]:
     return tree
 
 
-def holds_perf_event(pid: int) -> bool:
+def samplers(root: int) -> list[int]:
+    """The processes at or below `root` that hold a perf event: a tool, without its wrapper."""
+    return list(filter(_holds_perf_event, descendants(root)))
+
+
+def _holds_perf_event(pid: int) -> bool:
     for fd in ids(f"/proc/{pid}/fd"):
         with suppress(OSError):
             if os.readlink(f"/proc/{pid}/fd/{fd}") == "anon_inode:[perf_event]":

@@ -29,8 +29,15 @@ from perfconform.agent import (
 from perfconform.agent.actors import readable
 from perfconform.agent.case import Case
 from perfconform.agent.job import READY, Job, heartbeats
-from perfconform.evidence.names import EVIDENCE, errors_name, log_name, output_name, recording_name
-from perfconform.evidence.schema import Evidence, KernelImage
+from perfconform.evidence.schema import (
+    EVIDENCE,
+    Evidence,
+    KernelImage,
+    errors_name,
+    log_name,
+    output_name,
+    recording_name,
+)
 
 _MAX_LOG = 1 << 20
 _BEAT_SECONDS = 5

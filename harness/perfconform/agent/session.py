@@ -5,13 +5,13 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from perfconform.agent import AgentError, linux, procfs, waiting
 from perfconform.agent.actors import make_pipe, readable
 from perfconform.agent.recorder import Recorder
 from perfconform.evidence.conditions import Options
-from perfconform.evidence.names import log_name, recording_name
-from perfconform.evidence.schema import Session
+from perfconform.evidence.schema import Session, log_name, recording_name
 
 _ANSWER_SECONDS = 1
 """perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""
@@ -19,6 +19,13 @@ _ANSWER_SECONDS = 1
 
 class RecorderGoneError(Exception):
     """The recorder ended or hung before it did what was awaited. Its `Session` says which."""
+
+
+def start_program(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(argv, start_new_session=True, **options)
+    except OSError as error:
+        raise AgentError(f"cannot start {argv[0]}: {error.strerror}") from None
 
 
 class LiveSession:
@@ -46,18 +53,14 @@ class LiveSession:
         piped = "pipe" in self._options
         self._argv = recorder.argv(self._options, "-" if piped else path, workload)
         with open(f"{self._workdir}/out/{log_name(self._index)}", "wb") as log:
-            try:
-                self._process = subprocess.Popen(
-                    self._argv,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE if piped else log,
-                    stderr=log,
-                    env=environment,
-                    start_new_session=True,
-                    preexec_fn=linux.become_nobody if unprivileged else None,
-                )
-            except OSError as error:
-                raise AgentError(f"cannot start {self._argv[0]}: {error.strerror}") from None
+            self._process = start_program(
+                self._argv,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE if piped else log,
+                stderr=log,
+                env=environment,
+                preexec_fn=linux.become_nobody if unprivileged else None,
+            )
         if piped:
             with open(path, "wb") as file:
                 self._drain = subprocess.Popen(["cat"], stdin=self._process.stdout, stdout=file)
@@ -118,8 +121,7 @@ class LiveSession:
         """Signal the processes that hold the events, and so spare a wrapper script around them."""
         if self._process is None or self._has_ended():
             return []
-        tree = procfs.descendants(self._process.pid)
-        pids = [pid for pid in tree if procfs.holds_perf_event(pid)] or tree[:1]
+        pids = procfs.samplers(self._process.pid) or [self._process.pid]
         for pid in pids[:1] if outermost else pids:
             with suppress(ProcessLookupError):
                 os.kill(pid, number)

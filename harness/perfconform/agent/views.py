@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from perfconform.agent import AgentError, procfs, waiting
+from perfconform.agent import procfs, waiting
 from perfconform.agent.actors import readable
+from perfconform.agent.session import start_program
 from perfconform.evidence import overhead
-from perfconform.evidence.names import errors_name, output_name
-from perfconform.evidence.schema import View
+from perfconform.evidence.schema import View, errors_name, output_name
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
 _REST_SECONDS = 0.25
@@ -55,12 +55,12 @@ class Viewer:
 
         # A wrapper's pipe can hold the tables back until the end, so it is not awaited for long.
         for _ in range(_ATTEMPTS):
-            was_sampling = bool(_samplers(process))
+            was_sampling = bool(procfs.samplers(process.pid))
             if waiting.until(has_shown_enough, self._timeout / _ATTEMPTS) or was_sampling:
                 break
         os.write(ours, b"q\n")
         if not waiting.until(has_ended, self._timeout / _ATTEMPTS):
-            for pid in _samplers(process):
+            for pid in procfs.samplers(process.pid):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGINT)
             waiting.until(has_ended, self._timeout / 2)
@@ -71,21 +71,9 @@ class Viewer:
         self, tool: str, argv: Sequence[str], keyboard: int, output: int | IO[bytes]
     ) -> subprocess.Popen[bytes]:
         with (self._out / errors_name(tool)).open("wb") as errors:
-            try:
-                return subprocess.Popen(
-                    argv,
-                    stdin=keyboard,
-                    stdout=output,
-                    stderr=errors,
-                    env=self._environment,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise AgentError(f"cannot start {argv[0]}: {error.strerror}") from None
-
-
-def _samplers(process: subprocess.Popen[bytes]) -> list[int]:
-    return [pid for pid in procfs.descendants(process.pid) if procfs.holds_perf_event(pid)]
+            return start_program(
+                argv, stdin=keyboard, stdout=output, stderr=errors, env=self._environment
+            )
 
 
 def _ended(tool: str, argv: Sequence[str], process: subprocess.Popen[bytes]) -> View:

@@ -33,11 +33,7 @@ FALLBACK_KERNEL = "6.12"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plan_arguments(parser)
     parser.add_argument(
-        "-n",
-        dest="workers",
-        type=_positive,
-        metavar="N",
-        help="run up to N kernels at once",
+        "-n", dest="workers", type=_positive, metavar="N", help="run up to N kernels at once"
     )
     parser.add_argument(
         "--tx",

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from perfconform.common.errors import UsageError
 from perfconform.common.stored import Schema, read_json
-from perfconform.evidence.names import EVIDENCE
-from perfconform.evidence.schema import Evidence
+from perfconform.evidence.schema import EVIDENCE, Evidence
 
 FORMAT = 1
 

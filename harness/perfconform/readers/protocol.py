@@ -1,28 +1,18 @@
 """The adapter protocol: what a reader declares and prints. See docs/reader-author.md."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from perfconform.common.text import printable, quoted
+from perfconform.common.yamlfile import suggestion
+from perfconform.perfdata import RecordType
 
 FORMAT = 1
 Line = dict[str, Any]
 
-_KERNEL_TYPES = """
-    MMAP LOST COMM EXIT THROTTLE UNTHROTTLE FORK READ SAMPLE MMAP2 AUX ITRACE_START LOST_SAMPLES
-    SWITCH SWITCH_CPU_WIDE NAMESPACES KSYMBOL BPF_EVENT CGROUP TEXT_POKE AUX_OUTPUT_HW_ID
-    CALLCHAIN_DEFERRED
-"""
-_TOOL_TYPES = """
-    HEADER_ATTR HEADER_EVENT_TYPE HEADER_TRACING_DATA HEADER_BUILD_ID FINISHED_ROUND ID_INDEX
-    AUXTRACE_INFO AUXTRACE AUXTRACE_ERROR THREAD_MAP CPU_MAP STAT_CONFIG STAT STAT_ROUND
-    EVENT_UPDATE TIME_CONV HEADER_FEATURE COMPRESSED FINISHED_INIT COMPRESSED2 BPF_METADATA
-    SCHEDSTAT_CPU SCHEDSTAT_DOMAIN
-"""
-RECORD_NAMES = dict([*enumerate(_KERNEL_TYPES.split(), 1), *enumerate(_TOOL_TYPES.split(), 64)])
+RECORD_NAMES = {number: RecordType(number).name for number in (*range(1, 23), *range(64, 87))}
 """The types that the protocol knows. For it, any later one stays `unknown`."""
 
 _TASK = "pid ppid tid ptid time"
@@ -146,8 +136,6 @@ def _object(text: bytes, what: str) -> Line:
     return value
 
 
-def _require_known(name: str, known: Iterable[str], what: str) -> None:
+def _require_known(name: str, known: Collection[str], what: str) -> None:
     if name not in known:
-        close = get_close_matches(name, list(known), n=1)
-        hint = f'; did you mean "{close[0]}"?' if close else ""
-        raise ProtocolError(f"{quoted(name)} is not a {what}{hint}")
+        raise ProtocolError(f"{quoted(name)} is not a {what}{suggestion(name, known)}")

@@ -10,8 +10,7 @@ from perfconform import perfdata
 from perfconform.common.errors import UsageError
 from perfconform.common.text import quoted
 from perfconform.evidence.bundle import SCENARIO, Bundle
-from perfconform.evidence.names import errors_name, log_name, output_name, recording_name
-from perfconform.evidence.schema import Evidence
+from perfconform.evidence.schema import Evidence, errors_name, log_name, output_name, recording_name
 from perfconform.files.check import check_file
 from perfconform.perfdata import FormatError, RecordType
 from perfconform.recorders import scenario_file

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,13 +36,13 @@ class LocalTarget(Target):
     def _start_agent(self, mailbox: Path) -> None:
         if reason := why_not_local():
             raise HarnessError(f"{reason}; run as root, or use a VM with --kernel 6.12")
-        with self.console_log.open("wb") as log:
+        self._start(python_command("serve", str(mailbox), str(mailbox / "stage")))
+
+    def _start(self, command: Sequence[str | Path], stdin: int = subprocess.DEVNULL) -> None:
+        self.console_log.write_bytes(b"")
+        with self.console_log.open("ab") as log:
             self._agent = subprocess.Popen(
-                python_command("serve", str(mailbox), str(mailbox / "stage")),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
+                command, stdin=stdin, stdout=log, stderr=log, start_new_session=True
             )
         self._cleanup.callback(self._end_agent)
 

@@ -1,16 +1,15 @@
-"""The steps of a task's life: its birth, its name, where it runs, and its end."""
+"""The steps of a task's life: its birth, its name, its namespaces, where it runs, and its end."""
 
 import _thread
 import errno
 import os
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from perfconform.agent import LackingError, actor, linux, procfs
 from perfconform.agent.actors import Actors
 from perfconform.agent.steps.base import Maps, performs
-from perfconform.agent.steps.namespaces import require_namespaces
 
 _HOT_ROUNDS = 1 << 19
 """How far a step's first function counts in each call: about a fifth of a millisecond."""
@@ -18,7 +17,7 @@ _HOT_ROUNDS = 1 << 19
 
 @performs("process")
 def process(actors: Actors, role: str, parent: str, namespaces: Sequence[str]) -> None:
-    require_namespaces(namespaces)
+    _require_namespaces(namespaces)
     _give_birth(actors, role, parent, _fork_in_actor, namespaces)
 
 
@@ -133,3 +132,20 @@ def _spin_in_actor(milliseconds: int, rounds: list[tuple[int, int]]) -> None:
             function(count)
         if not calls:
             sum(range(1000))
+
+
+def _require_namespaces(kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        if kind != "fs" and not os.path.exists(f"/proc/self/ns/{kind}"):
+            raise LackingError(f"this kernel has no {kind} namespaces")
+
+
+@performs("unshare")
+def unshare(actors: Actors, role: str, namespaces: Sequence[str]) -> None:
+    _require_namespaces(namespaces)
+    actors.call(role, linux.unshare, *namespaces)
+
+
+@performs("setns")
+def setns(actors: Actors, role: str, namespace: str, other: str) -> None:
+    actors.call(role, linux.setns, f"/proc/{actors.tids[other]}/ns/{namespace}")

@@ -95,7 +95,6 @@ def _rewrite(
     changed = after != before or not before.entries
     if changed:
         listing.save(path, after)
-    number = len(after.entries)
-    entries = "1 entry" if number == 1 else f"{number} entries"
+    entries = "1 entry" if len(after.entries) == 1 else f"{len(after.entries)} entries"
     print(f"{printable(str(path))}: {entries}, {'written' if changed else 'up to date'}")
     return after.entries

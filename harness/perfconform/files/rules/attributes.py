@@ -1,14 +1,9 @@
 """The attributes, and what they must agree on for records to be told apart."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from perfconform.files.scan import (
-    FILE_FORMAT,
-    UAPI,
-    Scan,
-    enforced_by_reader,
-    in_record,
-)
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, in_record
 from perfconform.perfdata import Attribute, RecordType, SampleType
 from perfconform.perfdata.attribute import declared_size
 from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
@@ -35,7 +30,11 @@ def fills_entry(scan: Scan) -> Iterator[Check]:
         problem = f"says it is {size} bytes long, but its ids are located after {room}"
         cause = "a reader that goes by attr.size, as perf does, will not find the ids"
         short = size == len(attribute.raw) < room
-        yield _at(attribute, index, "size", problem, room, size, cause) if short else None
+        yield (
+            replace(_at(attribute, index, "size", problem, room, size), cause=cause)
+            if short
+            else None
+        )
 
 
 class _Orphans:
@@ -110,14 +109,8 @@ def id_position(scan: Scan) -> Iterator[Check]:
 
 
 def _at(
-    attribute: Attribute,
-    index: int,
-    field: str,
-    problem: str,
-    expected: object,
-    actual: object,
-    cause: str | None = None,
+    attribute: Attribute, index: int, field: str, problem: str, expected: object, actual: object
 ) -> Finding:
     message, offset = f"attribute {index} {problem}", attribute.offset_of(field)
-    excerpt = attribute.excerpt(field)
-    return Finding(message, offset, str(expected), str(actual), cause, excerpt, field=field)
+    finding = Finding(message, offset, str(expected), str(actual), field=field)
+    return replace(finding, excerpt=attribute.excerpt(field))

@@ -3,13 +3,7 @@
 from collections.abc import Iterator
 
 from perfconform.common.text import count
-from perfconform.files.scan import (
-    FILE_FORMAT,
-    UAPI,
-    Scan,
-    enforced_by_reader,
-    finding_of,
-)
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, finding_of
 from perfconform.perfdata import Place, RecordType
 from perfconform.perfdata.excerpt import annotate, is_text
 from perfconform.perfdata.fields import Span

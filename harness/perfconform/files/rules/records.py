@@ -7,15 +7,7 @@ from functools import partial
 import numpy as np
 
 from perfconform.files.rules.dialects import stack_id_size
-from perfconform.files.scan import (
-    FILE_FORMAT,
-    UAPI,
-    Scan,
-    batch_rule,
-    finding_of,
-    in_record,
-    sweep,
-)
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, batch_rule, finding_of, in_record, sweep
 from perfconform.perfdata import Record, RecordType, SampleType
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import (

@@ -9,7 +9,7 @@ from perfconform.evidence.schema import Function
 from perfconform.perfdata import RecordType
 from perfconform.recorders.rules.base import printed
 from perfconform.recorders.rules.run import Printout, Run
-from perfconform.recorders.scenarios.steps.code import Code, Jit, Library
+from perfconform.recorders.scenarios.steps.maps import Code, Jit, Library
 from perfconform.results.rule import Check, Finding, Level, Skipped, rule
 
 _JIT_INTERFACE = "jit-interface.txt"

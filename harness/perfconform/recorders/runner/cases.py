@@ -54,7 +54,7 @@ class CaseRunner:
     def not_run(self, planned: PlannedCase, outcome: Outcome, reason: str) -> list[Result]:
         recorder = self._resolved.recorders.get(planned.recorder) if self._resolved else None
         case = Case(
-            target=self.plan.labels[planned.kernel],
+            target=self.plan.kernel_labels[planned.kernel],
             kernel=self._resolved.target.release if self._resolved else "",
             implementation=recorder.name if recorder else Path(planned.recorder).name,
             version=recorder.version if recorder else "",
@@ -120,7 +120,7 @@ class CaseRunner:
         recorder = ready.recorders[planned.recorder]
         versions = {"perfconform": metadata.version("perfconform"), "recorder": recorder.origin}
         manifest = Manifest(
-            target=self.plan.labels[planned.kernel],
+            target=self.plan.kernel_labels[planned.kernel],
             implementation=recorder.name,
             version=recorder.version,
             scenario=planned.scenario.name,

@@ -117,7 +117,7 @@ class Collector:
         return self._cases[_test_id(nodeid)]
 
     def _say(self, planned: PlannedCase, line: str) -> None:
-        self._progress.say(f"{self._plan.labels[planned.kernel]}: {line}")
+        self._progress.say(f"{self._plan.kernel_labels[planned.kernel]}: {line}")
 
 
 def _test_id(nodeid: str) -> str:

@@ -70,14 +70,9 @@ class Plan:
         """The perf with which the other recorders are compared."""
         return next(filter(is_perf, self.recorders), None)
 
-    @cached_property
-    def labels(self) -> dict[str, str]:
-        """The kernels'. They travel with the plan, since `.` is another folder elsewhere."""
-        return labels(self.kernels)
-
-    @cached_property
-    def _recorder_labels(self) -> dict[str, str]:
-        return labels(self.recorders)
+    # Once made, these travel with the plan: `.` is another folder on another machine.
+    kernel_labels = cached_property(lambda self: labels(self.kernels))
+    recorder_labels = cached_property(lambda self: labels(self.recorders))
 
     def cases(self) -> Iterator[PlannedCase]:
         for kernel in self.kernels:
@@ -86,14 +81,17 @@ class Plan:
                     yield PlannedCase(kernel, recorder, scenario)
 
     def test_id(self, planned: PlannedCase) -> str:
-        kernel, recorder = self.labels[planned.kernel], self._recorder_labels[planned.recorder]
+        kernel, recorder = (
+            self.kernel_labels[planned.kernel],
+            self.recorder_labels[planned.recorder],
+        )
         return f"{kernel}--{recorder}--{planned.scenario.name}"
 
     def bundle_path(self, planned: PlannedCase) -> Path:
         return self.out / "bundles" / self.test_id(planned)
 
     def console_log(self, kernel: str) -> Path:
-        return self.out / "logs" / f"{self.labels[kernel]}.log"
+        return self.out / "logs" / f"{self.kernel_labels[kernel]}.log"
 
     def rerun(self, planned: PlannedCase) -> str:
         name = planned.scenario.name

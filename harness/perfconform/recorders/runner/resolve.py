@@ -1,7 +1,6 @@
 """From the words of a plan to the programs and kernels of this machine."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,8 +24,6 @@ from perfconform.targets.docker.target import DockerTarget
 from perfconform.targets.local import LocalTarget
 from perfconform.targets.vm.target import VmTarget
 
-Progress = Callable[[str], None]
-
 
 @dataclass(frozen=True)
 class Resolved:
@@ -36,7 +33,7 @@ class Resolved:
     recorders: dict[str, Recorder]
 
 
-def resolve(plan: Plan, kernel: str, progress: Progress | None = None) -> Resolved:
+def resolve(plan: Plan, kernel: str, progress: images.Progress | None = None) -> Resolved:
     """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
     with image_errors():
         found = {spec: _recorder(plan, kernel, spec, progress) for spec in plan.recorders}
@@ -50,7 +47,9 @@ def resolve(plan: Plan, kernel: str, progress: Progress | None = None) -> Resolv
     return Resolved(VmTarget(plan.console_log(kernel), image, programs), recorders)
 
 
-def _recorder(plan: Plan, kernel: str, spec: str, progress: Progress | None) -> Recorder | None:
+def _recorder(
+    plan: Plan, kernel: str, spec: str, progress: images.Progress | None
+) -> Recorder | None:
     if spec == REFPERF:
         return profiles.refperf()
     if series := catalog_series(spec) or (spec == PERF and images.is_series(kernel) and kernel):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from perfconform.evidence.conditions import Conditions
 from perfconform.recorders.scenarios.steps.base import Step
-from perfconform.recorders.scenarios.steps.code import Code
 from perfconform.recorders.scenarios.steps.containers import Container
+from perfconform.recorders.scenarios.steps.maps import Code
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,16 +17,9 @@ class DockerTarget(LocalTarget):
         if reason := why_not_local():
             raise HarnessError(f"{reason}; run --docker as root")
         self.engine_socket = str(mailbox / docker.SOCKET)
-        self.console_log.write_bytes(b"")
-        with self.console_log.open("ab") as log:
-            self._agent = subprocess.Popen(
-                [sys.executable, "-P", "-m", _SUPERVISOR, mailbox, self.console_log],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        self._cleanup.callback(self._end_agent)
+        self._start(
+            [sys.executable, "-P", "-m", _SUPERVISOR, mailbox, self.console_log], subprocess.PIPE
+        )
         self._wait_for(mailbox / docker.ABOUT, self.timeout * 4)
         about = json.loads((mailbox / docker.ABOUT).read_text())
         if "error" in about:

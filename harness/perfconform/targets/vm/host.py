@@ -24,9 +24,9 @@ KVM_DEVICE = Path("/dev/kvm")
 
 
 def missing_programs() -> list[Requirement]:
-    """What this machine lacks to boot a kernel that is already in the cache."""
+    """What this machine lacks to boot a cached kernel. The functions below give "" for those."""
     missing = [Requirement(*pair) for pair in PACKAGE_OF.items() if not find_program(pair[0])]
-    found = {BUSYBOX: _find_busybox(), VIRTME: _find_virtme()}
+    found = {BUSYBOX: busybox(), VIRTME: virtme_run()}
     return missing + [requirement for requirement, path in found.items() if not path]
 
 
@@ -35,14 +35,6 @@ def check() -> None:
         raise VmError(f"a VM needs an x86_64 host, and this machine is {platform.machine()}")
     if missing := missing_programs():
         raise VmError(f"cannot start a VM without {', '.join(map(str, missing))}")
-
-
-def busybox() -> str:
-    return _required(_find_busybox(), BUSYBOX)
-
-
-def virtme_run() -> str:
-    return _required(_find_virtme(), VIRTME)
 
 
 def why_no_kvm() -> str | None:
@@ -59,21 +51,17 @@ def why_no_kvm() -> str | None:
     return None
 
 
-def _required(path: str | None, requirement: Requirement) -> str:
-    if path is None:
-        raise VmError(f"cannot start a VM without {requirement}")
-    return path
-
-
-def _find_virtme() -> str | None:
+def virtme_run() -> str:
     """pipx and uv do not put the scripts of a dependency on PATH."""
     folders = [os.path.dirname(sys.executable), sysconfig.get_path("scripts")]
-    return shutil.which(VIRTME.name, path=os.pathsep.join(folders)) or shutil.which(VIRTME.name)
+    return (
+        shutil.which(VIRTME.name, path=os.pathsep.join(folders)) or shutil.which(VIRTME.name) or ""
+    )
 
 
-def _find_busybox() -> str | None:
+def busybox() -> str:
     paths = map(find_program, ("busybox-static", "busybox.static", "busybox"))
-    return next((path for path in paths if path and _is_static(path)), None)
+    return next((path for path in paths if path and _is_static(path)), "")
 
 
 def _is_static(path: str) -> bool:

@@ -6,12 +6,12 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from perfconform.agent import waiting
 from perfconform.common.text import printable
 from perfconform.targets.vm import boot_root, host, qemu
 from perfconform.targets.vm.cleanup import Cleanup
@@ -28,7 +28,6 @@ from perfconform_images import Kernel
 BOOT_SECONDS = 180.0
 KVM_BOOT_SECONDS = 30.0
 SHUTDOWN_SECONDS = 5.0
-POLL_SECONDS = 0.02
 
 PANIC = re.compile(r"Kernel panic - not syncing: ([^\r\n]*)")
 # QEMU catches SIGTERM, SIGINT and SIGHUP, says so, and exits 0.
@@ -165,15 +164,10 @@ class VirtualMachine:
 
     def _poll(self, done: Callable[[], bool], timeout: float) -> bool:
         """Whether `done` came true before the deadline, and before QEMU ended."""
-        deadline = time.monotonic() + timeout
-        while not done():
-            if self._qemu.poll() is not None:
-                self._cleaner.watch(None)
-                return done()
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(POLL_SECONDS)
-        return True
+        waiting.until(lambda: done() or self._qemu.poll() is not None, timeout)
+        if self._qemu.returncode is not None:
+            self._cleaner.watch(None)
+        return done()
 
     def _stop(self) -> None:
         self._qemu.kill()

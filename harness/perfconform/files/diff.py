@@ -1,4 +1,4 @@
-"""The facts about a recording that a second run of the same command should repeat."""
+"""How two recordings differ in the facts that a second run of the same command should repeat."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,11 +20,7 @@ from perfconform.perfdata import (
 )
 from perfconform.perfdata.attribute import KNOWN_SIZE
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.constants import (
-    INITIAL_NAMESPACES,
-    flag_names,
-    type_name,
-)
+from perfconform.perfdata.constants import INITIAL_NAMESPACES, flag_names, type_name
 from perfconform.perfdata.features import LAST_PERF_BIT
 from perfconform.perfdata.store import File, Store
 
@@ -33,12 +29,7 @@ Facts = dict[str, str | int]
 
 PRESENT = "present"
 
-BY_CHANCE = {
-    RecordType.LOST,
-    RecordType.THROTTLE,
-    RecordType.UNTHROTTLE,
-    RecordType.LOST_SAMPLES,
-}
+BY_CHANCE = {RecordType.LOST, RecordType.THROTTLE, RecordType.UNTHROTTLE, RecordType.LOST_SAMPLES}
 DESCRIBED = {
     RecordType.MMAP: ("filename", "len", "pgoff"),
     RecordType.COMM: ("comm",),
@@ -199,3 +190,39 @@ def _namespaces(slots: Sequence[dict[str, int]]) -> str:
     """The number of any namespace but an initial one is whatever was free at the time."""
     names = (INITIAL_NAMESPACES.get(s["ino"], "other" if s["ino"] else "empty") for s in slots)
     return "slots=" + ",".join(names)
+
+
+@dataclass(frozen=True)
+class Difference:
+    part: str
+    """`header`, `attributes`, `features`, `records` or `damage`."""
+    subject: str
+    detail: str
+    a: str | int | None
+    b: str | int | None
+    """None where a file has no such thing."""
+
+
+def differences(a: Outline, b: Outline) -> list[Difference]:
+    found: list[Difference] = []
+    for part in vars(a):
+        ours, theirs = getattr(a, part), getattr(b, part)
+        for subject in ours | theirs:
+            found += _compare(part, subject, ours.get(subject, {}), theirs.get(subject, {}))
+    return found
+
+
+def _compare(part: str, subject: str, a: Facts, b: Facts) -> Iterator[Difference]:
+    if not a or not b:
+        details = [""]
+    elif subject == "BUILD_ID":
+        # Which files get a build id depends on where the samples fell.
+        details = [detail for detail in a if detail in b]
+    else:
+        details = list(a | b)
+    for detail in details:
+        values = a.get(detail), b.get(detail)
+        if any(isinstance(value, int) for value in values) and part == "records":
+            values = values[0] or 0, values[1] or 0
+        if values[0] != values[1]:
+            yield Difference(part, subject, detail, *values)
