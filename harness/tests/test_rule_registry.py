@@ -35,7 +35,7 @@ def test_rules_are_in_the_order_of_their_ids():
 
 
 def test_a_rule_is_in_one_group():
-    assert sum(len(list(group.rules)) for group in GROUPS.values()) == len(list(RULES))
+    assert sum(len(list(group)) for group in GROUPS.values()) == len(list(RULES))
 
 
 @pytest.mark.parametrize(

@@ -17,15 +17,8 @@ from perfconform.agent.steps.base import perform
 from perfconform.agent.steps.tasks import keep_busy
 from perfconform.agent.views import Viewer
 from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Options
-from perfconform.evidence.schema import (
-    Act,
-    Container,
-    Evidence,
-    KernelImage,
-    Snapshot,
-    View,
-    recording_name,
-)
+from perfconform.evidence.names import recording_name
+from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from perfconform.agent import AgentError, procfs, python_command, waiting
 from perfconform.agent.job import Job
-from perfconform.evidence.schema import EVIDENCE, Container
+from perfconform.evidence.names import EVIDENCE
+from perfconform.evidence.schema import Container
 
 SOCKET = "engine.sock"
 """Its name in the mailbox."""

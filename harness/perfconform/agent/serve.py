@@ -29,15 +29,9 @@ from perfconform.agent import (
 from perfconform.agent.actors import readable
 from perfconform.agent.case import Case
 from perfconform.agent.job import READY, Job, heartbeats
-from perfconform.evidence.schema import (
-    EVIDENCE,
-    Evidence,
-    KernelImage,
-    errors_name,
-    log_name,
-    output_name,
-    recording_name,
-)
+from perfconform.common import atomic
+from perfconform.evidence.names import EVIDENCE, errors_name, log_name, output_name, recording_name
+from perfconform.evidence.schema import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
 _BEAT_SECONDS = 5
@@ -55,8 +49,7 @@ def main(mailbox_path: str, workdir: str) -> None:
     kernel.symbols()
     gc.freeze()
     mailbox = Path(mailbox_path)
-    (mailbox / "release").write_text(os.uname().release)
-    (mailbox / "release").rename(mailbox / READY)
+    atomic.write_text(mailbox / READY, os.uname().release)
     for number_ in itertools.count():
         request = mailbox / f"{number_}.job"
         waiting.until(request.exists, float("inf"))

@@ -11,7 +11,8 @@ from perfconform.agent import AgentError, linux, procfs, waiting
 from perfconform.agent.actors import make_pipe, readable
 from perfconform.agent.recorder import Recorder
 from perfconform.evidence.conditions import Options
-from perfconform.evidence.schema import Session, log_name, recording_name
+from perfconform.evidence.names import log_name, recording_name
+from perfconform.evidence.schema import Session
 
 _ANSWER_SECONDS = 1
 """perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""

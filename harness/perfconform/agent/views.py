@@ -12,7 +12,8 @@ from perfconform.agent import procfs, waiting
 from perfconform.agent.actors import readable
 from perfconform.agent.session import start_program
 from perfconform.evidence import overhead
-from perfconform.evidence.schema import View, errors_name, output_name
+from perfconform.evidence.names import errors_name, output_name
+from perfconform.evidence.schema import View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
 _REST_SECONDS = 0.25

@@ -13,12 +13,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from perfconform.cli.shared.recordings import (
-    RAISE_THE_LIMIT,
-    add_limit,
-    recording_named,
-    why_unreadable,
-)
+from perfconform.cli.shared import recordings
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.text import count, printable
 from perfconform.files.check import FileReport, check_file
@@ -39,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a recording")
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each file")
     parser.add_argument("--strict", action="store_true", help="fail on recommended rules too")
-    add_limit(parser)
+    recordings.add_limit(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
@@ -50,12 +45,22 @@ def run(args: argparse.Namespace) -> Status:
 
 def _check(name: str, args: argparse.Namespace) -> Status:
     try:
-        report = check_file(recording_named(name), max_decompressed=args.max_decompressed)
+        report = check_file(
+            recordings.recording_named(name), max_decompressed=args.max_decompressed
+        )
     except OSError as error:
-        report, status, problem = FileReport({}, ()), Status.USAGE, why_unreadable(name, error)
+        report, status, problem = (
+            FileReport({}, ()),
+            Status.USAGE,
+            recordings.why_unreadable(name, error),
+        )
     else:
         status = _status(report, args.strict)
-        problem = f"{name}: {report.incomplete}; {RAISE_THE_LIMIT}" if report.incomplete else ""
+        problem = (
+            f"{name}: {report.incomplete}; {recordings.RAISE_THE_LIMIT}"
+            if report.incomplete
+            else ""
+        )
     if args.json:
         print(json.dumps(_as_json(name, report, problem)), flush=True)
     elif status != Status.USAGE:

@@ -16,6 +16,7 @@ from rich.text import Text
 from perfconform.cli.shared import bisecting
 from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import Status
+from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
 from perfconform.results.comparison import Change, Comparison, Kind, Pair, compare
 from perfconform.results.reports import digest, terminal
@@ -81,7 +82,7 @@ def _changes(pair: Pair) -> Iterator[Text]:
     for kind, style in _STYLES.items():
         results = [change.telling for change in pair.changes if change.kind is kind]
         unjudged = kind is Kind.NO_LONGER_JUDGED
-        for group in digest.by(lambda r: r.rule if r.findings else r.reason, results).values():
+        for group in by(lambda r: r.rule if r.findings else r.reason, results).values():
             if kind is Kind.BROKE:
                 yield from terminal.report(kind, style, group, excerpts=True)
                 continue

@@ -14,12 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 
-from perfconform.cli.shared.recordings import (
-    RAISE_THE_LIMIT,
-    add_limit,
-    recording_named,
-    why_unreadable,
-)
+from perfconform.cli.shared import recordings
 from perfconform.common.errors import HarnessError, Status, UsageError
 from perfconform.common.text import count, printable
 from perfconform.files.diff import Difference, Outline, differences, outline
@@ -37,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("a", metavar="A", help="a recording, or - for standard input")
     parser.add_argument("b", metavar="B", help="the recording to compare it with")
     parser.add_argument("--json", action="store_true", help="print every difference, as JSON")
-    add_limit(parser)
+    recordings.add_limit(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
@@ -56,14 +51,14 @@ def run(args: argparse.Namespace) -> Status:
 
 def _outline(name: str, limit: int | None) -> Outline:
     try:
-        result = outline(recording_named(name), limit)
+        result = outline(recordings.recording_named(name), limit)
     except OSError as error:
-        raise UsageError(why_unreadable(name, error)) from None
+        raise UsageError(recordings.why_unreadable(name, error)) from None
     except FormatError as error:
         cause = f"; {error.cause}" if error.cause else ""
         raise UsageError(f"{name}: {error.message}{cause}") from None
     except DecompressionLimitError as error:
-        raise HarnessError(f"{name}: {error}; {RAISE_THE_LIMIT}") from None
+        raise HarnessError(f"{name}: {error}; {recordings.RAISE_THE_LIMIT}") from None
     if result.damage:
         warning = (
             f"{name} is damaged, and only what could be read is compared: see perfconform check"

@@ -16,6 +16,12 @@ perfconform rules --json
 """
 
 _JSON_FIELDS = ("id", "level", "statement", "source", "aliases")
+_PURPOSES = {
+    "file": "Judged from a file alone: by `perfconform check`, and on every recording of a run.",
+    "recording": "Judged from a scenario's evidence, by `perfconform run` and `perfconform judge`.",
+    "reader": "Judged from a reader's answers to the fixtures, by `perfconform readers`.",
+    "converter": "Judged from a converter's trace, by `perfconform converters`.",
+}
 _INTRODUCTION = """\
 # Rules
 
@@ -49,7 +55,7 @@ def run(args: argparse.Namespace) -> Status:
             raise UsageError("--markdown prints every rule, and takes no RULE")
         print(*_reference_page(), sep="\n")
         return Status.CONFORMS
-    rules = [(group, rule) for group in GROUPS for rule in GROUPS[group].rules]
+    rules = [(group, rule) for group in GROUPS for rule in GROUPS[group]]
     matches = {
         name: [
             (group, rule)
@@ -78,8 +84,8 @@ def run(args: argparse.Namespace) -> Status:
 
 def _reference_page() -> Iterator[str]:
     yield _INTRODUCTION.rstrip()
-    for group, (rules, purpose) in GROUPS.items():
-        yield from ("", f"## {group.capitalize()} rules", "", purpose, "")
+    for group, rules in GROUPS.items():
+        yield from ("", f"## {group.capitalize()} rules", "", _PURPOSES[group], "")
         yield "| Rule | Level | Statement | Source |"
         yield "| --- | --- | --- | --- |"
         for rule in rules:

@@ -1,10 +1,13 @@
 """Pairing each expected event with the one that the trace has for it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
+from perfconform.common.grouping import by
 from perfconform.converters.trace import Event, Expected, Trace
+
+_TIME_AND_NAME = attrgetter("time", "name")
 
 
 @dataclass(frozen=True)
@@ -19,15 +22,10 @@ class Pair:
 
 def pair_up(expected: list[Expected], trace: Trace) -> Iterator[Pair]:
     """By name and time. Among equals, whose order is free, exact matches are paired first."""
-    wanted: dict[tuple[int, str], list[Expected]] = defaultdict(list)
-    found: dict[tuple[int, str], list[Event]] = defaultdict(list)
-    for one in expected:
-        wanted[one.time, one.name].append(one)
-    for event in trace.events:
-        found[event.time, event.name].append(event)
+    wanted, found = by(_TIME_AND_NAME, expected), by(_TIME_AND_NAME, trace.events)
     for key in sorted(wanted.keys() | found.keys()):
-        candidates, inexact = found[key], []
-        for one in wanted[key]:
+        candidates, inexact = found.get(key, []), []
+        for one in wanted.get(key, []):
             exact = [event for event in candidates if not _differences(one, event, trace)]
             if exact:
                 best = min(exact, key=lambda event: event.cpu != one.cpu)

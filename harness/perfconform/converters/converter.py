@@ -31,17 +31,13 @@ class Converter:
 
 
 def find_converter(spec: str, timeout: float) -> Converter:
-    command = _command(spec)
+    if spec == "refperf":
+        command: tuple[str, ...] = programs.REFPERF
+    elif program := programs.perf(spec) or programs.executable(spec):
+        command = (program,)
+    else:
+        kinds = "refperf, perf, perf-SERIES, or an executable file"
+        raise UsageError(f"--converter {quoted(spec)} is not {kinds}")
     banner = programs.banner(command, timeout)
     name = "perf" if banner.name == "perf" else os.path.basename(spec)
     return Converter(spec, command, printable(name), banner.version)
-
-
-def _command(spec: str) -> tuple[str, ...]:
-    if spec == "refperf":
-        return programs.REFPERF
-    if program := programs.perf(spec) or programs.executable(spec):
-        return (program,)
-    raise UsageError(
-        f"--converter {quoted(spec)} is not refperf, perf, perf-SERIES, or an executable file"
-    )

@@ -5,14 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from perfconform.common import process
 from perfconform.common.copying import private_copy, remove
-from perfconform.common.process import (
-    HANGS_BEFORE_GIVING_UP,
-    Ending,
-    Finished,
-    attempt_each,
-    in_parallel,
-)
+from perfconform.common.process import Ending, Finished
 from perfconform.converters.babeltrace import Babeltrace, Unreadable
 from perfconform.converters.converter import Converter
 from perfconform.converters.rules import RULES, Conversion, converts
@@ -32,8 +27,8 @@ class Judge:
     timeout: float
 
     def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
-        attempts = zip(scenarios, attempt_each(self._convert, scenarios), strict=True)
-        judged = in_parallel(lambda attempt: list(self._judge(*attempt)), attempts)
+        attempts = zip(scenarios, process.attempt_each(self._convert, scenarios), strict=True)
+        judged = process.in_parallel(lambda attempt: list(self._judge(*attempt)), attempts)
         return [result for results in judged for result in results]
 
     def _judge(self, scenario: Scenario, finished: Finished | None) -> Iterator[Result]:
@@ -50,7 +45,9 @@ class Judge:
         )
 
         if finished is None:
-            reason = f"not tried, since the converter hung on the first {HANGS_BEFORE_GIVING_UP}"
+            reason = (
+                f"not tried, since the converter hung on the first {process.HANGS_BEFORE_GIVING_UP}"
+            )
             yield case.unjudged(converts, Outcome.SKIP, reason)
             return
         if self.converter.lacks_ctf(finished):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from perfconform.common.errors import UsageError
 from perfconform.common.stored import Schema, read_json
-from perfconform.evidence.schema import EVIDENCE, Evidence
+from perfconform.evidence.names import EVIDENCE
+from perfconform.evidence.schema import Evidence
 
 FORMAT = 1
 

@@ -1,4 +1,4 @@
-"""What the guest agent saw. The schema of a bundle's `evidence.json`, and its other files' names.
+"""What the guest agent saw. These classes are the schema of a bundle's `evidence.json`.
 
 Process ids are those of the recorder's pid namespace. Names and paths are file-system text:
 bytes that are not UTF-8 are kept as surrogates.
@@ -185,22 +185,3 @@ class Evidence:
     containers: tuple[Container, ...] = ()
     functions: tuple[Function, ...] = ()
     views: tuple[View, ...] = ()
-
-
-EVIDENCE = "evidence.json"
-
-
-def recording_name(index: int) -> str:
-    return f"perf-{index + 1}.data" if index else "perf.data"
-
-
-def log_name(index: int) -> str:
-    return f"recorder-{index + 1}.log" if index else "recorder.log"
-
-
-def output_name(tool: str) -> str:
-    return f"{tool}.log"
-
-
-def errors_name(tool: str) -> str:
-    return f"{tool}-errors.log"

@@ -8,16 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from perfconform import perfdata
 from perfconform.common.text import quoted
-from perfconform.perfdata import (
-    Attribute,
-    Feature,
-    FormatError,
-    ReadFormat,
-    Record,
-    RecordType,
-    SampleType,
-)
+from perfconform.perfdata import Attribute, Feature, FormatError, Record, RecordType
 from perfconform.perfdata.attribute import KNOWN_SIZE
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import INITIAL_NAMESPACES, flag_names, type_name
@@ -101,8 +94,8 @@ def outline(file: File, max_decompressed: int | None = None) -> Outline:
 def _attribute(attribute: Attribute) -> Facts:
     facts: Facts = {"": PRESENT, **attribute.fields, "number of ids": len(attribute.ids)}
     del facts["flags"]
-    facts["sample_type"] = flag_names(SampleType, attribute["sample_type"])
-    facts["read_format"] = flag_names(ReadFormat, attribute["read_format"])
+    facts["sample_type"] = flag_names(perfdata.SampleType, attribute["sample_type"])
+    facts["read_format"] = flag_names(perfdata.ReadFormat, attribute["read_format"])
     if attribute.name is not None:
         facts["name"] = quoted(attribute.name)
     if unknown := attribute.raw[KNOWN_SIZE:].rstrip(b"\0"):

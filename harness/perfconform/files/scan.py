@@ -103,6 +103,17 @@ def finding_of(damage: FormatError) -> Finding:
     )
 
 
+def in_feature(feature: Feature, message: str, expected: object, actual: object) -> Finding:
+    return Finding(message, feature.offset, str(expected), str(actual), excerpt=feature.excerpt())
+
+
+def in_attribute(
+    attribute: Attribute, field: str, message: str, expected: object, actual: object
+) -> Finding:
+    offset, excerpt = attribute.offset_of(field), attribute.excerpt(field)
+    return Finding(message, offset, str(expected), str(actual), excerpt=excerpt, field=field)
+
+
 def in_record(
     record: Record,
     field: str | int,

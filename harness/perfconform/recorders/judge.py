@@ -8,9 +8,11 @@ from pathlib import Path
 
 from perfconform import perfdata
 from perfconform.common.errors import UsageError
+from perfconform.common.grouping import by
 from perfconform.common.text import quoted
 from perfconform.evidence.bundle import SCENARIO, Bundle
-from perfconform.evidence.schema import Evidence, errors_name, log_name, output_name, recording_name
+from perfconform.evidence.names import errors_name, log_name, output_name, recording_name
+from perfconform.evidence.schema import Evidence
 from perfconform.files.check import check_file
 from perfconform.perfdata import FormatError, RecordType
 from perfconform.recorders import scenario_file
@@ -168,13 +170,11 @@ def _without_bystanders(verdict: Verdict, run: Run) -> Verdict:
 
 def _merged(verdicts: Iterator[Verdict]) -> list[Verdict]:
     """One for each rule, however many recorders ran at once."""
-    merged: dict[str, Verdict] = {}
-    for verdict in verdicts:
-        if earlier := merged.get(verdict.rule.id):
-            verdict = replace(
-                earlier,
-                examined=earlier.examined + verdict.examined,
-                findings=earlier.findings + verdict.findings,
-            )
-        merged[verdict.rule.id] = verdict
-    return list(merged.values())
+    return [
+        replace(
+            each[0],
+            examined=sum(verdict.examined for verdict in each),
+            findings=tuple(finding for verdict in each for finding in verdict.findings),
+        )
+        for each in by(lambda verdict: verdict.rule, verdicts).values()
+    ]

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from perfconform.common.errors import Status
+from perfconform.common.grouping import by
 from perfconform.common.versions import series
-from perfconform.results.reports.digest import by, subject
+from perfconform.results.reports.digest import subject
 from perfconform.results.result import UNDECIDED, Case, Outcome, Result
 from perfconform.results.rule import Level
 

@@ -1,7 +1,5 @@
 """The rules of every suite, together."""
 
-from typing import NamedTuple
-
 from perfconform.converters import rules as converter_rules
 from perfconform.converters.scenarios import load_scenarios
 from perfconform.files import rules as file_rules
@@ -11,30 +9,13 @@ from perfconform.recorders import rules as recording_rules
 from perfconform.recorders.scenario_file import load_shipped
 from perfconform.results.registry import Registry
 
-
-class Group(NamedTuple):
-    rules: Registry
-    purpose: str
-
-
 GROUPS = {
-    "file": Group(
-        file_rules.RULES,
-        "Judged from a file alone: by `perfconform check`, and on every recording of a run.",
-    ),
-    "recording": Group(
-        recording_rules.RULES,
-        "Judged from a scenario's evidence, by `perfconform run` and `perfconform judge`.",
-    ),
-    "reader": Group(
-        reader_rules.RULES,
-        "Judged from a reader's answers to the fixtures, by `perfconform readers`.",
-    ),
-    "converter": Group(
-        converter_rules.RULES, "Judged from a converter's trace, by `perfconform converters`."
-    ),
+    "file": file_rules.RULES,
+    "recording": recording_rules.RULES,
+    "reader": reader_rules.RULES,
+    "converter": converter_rules.RULES,
 }
-RULES = Registry(rule for group in GROUPS.values() for rule in group.rules)
+RULES = Registry(rule for rules in GROUPS.values() for rule in rules)
 
 
 def shipped_scenarios(rule: str) -> list[str]:

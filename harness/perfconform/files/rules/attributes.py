@@ -3,8 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, in_record
-from perfconform.perfdata import Attribute, RecordType, SampleType
+from perfconform.files.scan import (
+    FILE_FORMAT,
+    UAPI,
+    Scan,
+    enforced_by_reader,
+    in_attribute,
+    in_record,
+)
+from perfconform.perfdata import RecordType, SampleType
 from perfconform.perfdata.attribute import declared_size
 from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
 from perfconform.perfdata.header import ATTRS_AT, SECTION
@@ -27,11 +34,13 @@ def fills_entry(scan: Scan) -> Iterator[Check]:
         scan.store.sections.attributes if scan.store.sections else ()
     ):
         size = declared_size(attribute.raw, attribute.byte_order)
-        problem = f"says it is {size} bytes long, but its ids are located after {room}"
+        problem = (
+            f"attribute {index} says it is {size} bytes long, but its ids are located after {room}"
+        )
         cause = "a reader that goes by attr.size, as perf does, will not find the ids"
         short = size == len(attribute.raw) < room
         yield (
-            replace(_at(attribute, index, "size", problem, room, size), cause=cause)
+            replace(in_attribute(attribute, "size", problem, room, size), cause=cause)
             if short
             else None
         )
@@ -76,8 +85,8 @@ def ids_unique(scan: Scan) -> Iterator[Check]:
         if shared is None:
             yield Bulk(len(attribute.ids))
         else:
-            problem = f"lists id {shared}, and so does attribute {owners[shared]}"
-            yield _at(attribute, index, "type", problem, "an id of its own", shared)
+            problem = f"attribute {index} lists id {shared}, and so does attribute {owners[shared]}"
+            yield in_attribute(attribute, "type", problem, "an id of its own", shared)
 
 
 @rule("attr.id-position", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
@@ -94,23 +103,16 @@ def id_position(scan: Scan) -> Iterator[Check]:
     for index, (attribute, shape) in enumerate(zip(scan.attributes, shapes, strict=True)):
         bits = flag_names(SampleType, attribute["sample_type"])
         if attribute["sample_id_all"] != first["sample_id_all"]:
-            problem = "differs from attribute 0 in sample_id_all"
+            problem = f"attribute {index} differs from attribute 0 in sample_id_all"
             flags = first["sample_id_all"], attribute["sample_id_all"]
-            yield _at(attribute, index, "sample_id_all", problem, *flags)
+            yield in_attribute(attribute, "sample_id_all", problem, *flags)
         elif not shape.id_from_start:
-            problem = "puts no id in its records, so they cannot be told from the others'"
-            yield _at(attribute, index, "sample_type", problem, "ID or IDENTIFIER", bits)
+            problem = f"attribute {index} puts no id in its records, so they cannot be told "
+            problem += "from the others'"
+            yield in_attribute(attribute, "sample_type", problem, "ID or IDENTIFIER", bits)
         elif shapes[0].id_from_start and shape.id_places != shapes[0].id_places:
-            problem = "puts its id at another place in records than attribute 0"
+            problem = f"attribute {index} puts its id at another place in records than attribute 0"
             expected = f"IDENTIFIER in all, or {flag_names(SampleType, first['sample_type'])}"
-            yield _at(attribute, index, "sample_type", problem, expected, bits)
+            yield in_attribute(attribute, "sample_type", problem, expected, bits)
         else:
             yield None
-
-
-def _at(
-    attribute: Attribute, index: int, field: str, problem: str, expected: object, actual: object
-) -> Finding:
-    message, offset = f"attribute {index} {problem}", attribute.offset_of(field)
-    finding = Finding(message, offset, str(expected), str(actual), field=field)
-    return replace(finding, excerpt=attribute.excerpt(field))

@@ -1,8 +1,9 @@
 """Layouts of simpleperf and hiperf that this reader follows, and perf does not."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, batch_rule, in_record, sweep
+from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, batch_rule, in_feature, in_record, sweep
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.framing import holds_payload
@@ -57,13 +58,8 @@ def dialect_feature(scan: Scan) -> Iterator[Check]:
     simpleperf's AUXTRACE has no count."""
     for feature in scan.features.values():
         if dialect := feature.dialect:
-            yield Finding(
-                f"the {feature.name.upper()} feature has no count before its entries",
-                feature.offset,
-                "a count",
-                f"{dialect}'s layout",
-                f"{dialect} writes it so",
-                feature.excerpt(),
-            )
+            message = f"the {feature.name.upper()} feature has no count before its entries"
+            finding = in_feature(feature, message, "a count", f"{dialect}'s layout")
+            yield replace(finding, cause=f"{dialect} writes it so")
         else:
             yield None

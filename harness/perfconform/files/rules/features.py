@@ -1,9 +1,10 @@
 """The contents of feature sections, alone and against the rest of the file."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from perfconform.files.rules.layout import containers
-from perfconform.files.scan import FILE_FORMAT, Scan, finding_of
+from perfconform.files.scan import FILE_FORMAT, Scan, finding_of, in_attribute, in_feature
 from perfconform.perfdata import Attribute, Feature, Place, RecordType
 from perfconform.perfdata.constants import TYPE_TRACEPOINT
 from perfconform.perfdata.excerpt import show
@@ -115,14 +116,12 @@ def feature_tracepoints(scan: Scan) -> Iterator[Check]:
             yield None
         else:
             private = RecordType.SIMPLEPERF_TRACING_DATA in scan.counts
-            yield Finding(
-                f"attribute {index} records tracepoint {id}, whose format is not in TRACING_DATA",
-                attribute.offset_of("config"),
-                f"a format with ID {id}",
-                "none",
-                "simpleperf keeps formats in a record of its own" if private else None,
-                attribute.excerpt("config"),
+            message = (
+                f"attribute {index} records tracepoint {id}, whose format is not in TRACING_DATA"
             )
+            finding = in_attribute(attribute, "config", message, f"a format with ID {id}", "none")
+            cause = "simpleperf keeps formats in a record of its own"
+            yield replace(finding, cause=cause) if private else finding
 
 
 @rule("compressed.declared", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_COMPRESSED")
@@ -147,7 +146,7 @@ def compressed_declared(scan: Scan) -> Iterator[Check]:
 
 def _in(feature: Feature, problem: str, expected: object, actual: object) -> Finding:
     message = f"the {feature.name.upper()} feature {problem}"
-    return Finding(message, feature.offset, str(expected), str(actual), excerpt=feature.excerpt())
+    return in_feature(feature, message, expected, actual)
 
 
 def _disagreement(event: Attribute, attribute: Attribute) -> Finding | None:
@@ -159,13 +158,7 @@ def _disagreement(event: Attribute, attribute: Attribute) -> Finding | None:
     for name, (expected, actual) in pairs.items():
         if expected != actual:
             field = "type" if name == "ids" else name
-            return Finding(
-                f"event {show(event.name)} in EVENT_DESC differs in {name} from the attribute at "
-                f"{attribute.offset:#x}",
-                event.offset_of(field),
-                show(expected),
-                show(actual),
-                excerpt=event.excerpt(field),
-                field=name,
-            )
+            message = f"event {show(event.name)} in EVENT_DESC differs in {name} from the "
+            message += f"attribute at {attribute.offset:#x}"
+            return in_attribute(event, field, message, show(expected), show(actual))
     return None

@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 
 from perfconform.common.text import count
-from perfconform.files.scan import FILE_FORMAT, UAPI, Scan, enforced_by_reader, finding_of
+from perfconform.files.scan import (
+    FILE_FORMAT,
+    UAPI,
+    Scan,
+    enforced_by_reader,
+    finding_of,
+    in_feature,
+)
 from perfconform.perfdata import Place, RecordType
 from perfconform.perfdata.excerpt import annotate, is_text
 from perfconform.perfdata.fields import Span
@@ -101,13 +108,8 @@ def directory_files(scan: Scan) -> Iterator[Check]:
         excerpt = scan.store.header.excerpt(FEATURES_AT)
         yield Finding(message, FEATURES_AT, "feature bit 24", "clear", excerpt=excerpt)
     elif feature and scan.value_of("dir_format") == 1 and missing < max(len(numbers), 1):
-        yield Finding(
-            f"data.{missing} is missing from the directory, and its records with it",
-            feature.offset,
-            f"data.{missing}",
-            "no such file",
-            excerpt=feature.excerpt(),
-        )
+        message = f"data.{missing} is missing from the directory, and its records with it"
+        yield in_feature(feature, message, f"data.{missing}", "no such file")
     else:
         yield None
 

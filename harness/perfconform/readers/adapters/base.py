@@ -8,13 +8,8 @@ from typing import Protocol
 from perfconform.common import process, programs
 from perfconform.common.process import Ending, Finished
 from perfconform.common.text import printable
-from perfconform.readers.protocol import (
-    Declaration,
-    Line,
-    ProtocolError,
-    parse_declaration,
-    parse_lines,
-)
+from perfconform.readers import protocol
+from perfconform.readers.protocol import Declaration, Line, ProtocolError
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ class CommandReader:
         finished = process.run([*self.command, "--describe"], timeout)
         if finished.ending is not Ending.ACCEPTED:
             raise ProtocolError(finished.detail)
-        return parse_declaration(finished.stdout)
+        return protocol.parse_declaration(finished.stdout)
 
     def read(self, path: Path, timeout: float) -> Reading:
-        return Reading.of(process.run([*self.command, str(path)], timeout), parse_lines)
+        return Reading.of(process.run([*self.command, str(path)], timeout), protocol.parse_lines)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from perfconform.common.grouping import by
 from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
 from perfconform.evidence.schema import Container, Namespace, Task
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import PERF_RECORD, uapi, wrong_field
-from perfconform.recorders.rules.run import Run, index, is_a
+from perfconform.recorders.rules.run import Run, is_a, subject_of
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.tasks import Birth
 from perfconform.results.rule import Check, Finding, Level, rule
@@ -32,7 +33,7 @@ def containers_match_top(run: Run) -> Iterator[Check]:
 
     Those that its runtime started and ended again do not count.
     """
-    records, threads = index([*run.synthesized, *run.live]), list(_threads(run))
+    records, threads = by(subject_of, [*run.synthesized, *run.live]), list(_threads(run))
     for container, task in threads:
         # A thread that is born while recording has its name from its parent.
         born = any(r.time for r in records.get((RecordType.FORK, task.tid), ()))
@@ -59,7 +60,7 @@ def containers_match_top(run: Run) -> Iterator[Check]:
 @rule("containers.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"))
 def containers_namespaces(run: Run) -> Iterator[Check]:
     """A thread's last NAMESPACES record holds the namespaces that its container's settings give."""
-    records = index([*run.synthesized, *run.live])
+    records = by(subject_of, [*run.synthesized, *run.live])
     for container, task in _threads(run):
         if found := records.get((RecordType.NAMESPACES, task.tid)):
             yield _wrong_slot(run, found[-1], container, task)

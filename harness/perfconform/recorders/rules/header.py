@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfconform.common.text import as_bytes, count
+from perfconform.files.scan import in_attribute, in_feature
 from perfconform.perfdata import Attribute, RecordType, SampleType
 from perfconform.recorders.rules.base import FILE_FORMAT, PERF_RECORD, show, uapi
 from perfconform.recorders.rules.run import Run
@@ -50,7 +51,7 @@ def header_machine(run: Run) -> Iterator[Check]:
         else:
             actual, expected = show(name, feature.value), show(name, right)
             message = f"the {name.upper()} feature says {actual}; expected {expected}"
-            yield Finding(message, feature.offset, expected, actual, excerpt=feature.excerpt())
+            yield in_feature(feature, message, expected, actual)
 
 
 @rule("header.mode", Level.REQUIRED, source=f"{FILE_FORMAT}, pipe-mode data; {PERF_RECORD}, -z")
@@ -103,8 +104,7 @@ def _setting(attribute: Attribute, event: str, field: str, right: int) -> Check:
         return None
     actual, expected = str(attribute[field]), str(int(right))
     message = f"the attribute of {event} has {field} {actual}; expected {expected}"
-    offset, excerpt = attribute.offset_of(field), attribute.excerpt(field)
-    return Finding(message, offset, expected, actual, excerpt=excerpt, field=field)
+    return in_attribute(attribute, field, message, expected, actual)
 
 
 @rule("header.tracking", Level.REQUIRED, source=uapi("struct perf_event_attr"))

@@ -1,11 +1,11 @@
 """One recording, laid beside the evidence of what really happened."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from perfconform.common.grouping import by
 from perfconform.common.text import printable
 from perfconform.evidence.conditions import STAGE, WORKLOAD, Options
 from perfconform.evidence.schema import Act, Evidence, Session, Task, View
@@ -130,7 +130,7 @@ class Run:
 
     @cached_property
     def _synthesized_index(self) -> dict[tuple[int, int], list[Record]]:
-        return index(self.synthesized)
+        return by(subject_of, self.synthesized)
 
     def synthesized_for(self, type: int, id: int) -> list[Record]:
         """By thread id; for MMAP2, which stands for both kinds of map, by process id."""
@@ -181,10 +181,7 @@ class Run:
     def population(self) -> dict[int, Presence]:
         before = {task.tid: task for task in self.evidence.before.tasks}
         live = {task.tid: task for task in self.evidence.live.tasks}
-        held = defaultdict(list)
-        for act in self.evidence.acts:
-            if act.phase == "held":
-                held[act.task.tid].append(act.task)
+        held = by(lambda task: task.tid, (a.task for a in self.evidence.acts if a.phase == "held"))
         exited = {act.task.tid for act in self.acts(Exit) if act.phase == "held"}
         workload = self.tids.get(WORKLOAD)
         population = {}
@@ -260,15 +257,8 @@ def is_a(act: Act, *kinds: type[Step]) -> bool:
     return issubclass(STEPS[act.verb], kinds)
 
 
-def index(records: Iterable[Record]) -> dict[tuple[int, int], list[Record]]:
-    """Records by type and by whom they describe."""
-    found = defaultdict(list)
-    for record in records:
-        found[subject_of(record)].append(record)
-    return found
-
-
 def subject_of(record: Record) -> tuple[int, int]:
+    """Its type, and whom it describes."""
     if record.type in MAPS:
         return RecordType.MMAP2, record["pid"]
     return record.type, record["tid"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from perfconform.common.grouping import by
 from perfconform.common.versions import Release, dotted, series
 from perfconform.results.known_failures import scope
 from perfconform.results.known_failures.entry import JUDGED, KnownFailure, apply
@@ -60,10 +61,7 @@ class _Run:
 
 
 def _by_check(results: Iterable[Result]) -> dict[tuple[str, str, str], list[Result]]:
-    checks = defaultdict(list)
-    for result in results:
-        checks[result.implementation, result.rule, result.scenario].append(result)
-    return checks
+    return by(lambda result: (result.implementation, result.rule, result.scenario), results)
 
 
 def _still_failing(entry: KnownFailure, run: _Run) -> Sequence[KnownFailure]:

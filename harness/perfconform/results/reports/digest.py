@@ -1,15 +1,13 @@
 """What every report says, before it is given a form: who ran, and each failure as a bug report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from perfconform.common.errors import Status
+from perfconform.common.grouping import by
 from perfconform.common.text import printable
 from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, status_of
 from perfconform.results.rule import Finding
-
-Key = TypeVar("Key", bound=Hashable)
 
 WORST_FIRST = (
     Outcome.FAIL,
@@ -35,13 +33,6 @@ _NAMES_SHOWN = 3
 def conclusion(results: Sequence[Result]) -> str:
     ran = any(result.outcome is not Outcome.SKIP for result in results)
     return _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
-
-
-def by(key: Callable[[Result], Key], results: Iterable[Result]) -> dict[Key, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return dict(groups)
 
 
 def subject(case: Case) -> str:

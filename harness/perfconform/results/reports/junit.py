@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from perfconform.common.grouping import by
 from perfconform.common.text import printable
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result
@@ -20,7 +21,7 @@ _TAGS = {
 
 def render(results: Sequence[Result]) -> str:
     root = Element("testsuites", {"name": "perfconform", **_counts(results)})
-    subjects = digest.by(digest.subject, results)
+    subjects = by(digest.subject, results)
     namesakes = Counter((own[0].target, own[0].implementation) for own in subjects.values())
     for name, own in subjects.items():
         first = own[0]

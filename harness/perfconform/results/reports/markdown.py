@@ -6,6 +6,7 @@ Text that a user or a recording chose goes into code, where no renderer makes ma
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result
@@ -30,7 +31,7 @@ def render(results: Sequence[Result]) -> str:
 def _totals(results: Sequence[Result]) -> str:
     outcomes = list(digest.tally(results))
     rows = [["", "scenarios", *outcomes], ["---", *["--:"] * (1 + len(outcomes))]]
-    for name, own in digest.by(digest.subject, results).items():
+    for name, own in by(digest.subject, results).items():
         tally, scenarios = digest.tally(own), len({result.scenario for result in own})
         rows.append([_code(name), str(scenarios), *(str(tally.get(o, "")) for o in outcomes)])
     return _table(rows)

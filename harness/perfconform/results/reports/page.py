@@ -9,6 +9,7 @@ from itertools import groupby
 
 import jinja2
 
+from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
 from perfconform.results.registry import Registry
 from perfconform.results.reports import digest
@@ -44,9 +45,7 @@ class Cell:
     def stories(self) -> list[list[Result]]:
         """What there is to read. Rules that went unjudged for one reason are told once."""
         told = (r for r in self.results if r.outcome is not Outcome.PASS or r.notes or r.reason)
-        stories = digest.by(
-            lambda r: (r.outcome, r.reason, r.examined and r.rule, r.findings), told
-        )
+        stories = by(lambda r: (r.outcome, r.reason, r.examined and r.rule, r.findings), told)
         return list(stories.values())
 
     @property
@@ -55,15 +54,15 @@ class Cell:
 
 
 def render(results: Sequence[Result], rules: Registry) -> str:
-    kernels = digest.by(lambda result: (result.target, result.kernel), results)
-    columns = {place: digest.by(digest.subject, own) for place, own in kernels.items()}
+    kernels = by(lambda result: (result.target, result.kernel), results)
+    columns = {place: by(digest.subject, own) for place, own in kernels.items()}
     subjects = {name: own for column in columns.values() for name, own in column.items()}
     scenarios = sorted({result.scenario for result in results}, key=lambda s: (_group(s), s))
     numbers = {name: number for number, name in enumerate(scenarios, 1)}
     cells = {
         (name, scenario): Cell(f"c{numbers[scenario]}-{column}", sorted(case, key=_severity))
         for column, (name, own) in enumerate(subjects.items(), 1)
-        for scenario, case in digest.by(lambda result: result.scenario, own).items()
+        for scenario, case in by(lambda result: result.scenario, own).items()
     }
     return _template().render(
         results=results,

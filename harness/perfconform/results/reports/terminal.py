@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from perfconform.common.errors import Status
+from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result, status_of
@@ -49,9 +50,9 @@ def report(label: str, style: str, group: Sequence[Result], excerpts: bool) -> I
 
 def _notes(results: Sequence[Result]) -> Iterator[Text]:
     noted = [result for result in results if result.notes]
-    subjects = digest.by(digest.subject, noted)
+    subjects = by(digest.subject, noted)
     if len(subjects) > _SUBJECTS_WITH_NOTES:
-        firsts = digest.by(lambda result: result.implementation, noted).values()
+        firsts = by(lambda result: result.implementation, noted).values()
         noted = [result for first, *_ in firsts for result in subjects[digest.subject(first)]]
     for result in noted:
         yield Text(f"\n{digest.headline(result)}")
@@ -77,7 +78,7 @@ def _problems(results: Sequence[Result]) -> Iterator[Text]:
 
 
 def _summary(results: Sequence[Result], out: Path) -> Iterator[Text]:
-    subjects = digest.by(digest.subject, results)
+    subjects = by(digest.subject, results)
     width = max(map(len, subjects), default=0)
     yield Text()
     for name, own in subjects.items():

@@ -16,6 +16,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from perfconform.agent import docker, linux, python_command, serve
+from perfconform.common import atomic
 from perfconform.common.errors import HarnessError
 from perfconform.targets.docker.connection import ENGINE_ERRORS, connect
 from perfconform.targets.docker.containers import Containers
@@ -37,9 +38,9 @@ def main(mailbox: Path, log_path: str) -> None:
             connection = undo.enter_context(connect(log, mailbox))
             about = {"version": connection.api.version()["Version"], "notice": connection.notice}
         except (HarnessError, *ENGINE_ERRORS) as error:
-            _publish(mailbox / docker.ABOUT, {"error": str(error)})
+            atomic.write_text(mailbox / docker.ABOUT, json.dumps({"error": str(error)}))
             return
-        _publish(mailbox / docker.ABOUT, about)
+        atomic.write_text(mailbox / docker.ABOUT, json.dumps(about))
         containers = undo.enter_context(closing(Containers(connection.api)))
         listener = undo.enter_context(docker.listen(str(mailbox / docker.SOCKET)))
         command = python_command("serve", str(mailbox), str(mailbox / "stage"))
@@ -56,11 +57,6 @@ def main(mailbox: Path, log_path: str) -> None:
 def _remove_if_abandoned(mailbox: Path, owner: int) -> None:
     if os.getppid() != owner:
         shutil.rmtree(mailbox, ignore_errors=True)
-
-
-def _publish(path: Path, about: dict[str, str]) -> None:
-    path.with_suffix(".part").write_text(json.dumps(about))
-    path.with_suffix(".part").rename(path)
 
 
 def _answer(containers: Containers, peer: socket.socket) -> None:

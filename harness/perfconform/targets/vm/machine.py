@@ -13,16 +13,8 @@ from typing import Self
 
 from perfconform.agent import waiting
 from perfconform.common.text import printable
-from perfconform.targets.vm import boot_root, host, qemu
+from perfconform.targets.vm import boot_root, errors, host, qemu
 from perfconform.targets.vm.cleanup import Cleanup
-from perfconform.targets.vm.errors import (
-    VmDidNotBoot,
-    VmError,
-    VmExited,
-    VmHung,
-    VmKilled,
-    VmPanicked,
-)
 from perfconform_images import Kernel
 
 BOOT_SECONDS = 180.0
@@ -82,7 +74,7 @@ class VirtualMachine:
             if not self.why_emulated:
                 try:
                     self._boot(min(KVM_BOOT_SECONDS, self._boot_timeout))
-                except VmDidNotBoot:
+                except errors.VmDidNotBoot:
                     self.why_emulated = "the kernel did not boot under KVM"
             if self.why_emulated:
                 self._boot(self._boot_timeout)
@@ -140,10 +132,12 @@ class VirtualMachine:
             return
         if self._qemu.returncode is None:
             self._stop()
-            raise self._error(VmDidNotBoot, f"did not boot: no sign of life in {timeout:g} s")
+            raise self._error(
+                errors.VmDidNotBoot, f"did not boot: no sign of life in {timeout:g} s"
+            )
         if name := self._outside_signal():
-            raise self._error(VmKilled, f"was killed by {name} while it booted")
-        raise self._error(VmDidNotBoot, f"did not boot: {self._why_not_booted()}")
+            raise self._error(errors.VmKilled, f"was killed by {name} while it booted")
+        raise self._error(errors.VmDidNotBoot, f"did not boot: {self._why_not_booted()}")
 
     def _wait(self, done: Callable[[], bool], timeout: float, event: str) -> None:
         if self._poll(done, timeout):
@@ -151,16 +145,22 @@ class VirtualMachine:
         hung = self._qemu.returncode is None
         self._stop()
         if (status := self._status()) is not None:
-            raise self._error(VmExited, f"stopped before {event}: its command exited with {status}")
+            raise self._error(
+                errors.VmExited, f"stopped before {event}: its command exited with {status}"
+            )
         if not hung and (name := self._outside_signal()):
-            raise self._error(VmKilled, f"was killed by {name}")
+            raise self._error(errors.VmKilled, f"was killed by {name}")
         if panic := PANIC.search(self._console()):
-            raise self._error(VmPanicked, f"panicked: {panic[1]}")
+            raise self._error(errors.VmPanicked, f"panicked: {panic[1]}")
         if hung:
-            raise self._error(VmHung, f"hung: {timeout:g} s passed before {event}")
+            raise self._error(errors.VmHung, f"hung: {timeout:g} s passed before {event}")
         if self._qemu.returncode:
-            raise self._error(VmKilled, f"was killed by a failure of QEMU: {self._qemu_said()}")
-        raise self._error(VmExited, f"stopped before {event}: the guest was reset or shut down")
+            raise self._error(
+                errors.VmKilled, f"was killed by a failure of QEMU: {self._qemu_said()}"
+            )
+        raise self._error(
+            errors.VmExited, f"stopped before {event}: the guest was reset or shut down"
+        )
 
     def _poll(self, done: Callable[[], bool], timeout: float) -> bool:
         """Whether `done` came true before the deadline, and before QEMU ended."""
@@ -203,7 +203,7 @@ class VirtualMachine:
         lines = (self._scratch / "stderr").read_text(errors="replace").strip("\0\n").splitlines()
         return lines[-1] if lines else f"exit status {self._qemu.returncode}"
 
-    def _error(self, kind: type[VmError], what: str) -> VmError:
+    def _error(self, kind: type[errors.VmError], what: str) -> errors.VmError:
         what = printable(what)
         return kind(f"the VM ({self.kernel.release}) {what}; console log: {self.console_log}")
 
