@@ -1,10 +1,11 @@
-"""`-k`, in every command that has it."""
+"""`-k`, in every command that has it, and the labels of namesakes."""
 
 import pytest
 
 from perfconform.cli import main
 from perfconform.cli.shared.names import is_chosen
 from perfconform.common.errors import UsageError
+from perfconform.recorders.runner.plan import labels
 
 NAMES = ["maps-anon", "maps-huge", "census-all", "damage-not-zstd"]
 
@@ -41,6 +42,11 @@ def test_a_malformed_expression_is_refused_whatever_the_name(expression):
 def test_run_looks_at_the_scenarios_name_alone(word, tmp_path, capsys):
     assert main(["run", "--kernel", "local", "-k", word, "--out", str(tmp_path)]) == 3
     assert "nothing ran" in capsys.readouterr().err
+
+
+def test_namesakes_get_labels_that_no_other_has():
+    specs = ["a/rec", "b/rec", "c/rec.2", "d/rec"]
+    assert list(labels(specs).values()) == ["rec", "rec.3", "rec.2", "rec.4"]
 
 
 def test_readers_take_the_same_expressions(tmp_path):

@@ -9,7 +9,9 @@ from typing import Any
 from refperf import __version__
 from refperf.abi import Feature, RecordType
 from refperf.reader import Fields, Record, Recording
-from refperf.reader.records import TYPE_NAMES
+
+TYPE_NAMES = {number: RecordType(number).name for number in (*range(1, 23), *range(64, 87))}
+"""Those of the protocol. For it, any later type stays `unknown`."""
 
 _TASK = "pid ppid tid ptid time"
 _MAP = "pid tid addr len pgoff filename"

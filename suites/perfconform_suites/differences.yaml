@@ -4,7 +4,7 @@
 # Each key but `reason` is a regular expression that must match the whole of:
 #   role, record  whose records differ, and their type
 #   origin        synthesized or kernel
-#   map           huge or long-path, if a step made such a map
+#   map           huge or long-path, if a step made such a map in this process or before its fork
 #   choice        how the flags choose tasks: cpu-wide, tid, pid or workload
 #   field         the field; or count, or repeats if perf's surplus records are copies
 #   ours, perf    the two values
@@ -13,8 +13,8 @@ differences:
   - {role: workload, choice: cpu-wide, origin: synthesized, record: COMM|NAMESPACES,
      field: count|repeats, ours: "1", perf: "2", reason: perf synthesizes the workload twice.}
 
-  - {choice: tid, origin: synthesized, record: COMM|NAMESPACES|MMAP2, field: repeats,
-     reason: perf synthesizes the leader and its maps once for each thread in -t.}
+  - {choice: tid|pid, origin: synthesized, record: COMM|NAMESPACES|MMAP2, field: repeats,
+     reason: perf synthesizes the leader and its maps once for each task in -t or -p.}
 
   - {map: long-path, origin: synthesized, field: filename, ours: '"//toolong"', perf: '"STAGE/.*',
      reason: &too-long "The kernel writes //toolong from 4088 bytes on, and perf from another length."}

@@ -2,9 +2,10 @@
 
 import pytest
 
+from perfconform.cli.shared.all_rules import RULES
 from perfconform.results import known_failures
 
-ENTRIES = known_failures.load_shipped()
+ENTRIES = known_failures.load_shipped(RULES)
 
 PERF_REJECTS = "rejected a valid file: perf reported an error: "
 SAMPLY_REJECTS = "rejected a valid file: exit status 1: Error importing perf.data file: "

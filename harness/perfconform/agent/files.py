@@ -6,22 +6,11 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 from perfconform.agent import LackingError, linux, procfs
 
 _FOLDER_NAME_LENGTH = 200
-
-
-@dataclass(frozen=True)
-class MapStep:
-    backing: str
-    name: str
-    protection: str
-    shared: bool
-    deleted: bool
-    pages: int
-    offset: int
-    path_length: int
 
 
 @dataclass(frozen=True)
@@ -52,7 +41,8 @@ class Files:
         """A copy of the shell under this name."""
         return shutil.copy("/bin/sh", f"{self.folder()}/{name}")
 
-    def backing(self, step: MapStep) -> Backing:
+    def backing(self, step: SimpleNamespace) -> Backing:
+        """`step` has the fields of a `map` step."""
         huge = step.backing.startswith("huge")
         page = procfs.huge_page_size() if huge else mmap.PAGESIZE
         if not page:
@@ -73,7 +63,7 @@ class Files:
                 generation = linux.tmpfs_generation(fd)
         return Backing(f"/proc/{os.getpid()}/fd/{fd}", page, flags, generation)
 
-    def _file(self, step: MapStep, size: int) -> int:
+    def _file(self, step: SimpleNamespace, size: int) -> int:
         folder = (
             os.path.dirname(self.program(step.name)) if step.backing == "elf" else self.folder()
         )

@@ -1,7 +1,6 @@
 """Showing bytes that a recording or a tool chose, without letting them act on a terminal."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Sequence
 
 
 def printable(text: str | bytes) -> str:
@@ -23,12 +22,15 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def namesake_suffixes(names: Iterable[Hashable], mark: str) -> Iterator[str]:
-    """What tells equal names apart: nothing for the first, then the mark and a number from 2."""
-    seen = Counter[Hashable]()
+def distinct(names: Sequence[str], mark: str) -> list[str]:
+    """Each name that repeats an earlier one gets the mark, and the lowest free number from 2."""
+    given: list[str] = []
     for name in names:
-        seen[name] += 1
-        yield f"{mark}{seen[name]}" if seen[name] > 1 else ""
+        numbered = (f"{name}{mark}{number}" for number in range(2, 2 * len(names) + 2))
+        given.append(
+            next(n for n in numbered if n not in (*names, *given)) if name in given else name
+        )
+    return given
 
 
 def _escape(char: str) -> str:

@@ -140,8 +140,9 @@ class Fields(dict[str, Value]):
 
 def suggestion(word: str, choices: Collection[str]) -> str:
     """The end of a message about a word that is none of the choices."""
-    if close := difflib.get_close_matches(word.lower(), choices, n=1):
-        return f"; did you mean {quoted(close[0])}?"
+    by_lower = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
+        return f"; did you mean {quoted(by_lower[close[0]])}?"
     return f"; choose from {', '.join(choices)}" if 0 < len(choices) <= 24 else ""
 
 

@@ -91,10 +91,10 @@ def batch_rule(
 
 
 def enforced_by_reader(
-    id: str, statement: str, *, source: str, examined: Callable[[Scan], int]
+    id: str, statement: str, *, source: str, examined: Callable[[Scan], int], **rest: Any
 ) -> Rule[Scan]:
     """A rule without which the reader cannot go on. Its findings are the reader's errors."""
-    return Rule(id, Level.REQUIRED, statement, source, lambda scan: [Bulk(examined(scan))])
+    return Rule(id, Level.REQUIRED, statement, source, lambda scan: [Bulk(examined(scan))], **rest)
 
 
 def finding_of(damage: FormatError) -> Finding:

@@ -5,11 +5,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from perfconform.agent import AgentError, elf, linux, procfs
 from perfconform.agent.actors import Actors
-from perfconform.agent.files import MapStep
 from perfconform.agent.steps.base import Maps, performs
 from perfconform.evidence.schema import Function
 
@@ -18,7 +18,7 @@ _PROTECTION = {"r": mmap.PROT_READ, "w": mmap.PROT_WRITE, "x": mmap.PROT_EXEC, "
 
 @performs("map")
 def map_memory(actors: Actors, role: str, **fields: Any) -> Maps:
-    step = MapStep(**fields)
+    step = SimpleNamespace(**fields)
     backing = actors.files.backing(step)
     protection = sum(_PROTECTION[letter] for letter in step.protection)
     flags = backing.flags | (mmap.MAP_SHARED if step.shared else mmap.MAP_PRIVATE)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from perfconform.cli.shared import conclude, names
-from perfconform.common.text import namesake_suffixes, quoted
+from perfconform.common.text import distinct, quoted
 from perfconform.results.result import Result
 
 
@@ -28,9 +28,9 @@ def told_apart(runs: Sequence[list[Result]]) -> Iterator[list[Result]]:
 
     The number goes on the version, since known failures go by the name.
     """
-    subjects = [(results[0].implementation, results[0].version) for results in runs]
-    for results, suffix in zip(runs, namesake_suffixes(subjects, " #"), strict=True):
-        yield [replace(result, version=(result.version + suffix).lstrip()) for result in results]
+    subjects = [f"{results[0].implementation}\n{results[0].version}" for results in runs]
+    for results, subject in zip(runs, distinct(subjects, " #"), strict=True):
+        yield [replace(result, version=subject.partition("\n")[2].lstrip()) for result in results]
 
 
 def _seconds(text: str) -> float:

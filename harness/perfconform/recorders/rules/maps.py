@@ -76,12 +76,11 @@ class AddressSpaces:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        staged = {(a.task.pid, m.start): m for a in run.acts(Map) for m in a.maps}
         self.before, self.live = (
             {
                 space.pid: [
                     replace(m, generation=known.generation, huge=known.huge)
-                    if (known := staged.get((space.pid, m.start)))
+                    if (known := run.step_maps.get((space.pid, m.start)))
                     else m
                     for m in space.maps
                 ]
@@ -200,9 +199,9 @@ def maps_build_id(run: Run) -> Iterator[Check]:
     """With `--buildid-mmap`, the map of a file that has a build id carries it."""
     if "buildid-mmap" not in run.options:
         return
-    staged = {(a.task.pid, m.start) for a in run.acts(Map) for m in a.maps if m.build_id}
+    with_id = {(a.task.pid, m.start) for a in run.acts(Map) for m in a.maps if m.build_id}
     for record in [*run.synthesized, *run.live]:
-        if record.type in MAPS and (record["pid"], record["addr"]) in staged:
+        if record.type in MAPS and (record["pid"], record["addr"]) in with_id:
             who = run.who(record["pid"])
             message = f"{who}: the {record} has no build id, though its file has"
             yield None if "build_id" in record.fields else misplaced(record, who, message)

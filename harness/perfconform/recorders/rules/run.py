@@ -7,6 +7,7 @@ from typing import Any
 
 from perfconform.common.grouping import by
 from perfconform.common.text import printable
+from perfconform.evidence import schema
 from perfconform.evidence.conditions import STAGE, WORKLOAD, Options
 from perfconform.evidence.schema import Act, Evidence, Session, Task, View
 from perfconform.perfdata import Attribute, Feature, Record, RecordType
@@ -14,7 +15,8 @@ from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.base import STEPS, Step
 from perfconform.recorders.scenarios.steps.containers import ByEngine
-from perfconform.recorders.scenarios.steps.tasks import Birth, Exit
+from perfconform.recorders.scenarios.steps.maps import Map
+from perfconform.recorders.scenarios.steps.tasks import Birth, Exit, Process
 from perfconform.results.rule import Finding
 
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
@@ -194,6 +196,16 @@ class Run:
                 name_known=tid in before or tid == self.session.pid,
             )
         return population
+
+    @cached_property
+    def step_maps(self) -> dict[tuple[int, int], schema.Mapping]:
+        """What `map` steps made, by process and address. A child has those of its parent."""
+        maps: dict[tuple[int, int], schema.Mapping] = {}
+        for act in self.acts(Map, Process):
+            inherited = (m for (pid, _), m in maps.items() if pid == act.task.ppid)
+            made = act.maps if is_a(act, Map) else inherited
+            maps |= {(act.task.pid, mapping.start): mapping for mapping in made}
+        return maps
 
     def born_at_start(self, tid: int) -> bool:
         """Whether the kernel gave out this id while the recorders started."""

@@ -107,13 +107,15 @@ def _file(run: Run, record: Record) -> tuple[str, str] | None:
     """Which map a record is of, and its oddity. None for data that no step mapped: it varies."""
     if record.type not in MAPS:
         return "", ""
+    oddity = ""
+    if made := run.step_maps.get((record["pid"], record["addr"])):
+        oddity = "huge" if made.huge else "long-path" * (len(as_bytes(made.path)) >= _LONG_PATH)
     for number, act in enumerate(run.acts(Map), 1):
         if (act.task.pid, act.maps[0].start) == (record["pid"], record["addr"]):
-            is_long = len(as_bytes(act.maps[0].path)) >= _LONG_PATH
-            return f"map {number}", "huge" if act.maps[0].huge else "long-path" * is_long
+            return f"map {number}", oddity
     if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
         return None
-    return _file_name(run, record), ""
+    return _file_name(run, record), oddity
 
 
 def _file_name(run: Run, record: Record) -> str:

@@ -1,6 +1,5 @@
 """What a run is to do, in the user's own words. It is sent whole to every pytest worker."""
 
-import operator
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform.common.text import namesake_suffixes
+from perfconform.common.text import distinct
 from perfconform.recorders.profiles import is_called_perf
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.known_failures import KnownFailure
@@ -34,7 +33,7 @@ def labels(specs: Sequence[str]) -> dict[str, str]:
     """For each kernel or recorder, a short name that is safe in a file name, and its alone."""
     names = [Path(spec).absolute().name for spec in specs]
     safe = [re.sub(r"[^\w.+-]+", "_", name, flags=re.ASCII).lstrip(".") for name in names]
-    return dict(zip(specs, map(operator.add, safe, namesake_suffixes(safe, ".")), strict=True))
+    return dict(zip(specs, distinct(safe, "."), strict=True))
 
 
 def runs_on(scenario: Scenario, kernel: str) -> bool:

@@ -40,7 +40,9 @@ def parametrize(metafunc: pytest.Metafunc, users_plan: Callable[[pytest.Config],
         if sent["version"] != (ours := metadata.version("perfconform")):
             pytest.fail(f"the worker has perfconform {ours}, not {sent['version']}", pytrace=False)
         config.stash[PLAN] = pickle.loads(sent["plan"])
-    plan = config.stash.get(PLAN, None) or config.stash.setdefault(_USERS_PLAN, users_plan(config))
+    if (plan := config.stash.get(PLAN, None) or config.stash.get(_USERS_PLAN, None)) is None:
+        plan = config.stash[_USERS_PLAN] = users_plan(config)
+    config.addinivalue_line("markers", "xdist_group: known also without pytest-xdist")
     groups = {kernel: pytest.mark.xdist_group(str(n)) for n, kernel in enumerate(plan.kernels)}
     tests = [pytest.param(c, id=plan.test_id(c), marks=groups[c.kernel]) for c in plan.cases()]
     metafunc.parametrize("planned_case", tests)
