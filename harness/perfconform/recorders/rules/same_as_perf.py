@@ -107,15 +107,13 @@ def _file(run: Run, record: Record) -> tuple[str, str] | None:
     """Which map a record is of, and its oddity. None for data that no step mapped: it varies."""
     if record.type not in MAPS:
         return "", ""
-    oddity = ""
     if made := run.step_maps.get((record["pid"], record["addr"])):
-        oddity = "huge" if made.huge else "long-path" * (len(as_bytes(made.path)) >= _LONG_PATH)
-    for number, act in enumerate(run.acts(Map), 1):
-        if (act.task.pid, act.maps[0].start) == (record["pid"], record["addr"]):
-            return f"map {number}", oddity
+        number = next(n for n, act in enumerate(run.acts(Map), 1) if act.maps[0] is made)
+        is_long = len(as_bytes(made.path)) >= _LONG_PATH
+        return f"map {number}", "huge" if made.huge else "long-path" * is_long
     if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
         return None
-    return _file_name(run, record), oddity
+    return _file_name(run, record), ""
 
 
 def _file_name(run: Run, record: Record) -> str:
