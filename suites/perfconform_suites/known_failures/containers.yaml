@@ -12,7 +12,8 @@ known_failures:
   - implementation: perf
     scenario: symbols-decoy-outside
     rule: symbols.top
-    message: ^top names hot_outside, from the binary outside app's root; expected hot_inside$
+    # perf 7.3 names nothing from the decoy.
+    message: ^top (names hot_outside, from the binary outside app's root; expected hot_inside|does not name hot_inside, in which app spins)$
     reason: *looks-outside
 
   - implementation: perf
