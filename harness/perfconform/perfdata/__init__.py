@@ -1,4 +1,4 @@
-"""The harness's reader of perf.data. The names below are also those of `perfconform` itself."""
+"""The harness's reader and writer of perf.data. `perfconform` itself has the same names."""
 
 from perfconform.perfdata.attribute import Attribute
 from perfconform.perfdata.constants import ReadFormat, RecordType, SampleType
@@ -8,6 +8,7 @@ from perfconform.perfdata.header import Header, Section
 from perfconform.perfdata.record import Place, Record
 from perfconform.perfdata.recording import Recording, open
 from perfconform.perfdata.tracing import EventField, EventFormat
+from perfconform.perfdata.writer import Writer
 
 __all__ = [
     "Attribute",
@@ -24,5 +25,6 @@ __all__ = [
     "Recording",
     "SampleType",
     "Section",
+    "Writer",
     "open",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from perfconform.perfdata import sample
 from perfconform.perfdata.constants import (
@@ -13,7 +14,18 @@ from perfconform.perfdata.constants import (
     RecordType,
 )
 from perfconform.perfdata.excerpt import annotate
-from perfconform.perfdata.fields import I32, U16, U32, U64, Cursor, Layout, Span, bitfields
+from perfconform.perfdata.fields import (
+    I32,
+    U16,
+    U32,
+    U64,
+    Cursor,
+    Layout,
+    Span,
+    bitfields,
+    built,
+    with_bitfields,
+)
 
 FIRST_SIZE = 64
 """The size of the first published attribute, which a `size` of 0 also means."""
@@ -85,6 +97,24 @@ class Attribute:
 
     def __getitem__(self, name: str) -> int:
         return self.fields[name]
+
+    def replace(self, **changes: Any) -> "Attribute":
+        """A copy with other fields, flags, `ids` or `name`. A new `size` pads or cuts it."""
+        ids, name = changes.pop("ids", self.ids), changes.pop("name", self.name)
+        if unknown := changes.keys() - self.fields.keys():
+            raise ValueError(f"an attribute has no field {min(unknown)}")
+        size = changes["size"] or FIRST_SIZE if "size" in changes else len(self.raw)
+        if size < FIRST_SIZE:
+            raise ValueError(f"an attribute has at least {FIRST_SIZE} bytes, not {size}")
+        fields = self.fields | changes
+        fields["flags"] = with_bitfields(fields["flags"], FLAGS, self.byte_order, changes)
+        raw = built(LAYOUT, fields, self.byte_order) + self.raw[KNOWN_SIZE:]
+        copy = Attribute(self.offset, raw.ljust(size, b"\0")[:size], self.byte_order, [*ids], name)
+        if lost := [
+            key for key, value in changes.items() if key in LAYOUT and value and not copy[key]
+        ]:
+            raise ValueError(f"{lost[0]} lies past the end of an attribute of {size} bytes")
+        return copy
 
     def offset_of(self, name: str) -> int:
         """The file offset of a field, or of the word that holds a flag."""

@@ -94,6 +94,8 @@ class RecordType(IntEnum):
     SIMPLEPERF_TRACING_DATA = 32777
 
 
+CONTAINERS = RecordType.COMPRESSED, RecordType.COMPRESSED2
+"""The records that hold compressed ones."""
 LAST_KERNEL_TYPE = max(type for type in RecordType if type < USER_TYPE_START).value
 TYPE_NAMES = {type.value: type.name for type in RecordType}
 

@@ -1,6 +1,7 @@
 """One record: its bytes, and its fields decoded on demand."""
 
 import struct
+from copy import copy
 from typing import Any, NamedTuple
 
 from perfconform.perfdata import layouts
@@ -25,6 +26,7 @@ from perfconform.perfdata.fields import (
     Span,
     Unterminated,
     Values,
+    built,
 )
 from perfconform.perfdata.sample import Shape, counter_values
 
@@ -157,6 +159,44 @@ class Record:
     def __repr__(self) -> str:
         return f"<{self}>"
 
+    def replace(
+        self, *, misc: int | None = None, sample_id: Values | None = None, **fields: Any
+    ) -> "Record":
+        """A copy with other fields. Raises `ValueError` for a value that its field cannot hold."""
+        misc = self.misc if misc is None else misc
+        known = self.fields.keys() | layout_of(self.type, misc, self._shape).keys()
+        if unknown := fields.keys() - known or (sample_id or {}).keys() - self.sample_id.keys():
+            raise ValueError(f"{self} has no field {min(unknown)}")
+        body_end = self.size - self._trailer_size
+        return self.with_raw(
+            build_record(
+                self.type,
+                self.fields | fields,
+                self._order,
+                misc=misc,
+                shape=self._shape,
+                sample_id=self.sample_id | (sample_id or {}),
+                spare=self.raw[body_end - self.spare : body_end],
+            )
+        )
+
+    def with_raw(self, raw: bytes) -> "Record":
+        """A copy with other bytes, and the same place and attribute."""
+        changed = copy(self)
+        changed.type, changed.misc, changed.size = HEADER[self._order].unpack_from(raw)
+        changed.raw, changed._cache = raw, None
+        return changed
+
+    @property
+    def lacks_prot(self) -> bool:
+        """Whether it is an MMAP2 record in the layout from before `prot` and `flags`."""
+        by_inode = self.type == RecordType.MMAP2 and not self.misc & MISC_MMAP_BUILD_ID
+        return by_inode and layouts.lacks_prot(self.raw)
+
+    @property
+    def byte_order(self) -> ByteOrder:
+        return self._order
+
     def span(self, field: str) -> range:
         """Where a field lies in `raw`: `pid`, `link_info[3].ino`, `header.size`, `sample_id`."""
         prefixes = field + ".", field + "["
@@ -218,16 +258,44 @@ class Record:
         return Decoded(fields, sample_id, cursor.left, None)
 
     def _layout(self) -> Layout:
-        match self.type:
-            case RecordType.SAMPLE if self._shape:
-                return self._shape.sample
-            case RecordType.SAMPLE:
-                raise Malformed("", 0, "no attribute describes it", "an attribute", "none")
-            case RecordType.READ:
-                read_format = self._shape.read_format if self._shape else 0
-                return {"pid": I32, "tid": I32, "values": counter_values(read_format)}
-            case RecordType.MMAP2 if self.misc & MISC_MMAP_BUILD_ID:
-                return layouts.MMAP2_WITH_BUILD_ID
-            case RecordType.HEADER_BUILD_ID:
-                return layouts.build_id_event(self.misc)
-        return layouts.LAYOUTS.get(self.type, {})
+        return layout_of(self.type, self.misc, self._shape, self.lacks_prot)
+
+
+def layout_of(type: int, misc: int, shape: Shape | None, without_prot: bool = False) -> Layout:
+    """The body of a record."""
+    match type:
+        case RecordType.SAMPLE if shape:
+            return shape.sample
+        case RecordType.SAMPLE:
+            raise Malformed("", 0, "no attribute describes it", "an attribute", "none")
+        case RecordType.READ:
+            read_format = shape.read_format if shape else 0
+            return {"pid": I32, "tid": I32, "values": counter_values(read_format)}
+        case RecordType.MMAP2 if misc & MISC_MMAP_BUILD_ID:
+            return layouts.MMAP2_WITH_BUILD_ID
+        case RecordType.MMAP2 if without_prot:
+            return layouts.MMAP2_WITHOUT_PROT
+        case RecordType.HEADER_BUILD_ID:
+            return layouts.build_id_event(misc)
+    return layouts.LAYOUTS.get(type, {})
+
+
+def build_record(
+    type: int,
+    fields: Values,
+    order: ByteOrder,
+    *,
+    misc: int = 0,
+    shape: Shape | None = None,
+    sample_id: Values | None = None,
+    spare: bytes | None = None,
+) -> bytes:
+    """The bytes of a record. A kernel record needs the `shape` of its attribute.
+
+    Fields of the trailer that `sample_id` lacks are 0. `spare` follows the last field of the body.
+    """
+    if shape and type != RecordType.SAMPLE:
+        values = dict.fromkeys(shape.from_end, 0) | (sample_id or {})
+        spare = (spare or b"") + built({"sample_id": shape.trailer}, {"sample_id": values}, order)
+    layout = layout_of(type, misc, shape, without_prot=fields.get("prot") is None)
+    return layouts.framed(type, misc, layout, fields, order, spare)

@@ -1,19 +1,22 @@
 """A recording in any mode: the reader's front door."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Self
 
 from perfconform.perfdata.attribute import Attribute
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.constants import RecordType
+from perfconform.perfdata.compression import Allowance, Decompressor
+from perfconform.perfdata.constants import CONTAINERS, RecordType
 from perfconform.perfdata.damage import FormatError, OnDamage
 from perfconform.perfdata.features import Feature
 from perfconform.perfdata.framing import holds_payload, payload_size
 from perfconform.perfdata.header import Header
-from perfconform.perfdata.record import Record
+from perfconform.perfdata.record import Place, Record
+from perfconform.perfdata.source import WINDOW
 from perfconform.perfdata.store import File, Mode, Store
-from perfconform.perfdata.walk import Walk
+from perfconform.perfdata.walk import Batch, Walk
 
 
 def open(
@@ -41,6 +44,7 @@ class Recording:
         self._store = store
         self._on_damage = on_damage
         self._max_decompressed = max_decompressed
+        self._expanded = _Expanded(store, max_decompressed)
 
     @property
     def mode(self) -> Mode:
@@ -66,22 +70,31 @@ class Recording:
         A compressed record is followed by the records that end in it. In a directory, the records
         of `data` are followed by those of each `data.N`.
         """
-        walk = self._store.walk(self._on_damage, self._max_decompressed)
-        for batch in self._store.batches(walk):
+        for batch in self.batches():
             if types:
                 yield from batch.select(Columns(batch).rows(*set(types)))
             else:
                 yield from batch
+
+    def batches(self) -> Iterator[Batch]:
+        """The same records, thousands at a time. This is internal."""
+        return self._store.batches(self._store.walk(self._on_damage, self._max_decompressed))
 
     def payload(self, record: Record) -> bytes:
         """The data that an AUXTRACE or HEADER_TRACING_DATA record announces."""
         order = self.header.byte_order
         if record.type == RecordType.HEADER_TRACING_DATA and holds_payload(record.raw, order):
             return record.raw[12 : 12 + record["size"]]
-        size = payload_size(record.raw, order)
-        if size and record.place.inner_offset is not None:
-            raise ValueError(f"the payload of {record} is compressed")
-        return self._store.read(record.place.advanced(record.size), size)
+        return b"".join(self.payload_chunks(record))
+
+    def payload_chunks(self, record: Record) -> Iterator[bytes]:
+        """What follows a record, as far as it is there, a little at a time. This is internal."""
+        place = record.place.advanced(record.size)
+        left = payload_size(record.raw, self.header.byte_order)
+        read = self._store.read if place.inner_offset is None else self._expanded.read
+        while left and (chunk := read(place, min(left, WINDOW))):
+            yield chunk
+            place, left = place.advanced(len(chunk)), left - len(chunk)
 
     def close(self) -> None:
         self._store.close()
@@ -100,3 +113,34 @@ class Recording:
             for _ in self._store.batches(walk):
                 pass
         return walk
+
+
+class _Expanded:
+    """The decompressed streams, for the payloads in them. Going backwards starts over."""
+
+    def __init__(self, store: Store, max_decompressed: int | None) -> None:
+        self._store = store
+        self._max_decompressed = max_decompressed
+        self._chunks: Iterator[bytes] | None = None
+        self._file: str | None = None
+        self._start, self._chunk = 0, b""
+
+    def read(self, place: Place, size: int) -> bytes:
+        """Up to `size` bytes, and none only at the end."""
+        if self._chunks is None or place.file != self._file or place.base < self._start:
+            self._chunks, self._file = self._expand(place.file), place.file
+            self._start, self._chunk = 0, b""
+        while place.base >= self._start + len(self._chunk):
+            if (following := next(self._chunks, None)) is None:
+                return b""
+            self._start, self._chunk = self._start + len(self._chunk), following
+        return self._chunk[place.base - self._start : place.base - self._start + size]
+
+    def _expand(self, file: str | None) -> Iterator[bytes]:
+        decompressor = Decompressor(Allowance(self._max_decompressed))
+        walk = self._store.walk(lambda _: None, self._max_decompressed)
+        with suppress(FormatError):
+            for batch in self._store.batches(walk):
+                for container in batch.select(Columns(batch).rows(*CONTAINERS)):
+                    if container.place.file == file:
+                        yield from decompressor.expand(container)

@@ -16,15 +16,18 @@ from perfconform.perfdata.fields import (
     I32,
     U32,
     U64,
-    Cursor,
+    Codec,
     Kind,
     Layout,
     Malformed,
     Values,
     array,
     bitfields,
+    converted,
     group,
     sized,
+    steps,
+    with_bitfields,
 )
 
 BRANCH_FLAGS = {
@@ -110,7 +113,7 @@ def _shape(
         SampleType.RAW: {"raw": sized(U32)},
         SampleType.BRANCH_STACK: {"branch_stack": _branch_stack(branches)},
         SampleType.REGS_USER: {"regs_user": _registers(user)},
-        SampleType.STACK_USER: {"stack_user": Kind(_user_stack, 8)},
+        SampleType.STACK_USER: {"stack_user": steps(_user_stack, 8)},
         SampleType.WEIGHT | SampleType.WEIGHT_STRUCT: {"weight": weight},
         SampleType.DATA_SRC: {"data_src": U64},
         SampleType.TRANSACTION: {"transaction": U64},
@@ -172,48 +175,51 @@ def counter_values(read_format: int) -> Kind:
     return group(value=U64, **times, **each)
 
 
-def _branch_stack(branch_sample_type: int) -> Kind:
-    def entry(cursor: Cursor, _: Values) -> Values:
-        values = cursor.struct({"from": U64, "to": U64, "flags": U64})
-        return values | bitfields(values["flags"], BRANCH_FLAGS, cursor.order)
+_BRANCH = converted(
+    group(**{"from": U64, "to": U64, "flags": U64}),
+    lambda entry, order: entry | bitfields(entry["flags"], BRANCH_FLAGS, order),
+    lambda entry, order: (
+        entry | {"flags": with_bitfields(entry["flags"], BRANCH_FLAGS, order, entry)}
+    ),
+)
 
+
+def _branch_stack(branch_sample_type: int) -> Kind:
     index = {"hw_idx": U64} if branch_sample_type & BRANCH_HW_INDEX else {}
     counters = {"cntr": array("nr", U64)} if branch_sample_type & BRANCH_COUNTERS else {}
-    return group(nr=U64, **index, lbr=array("nr", Kind(entry, 24)), **counters)
+    return group(nr=U64, **index, lbr=array("nr", _BRANCH), **counters)
 
 
 def _registers(count: int) -> Kind:
-    def read(cursor: Cursor, _: Values) -> Values:
-        values = cursor.struct({"abi": U64})
-        cursor.struct({"regs": array(count if values["abi"] else 0, U64)}, values)
+    def describe(codec: Codec, values: Values, _: Values) -> None:
+        codec.struct({"abi": U64}, values)
+        codec.struct({"regs": array(count if values["abi"] else 0, U64)}, values)
         if values["abi"] & REGS_ABI_SIMD:
-            cursor.struct(
+            codec.struct(
                 {"nr_vectors": U64, "vector_qwords": U64, "nr_pred": U64, "pred_qwords": U64},
                 values,
             )
             words = values["nr_vectors"] * values["vector_qwords"]
             words += values["nr_pred"] * values["pred_qwords"]
-            cursor.struct({"data": array(words, U64)}, values)
-        return values
+            codec.struct({"data": array(words, U64)}, values)
 
-    return Kind(read, 8)
+    return steps(describe, 8)
 
 
-def _user_stack(cursor: Cursor, _: Values) -> Values:
-    values = cursor.struct({"size": U64, "data": sized("size")})
-    size = values["size"]
-    used = values["dyn_size"] = cursor.read("dyn_size", U64) if size else 0
-    if used > size:
+def _user_stack(codec: Codec, values: Values, _: Values) -> None:
+    codec.struct({"size": U64, "data": sized("size")}, values)
+    if size := values["size"]:
+        codec.struct({"dyn_size": U64}, values)
+    if (used := values.get("dyn_size", 0)) > size:
         problem = f"says that {used} of its {size} bytes are in use"
-        raise Malformed(cursor.field, cursor.at - 8, problem, f"dyn_size <= {size}", used)
-    return values
+        raise Malformed(codec.field, codec.at - 8, problem, f"dyn_size <= {size}", used)
+    values["dyn_size"] = used
 
 
-def _weights(cursor: Cursor, values: Values) -> Values:
-    # Each byte order declares the three parts so that they are the same bits of the u64.
-    return bitfields(
-        U64.read(cursor, values), {"var1_dw": 32, "var2_w": 16, "var3_w": 16}, "little"
-    )
-
-
-_WEIGHT_STRUCT = Kind(_weights, 8, fixed=True)
+# Each byte order declares the three parts so that they are the same bits of the u64.
+_WEIGHTS = {"var1_dw": 32, "var2_w": 16, "var3_w": 16}
+_WEIGHT_STRUCT = converted(
+    U64,
+    lambda word, _: bitfields(word, _WEIGHTS, "little"),
+    lambda weights, _: with_bitfields(0, _WEIGHTS, "little", weights),
+)

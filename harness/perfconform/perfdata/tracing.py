@@ -8,14 +8,17 @@ from perfconform.perfdata.fields import (
     U8,
     U32,
     U64,
+    Codec,
     Cursor,
     Kind,
     Malformed,
     Values,
     array,
+    converted,
     group,
     later,
     sized,
+    steps,
 )
 
 MAGIC = b"\x17\x08Dtracing"
@@ -73,7 +76,7 @@ def _literal(expected: bytes) -> Kind:
             raise Malformed(cursor.field, start, "is wrong", quoted(expected), quoted(actual))
         return actual
 
-    return Kind(read, len(expected))
+    return Kind(read, lambda builder, *_: builder.put(expected), len(expected))
 
 
 def _c_string(cursor: Cursor, _: Values) -> bytes:
@@ -81,10 +84,11 @@ def _c_string(cursor: Cursor, _: Values) -> bytes:
     return cursor.text(cursor.left if nul < 0 else nul + 1 - cursor.at)
 
 
+_C_STRING = Kind(_c_string, lambda builder, text, _: builder.text(text, len(text) + 1), 1)
 _FILE = sized(U64)
 _PREAMBLE = {
     "magic": _literal(MAGIC),
-    "version": Kind(_c_string, 1),
+    "version": _C_STRING,
     "big_endian": U8,
     "long_size": U8,
 }
@@ -95,17 +99,20 @@ _BODY = {
     "header_event_tag": _literal(b"header_event\0"),
     "header_event": _FILE,
     "ftrace": array(U32, _FILE),
-    "systems": array(U32, group(name=Kind(_c_string, 1), events=array(U32, _FILE))),
+    "systems": array(U32, group(name=_C_STRING, events=array(U32, _FILE))),
     "kallsyms": sized(U32),
     "printk": sized(U32),
     "saved_cmdlines": later(_FILE),
 }
 
 
-def _read(cursor: Cursor, _: Values) -> Values:
-    values = cursor.struct(_PREAMBLE)
-    cursor.order = "big" if values["big_endian"] else "little"
-    cursor.struct(_BODY, values)
+def _stored(codec: Codec, values: Values, _: Values) -> None:
+    codec.struct(_PREAMBLE, values)
+    codec.order = "big" if values["big_endian"] else "little"
+    codec.struct(_BODY, values)
+
+
+def _with_formats(values: Values, _: object) -> Values:
     systems = [{"name": b"ftrace", "events": values.pop("ftrace")}, *values.pop("systems")]
     values["formats"] = [_event_format(s["name"], text) for s in systems for text in s["events"]]
     for constant in "magic", "header_page_tag", "header_event_tag":
@@ -113,4 +120,13 @@ def _read(cursor: Cursor, _: Values) -> Values:
     return values
 
 
-TRACING_DATA = Kind(_read, len(MAGIC))
+def _with_systems(values: Values, _: object) -> Values:
+    texts: dict[bytes, list[bytes]] = {}
+    for format in values["formats"]:
+        texts.setdefault(format.system, []).append(format.text)
+    ftrace = texts.pop(b"ftrace", [])
+    systems = [{"name": name, "events": events} for name, events in texts.items()]
+    return values | {"ftrace": ftrace, "systems": systems}
+
+
+TRACING_DATA = converted(steps(_stored, len(MAGIC)), _with_formats, _with_systems)
