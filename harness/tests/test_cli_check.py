@@ -64,7 +64,7 @@ def test_json_has_one_line_for_each_file(run):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (gzip.compress(b.file()), "gzip"),
+        (gzip.compress(gzip.compress(b.file())), "compressed twice"),
         (b"sleep 1234 [000] cpu-clock:\n", "text"),
         (b"", "empty"),
         (b"\x7fELF" + bytes(60), "ELF"),

@@ -10,7 +10,7 @@ from perfconform.files.scan import Scan, finding_of
 from perfconform.files.summary import Summary, summarize
 from perfconform.perfdata import DecompressionLimitError, FormatError
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.damage import CUT_SHORT
+from perfconform.perfdata.damage import CUT_SHORT, ZEROED
 from perfconform.perfdata.store import File, Store
 from perfconform.results.rule import Bulk, Finding, Flaw, Policy, Rule
 from perfconform.results.verdict import Tally, Verdict
@@ -38,9 +38,18 @@ def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport
     on_batch = [rule for rule in RULES if Policy.EACH_BATCH in rule.policy]
     at_end = [rule for rule in RULES if rule not in on_batch or Policy.ALSO_AT_END in rule.policy]
 
+    losses: set[tuple[str, str | None]] = set()
+
     def on_damage(damage: FormatError) -> None:
-        # One cut leaves every section after it outside the file.
-        key = damage.cause if damage.cause == CUT_SHORT else damage.message
+        # The reader meets a lost end again in each section and record that it reaches into.
+        file = damage.skipped and damage.skipped.place.file
+        if (damage.cause, file) in losses:
+            return
+        if damage.cause in (CUT_SHORT, ZEROED):
+            losses.add((damage.cause, file))
+        if damage.rule == "compressed.file":
+            losses.add((CUT_SHORT, None))
+        key = damage.cause if damage.rule == "file.stray-text" else damage.message
         flaw = Flaw(key, partial(finding_of, damage))
         tallies[RULES.by_name[damage.rule]].take([Bulk(0, [flaw])])
 
@@ -48,10 +57,13 @@ def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport
         return tuple(tally.verdict() for tally in tallies.values())
 
     try:
-        store = Store(file, on_damage, single_pass=True)
+        store = Store(file, on_damage, single_pass=True, max_decompressed=max_decompressed)
     except FormatError as damage:
-        on_damage(damage)
+        if not losses:
+            on_damage(damage)
         return FileReport({}, verdicts())
+    except DecompressionLimitError as error:
+        return FileReport({}, verdicts(), incomplete=str(error))
 
     scan = Scan(store, store.walk(on_damage, max_decompressed))
     incomplete = None
@@ -64,7 +76,7 @@ def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport
                     tallies[rule].take(rule.check(scan))
         except DecompressionLimitError as error:
             incomplete = str(error)
-        scan.ended = True
+        scan.ended, scan.whole = True, not (losses or incomplete)
         for rule in at_end:
             tallies[rule].take(rule.check(scan))
     return FileReport(dict(sorted(scan.counts.items())), verdicts(), summarize(scan), incomplete)

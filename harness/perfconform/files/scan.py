@@ -35,6 +35,8 @@ class Scan:
     columns: Columns = field(init=False)
     """The batch of records that is passing."""
     ended: bool = False
+    whole: bool = True
+    """False once it is known that the end of the recording is lost, or was not read."""
     _memory: dict[type, Any] = field(default_factory=dict)
 
     def memory(self, kind: type[Memory]) -> Memory:

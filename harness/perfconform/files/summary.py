@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from perfconform.common.text import printable
 from perfconform.files.scan import Scan
 from perfconform.perfdata.attribute import KNOWN_SIZE
-from perfconform.perfdata.constants import TYPE_NAMES
+from perfconform.perfdata.constants import TYPE_NAMES, RecordType
 from perfconform.perfdata.features import FEATURES, dialects
 
 
@@ -43,5 +43,7 @@ def summarize(scan: Scan) -> Summary:
             for what, numbers in unknown.items()
             if numbers
         ),
-        scan.store.mode != "directory" and scan.value_of("dir_format") == 1,
+        scan.store.mode != "directory"
+        and scan.value_of("dir_format") == 1
+        and RecordType.SAMPLE not in scan.counts,
     )

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE, ByteOrder, RecordType
-from perfconform.perfdata.excerpt import is_text
 from perfconform.perfdata.fields import STRUCT_PREFIX
+from perfconform.perfdata.gaps import starts_with_text
 from perfconform.perfdata.record import HEADER
 
 Indexes = NDArray[np.intp]
@@ -73,7 +73,7 @@ class Boundaries:
                 chain, at = self._chains_at(at % 8).follow(at)
                 parts += by_hand, chain
                 by_hand = []
-            elif type > 0xFFFF and is_text(bytes(window[at : at + RECORD_HEADER_SIZE])):
+            elif type > 0xFF and starts_with_text(window, at, self._order):
                 break
             else:
                 by_hand.append(at)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perfconform.perfdata.damage import DecompressionLimitError, FormatError
+from perfconform.perfdata.damage import DecompressionLimitError, FormatError, Gap
 from perfconform.perfdata.record import Record
 from perfconform.perfdata.source import WINDOW
 
@@ -10,24 +10,27 @@ FREE_BYTES = 64 << 20
 MAX_RATIO = 1000
 """By default the output may reach `FREE_BYTES`, or this many times the input if that is more."""
 
-_STEP = 256
+STEP = 256
 """Four bytes of zstd can stand for 128 KiB, so this much input gives at most 8 MiB."""
 
 
 class Allowance:
     """How far one pass over a recording may expand it."""
 
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, limit: int | None, around: "Allowance | None" = None) -> None:
+        """`around` is that of a compressed file, whose size then counts as the input."""
+        self._input = around or self
         self._limit = limit
         self._read = self._written = 0
 
     def spend(self, read: int, written: int) -> None:
         self._read += read
         self._written += written
-        limit = max(FREE_BYTES, MAX_RATIO * self._read) if self._limit is None else self._limit
+        taken = self._input._read
+        limit = max(FREE_BYTES, MAX_RATIO * taken) if self._limit is None else self._limit
         if self._written > limit:
             raise DecompressionLimitError(
-                f"{self._read} compressed bytes expand past the decompression limit, {limit} bytes"
+                f"{taken} compressed bytes expand past the decompression limit, {limit} bytes"
             )
 
 
@@ -42,8 +45,8 @@ class Decompressor:
     def expand(self, container: Record) -> Iterator[bytes]:
         data = container["data"]
         output = bytearray()
-        for at in range(0, len(data), _STEP):
-            step, before = data[at : at + _STEP], len(output)
+        for at in range(0, len(data), STEP):
+            step, before = data[at : at + STEP], len(output)
             try:
                 output += self._stream.decompress(step)
             except self._error as error:
@@ -55,6 +58,7 @@ class Decompressor:
                     expected="the next part of a zstd stream",
                     actual=error,
                     excerpt=container.excerpt("data"),
+                    skipped=Gap("unreadable", container.place, None),
                 ) from None
             self._allowance.spend(len(step), len(output) - before)
             if len(output) >= WINDOW:

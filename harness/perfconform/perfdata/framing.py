@@ -1,15 +1,16 @@
 """Cutting a stream of bytes into records."""
 
 from collections.abc import Callable, Generator, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from perfconform.perfdata import layouts
+from perfconform.perfdata import gaps, layouts
 from perfconform.perfdata.chains import SIGNIFICANT, Boundaries, Indexes
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE, ByteOrder, RecordType, type_name
-from perfconform.perfdata.damage import CUT_SHORT, FormatError
-from perfconform.perfdata.excerpt import annotate, is_text, show
+from perfconform.perfdata.damage import CUT_SHORT, FormatError, Gap
+from perfconform.perfdata.excerpt import annotate, is_text
 from perfconform.perfdata.fields import Cursor, Span
 from perfconform.perfdata.record import HEADER, Place
 from perfconform.perfdata.source import WINDOW
@@ -17,6 +18,7 @@ from perfconform.perfdata.source import WINDOW
 LONGEST_TRACING_DATA = 64 << 20
 _LONGEST_RECORD = 0xFFFF
 _STRIDE = WINDOW - (_LONGEST_RECORD + 1)
+_NEIGHBOURS = 256
 
 
 class Run(NamedTuple):
@@ -46,7 +48,10 @@ def holds_payload(raw: bytes | memoryview, order: ByteOrder) -> bool:
 
 
 class Splitter:
-    """Takes a stream in chunks of any size. Raises `FormatError` where it cannot go on."""
+    """Takes a stream in chunks of any size.
+
+    Yields a `FormatError` for what it can step over, and raises one where it cannot go on.
+    """
 
     def __init__(
         self,
@@ -65,8 +70,10 @@ class Splitter:
         """How much is still to come of the payload of `_owner`."""
         self._owner = b"", 0
         self._tracing_data: bytearray | None = None
+        self._text: tuple[bytes, int] | None = None
+        """The first bytes and the position of the text that is being passed."""
 
-    def feed(self, chunk: bytes | memoryview) -> Iterator[Run]:
+    def feed(self, chunk: bytes | memoryview) -> Iterator[Run | FormatError]:
         rest = memoryview(self._pending + chunk if self._pending else chunk)
         boundaries, at = Boundaries(rest[:WINDOW], self._order), 0
         while len(rest) > WINDOW:
@@ -87,31 +94,79 @@ class Splitter:
             raise self._bad_size(
                 raw, position, problem, f"{size} bytes", size - self._owed, CUT_SHORT
             )
+        if self._text:
+            raise self._passed_text(self._position + len(self._pending))
         if self._pending:
             raise self._no_record(self._pending, self._position)
 
-    def _split(self, boundaries: Boundaries, at: int) -> Generator[Run, None, int]:
+    def _split(self, boundaries: Boundaries, at: int) -> Generator[Run | FormatError, None, int]:
         """Yield the whole records of a window from `at` on, and return where they end."""
         window = boundaries.window
         at += self._pass_payload(window[at:])
         while not self._owed:
+            if self._text:
+                at = yield from self._pass_text(window, at)
+                if self._text:
+                    break
             starts, end = boundaries.follow(at)
+            if end > at and gaps.starts_with_zeros(window, end):
+                starts, end = _before_zeros(window, starts, end)
+                if end > at:
+                    yield Run(window[at:end], starts - at, self._position + at)
+                raise self._zeros(window, end)
             if end > at:
                 yield Run(window[at:end], starts - at if at else starts, self._position + at)
             at, position = end, self._position + end
-            header = bytes(window[at : at + RECORD_HEADER_SIZE])
-            if len(header) < RECORD_HEADER_SIZE:
+            if len(window) - at < RECORD_HEADER_SIZE:
                 break
-            type, _, size = HEADER[self._order].unpack(header)
-            if size < RECORD_HEADER_SIZE or (type not in SIGNIFICANT and is_text(header)):
+            type, _, size = HEADER[self._order].unpack_from(window, at)
+            if type not in SIGNIFICANT and gaps.starts_with_text(window, at, self._order):
+                self._text = bytes(window[at : at + gaps.SHOWN]), position
+                continue
+            if size < RECORD_HEADER_SIZE:
+                if len(window) - at < gaps.SHOWN:  # What follows may show it to be text or zeros.
+                    break
                 raise self._no_record(bytes(window[at : at + _LONGEST_RECORD]), position)
             if at + size > len(window):
                 break
             raw = window[at : at + size]
+            # A payload, which follows its record, may well start with zeros.
+            zeroed = gaps.starts_with_zeros(window, at + size) and not payload_size(
+                raw, self._order
+            )
+            if zeroed and gaps.ends_in_the_zeros(bytes(raw), ()):
+                raise self._zeros(window, at)
             yield Run(raw, np.zeros(1, np.intp), position, type)
             self._expect_payload(raw, type, position)
             at += size + self._pass_payload(window[at + size :])
         return at
+
+    def _pass_text(self, window: memoryview, at: int) -> Generator[FormatError, None, int]:
+        """Step over text, and return where to go on: at a record, or at more of the text."""
+        end = gaps.text_end(window, at)
+        if magic := gaps.MAGIC.search(window, at, end):
+            position = self._position + magic.start()
+            if self._text and position > self._text[1]:
+                yield self._passed_text(position)
+            raise gaps.second_recording(bytes(magic[0]), self._place_of(position), None)
+        start = gaps.record_after_text(window, end, self._order)
+        if start is not None and start >= at:
+            yield self._passed_text(self._position + start)
+            return start
+        if len(window) - end >= RECORD_HEADER_SIZE:
+            raise self._passed_text(None)
+        # The last few bytes may prove to be the start of a header, or of a magic.
+        return max(at, end - RECORD_HEADER_SIZE)
+
+    def _passed_text(self, end: int | None) -> FormatError:
+        assert self._text
+        (text, position), self._text = self._text, None
+        size = None if end is None else end - position
+        return gaps.stray_text(text, self._place_of(position), size, lost=end is None)
+
+    def _zeros(self, window: memoryview, at: int) -> FormatError:
+        raw = bytes(window[at : at + _LONGEST_RECORD])
+        return gaps.zeros_in_records(raw, self._place_of(self._position + at))
 
     def _expect_payload(self, raw: memoryview, type: int, position: int) -> None:
         self._owed = payload_size(raw, self._order)
@@ -135,7 +190,9 @@ class Splitter:
 
     def _no_record(self, rest: bytes, position: int) -> FormatError:
         if is_text(rest[:RECORD_HEADER_SIZE]):
-            return stray_text(rest, self._place_of(position))
+            return gaps.stray_text(rest, self._place_of(position), len(rest))
+        if gaps.starts_with_zeros(rest, 0):
+            return gaps.zeros_in_records(rest, self._place_of(position))
         if len(rest) < RECORD_HEADER_SIZE:
             problem = f"has only {len(rest)} of the {RECORD_HEADER_SIZE} bytes of its header"
             return self._bad_size(
@@ -171,17 +228,12 @@ class Splitter:
             actual=actual,
             cause=cause,
             excerpt=annotate(raw, place.base, spans, 6),
+            skipped=Gap("cut" if cause == CUT_SHORT else "unreadable", place, None),
         )
 
 
-def stray_text(text: bytes, place: Place) -> FormatError:
-    text = text.partition(b"\0")[0]
-    return FormatError(
-        "file.stray-text",
-        place.offset,
-        f"there is text at {place}: {show(text)}",
-        expected="a record, or the end of the file",
-        actual=show(text),
-        cause="messages of the recorder or the workload went into the same file, as with 2>&1",
-        excerpt=annotate(text, place.base, [Span("text", 0, len(text), text)], 0),
-    )
+def _before_zeros(window: memoryview, starts: Indexes, end: int) -> tuple[Indexes, int]:
+    """Leave out the last of some records that zeros follow, if the zeros began inside it."""
+    edges = [*starts[-_NEIGHBOURS:].tolist(), end]
+    last, *earlier = reversed([bytes(window[start:stop]) for start, stop in pairwise(edges)])
+    return (starts[:-1], edges[-2]) if gaps.ends_in_the_zeros(last, earlier) else (starts, end)

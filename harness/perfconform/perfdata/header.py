@@ -8,14 +8,18 @@ from perfconform.perfdata.damage import CUT_SHORT, FormatError
 from perfconform.perfdata.excerpt import annotate, is_text, show
 from perfconform.perfdata.features import LAST_PERF_BIT
 from perfconform.perfdata.fields import U64, Cursor, Layout, Span, blob, group
+from perfconform.perfdata.gaps import MAGIC, text_end
+from perfconform.perfdata.packed import METHODS
 
 MAGICS: dict[bytes, ByteOrder] = {b"PERFILE2": "little", b"2ELIFREP": "big"}
+VERSION_1_MAGIC = b"PERFFILE"
+"""Until Linux 3.4. It was written as text, so it does not show the byte order."""
 PIPE_SIZE = 16
 SIZE_WITHOUT_FEATURES = 72
 FILE_SIZE = 104
 ATTR_SIZE_AT, ATTRS_AT, DATA_AT, EVENT_TYPES_AT, FEATURES_AT = 16, 24, 40, 56, 72
-HEAD_SIZE = 512
-"""How much it takes to read a header, or to recognize another kind of file."""
+HEAD_SIZE = 1 << 16
+"""How much it takes to recognize another kind of file, or to find a header after messages."""
 
 SECTION = group(offset=U64, size=U64)
 LAYOUT: Layout = {
@@ -29,17 +33,12 @@ LAYOUT: Layout = {
 }
 
 OTHER_FILES = [
-    (0, b"\x1f\x8b", "compressed with gzip", "unpack it with gunzip, or pipe it in from zcat"),
-    (0, b"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with unzstd"),
-    (0, b"\xfd7zXZ\0", "compressed with xz", "unpack it with unxz"),
-    (0, b"BZh", "compressed with bzip2", "unpack it with bunzip2"),
+    *((0, magic, "compressed twice", f"unpack it with {name}") for magic, name in METHODS.items()),
     (0, b"PK\3\4", "a zip archive", "take the recording out of it with unzip"),
     (257, b"ustar", "a tar archive", "take the recording out of it with tar"),
     (0, b"\x7fELF", "an ELF file", "it may be the program that was profiled"),
     (0, b"SIMPLEPERF", "a simpleperf protobuf report", "check the recording it was made from"),
     (0, b"\x17\x08Dtracing", "a trace-cmd file", "trace.dat is another format"),
-    (0, b"PERFFILE", "in version 1 of the format", "perf has written version 2 since Linux 3.4"),
-    (0, b"ELIFFREP", "in version 1 of the format", "perf has written version 2 since Linux 3.4"),
     (0, bytes(16), "zeros where the header belongs", "the recorder died before it wrote one"),
 ]
 
@@ -72,8 +71,25 @@ class Header:
         return _excerpt(self.raw, self.byte_order, offset)
 
 
+def byte_order_of(head: bytes) -> ByteOrder | None:
+    """None if these are not the first bytes of a recording."""
+    if head[:8] in (VERSION_1_MAGIC, VERSION_1_MAGIC[::-1]):
+        # The header's size is a small number.
+        return "big" if head[8:9] == b"\0" else "little"
+    return MAGICS.get(head[:8])
+
+
+def text_before_stream(head: bytes) -> int:
+    """How many bytes of messages come before the header of a pipe-mode recording."""
+    magic = MAGIC.search(head, 0, text_end(head, 0))
+    if not magic:
+        return 0
+    size = int.from_bytes(head[magic.end() : magic.end() + 8], MAGICS[magic[0]])
+    return magic.start() if size == PIPE_SIZE else 0
+
+
 def read_header(head: bytes) -> Header:
-    order = MAGICS.get(head[:8])
+    order = byte_order_of(head)
     if order is None:
         raise _not_perf_data(head)
     size = int.from_bytes(head[8:16], order) if len(head) >= PIPE_SIZE else PIPE_SIZE
@@ -151,6 +167,9 @@ def _not_perf_data(head: bytes) -> FormatError:
 def _recognize(head: bytes) -> tuple[str, str | None]:
     if not head:
         return "empty", "the recorder wrote nothing, or a redirection truncated the file"
+    if head.startswith(b"ustar", 257) and b".build-id/" in head[:2048]:
+        cause = "it holds the binaries that a recording names, and no samples: ask for the "
+        return "the output of perf archive", cause + "perf.data that it was made from"
     for at, magic, what, cause in OTHER_FILES:
         if head.startswith(magic, at):
             return what, cause
@@ -158,7 +177,7 @@ def _recognize(head: bytes) -> tuple[str, str | None]:
         return f"{at} other bytes followed by one", "something else wrote to the recorder's output"
     if head.startswith(b"version https://git-lfs"):
         return "text, a Git LFS pointer", "fetch the recording with git lfs pull"
-    if is_text(head.ljust(4)):
+    if is_text(head[:512].ljust(4)):
         return "text", "it may be the output of perf script or perf report, not of perf record"
     return "of an unknown kind", None
 

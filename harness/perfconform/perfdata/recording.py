@@ -30,7 +30,8 @@ def open(
     `max_decompressed` replaces the default limit on the bytes that compressed records expand to.
     """
     on_damage = on_damage or _raise
-    return Recording(Store(file, on_damage, single_pass=False), on_damage, max_decompressed)
+    store = Store(file, on_damage, single_pass=False, max_decompressed=max_decompressed)
+    return Recording(store, on_damage, max_decompressed)
 
 
 def _raise(damage: FormatError) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from perfconform.perfdata import gaps
 from perfconform.perfdata.attribute import FIRST_SIZE, MOST_ATTRIBUTES, Attribute, declared_size
+from perfconform.perfdata.constants import RECORD_HEADER_SIZE
 from perfconform.perfdata.damage import CUT_SHORT, FormatError, OnDamage
 from perfconform.perfdata.excerpt import annotate
 from perfconform.perfdata.features import Feature, name_of
@@ -18,6 +20,7 @@ from perfconform.perfdata.header import (
     Header,
     Section,
 )
+from perfconform.perfdata.record import Place
 from perfconform.perfdata.source import Source
 
 
@@ -50,6 +53,8 @@ class Sections:
         self.features: dict[str, Feature] = {}
         self.attributes = self._read_attributes()
         self.finished = header.data.size > 0 or self._has_features_and_no_records()
+        self.records_end = header.data.end if self.finished else None
+        """None if they reach to the end of the file, or to the zeros at its end."""
         whole = self._claim("the data section", header.data, DATA_AT)
         if header.event_types.size:
             self._claim("the event types", header.event_types, EVENT_TYPES_AT)
@@ -117,6 +122,10 @@ class Sections:
         table = self._feature_table()
         if not self._claim("the feature table", table, DATA_AT):
             return
+        zeros_at = gaps.zero_tail(self._file)
+        if table.size and zeros_at <= table.end - SECTION.least:
+            self._report_zeros(zeros_at, "the features are lost")
+            return
         for index, bit in enumerate(self._header.feature_bits):
             at = table.offset + index * SECTION.least
             section = self._section_at(at)
@@ -125,6 +134,28 @@ class Sections:
                 span = range(section.offset, section.end) if section.size else range(at, at)
                 feature = Feature(bit, self._file, span, 0, self._header.byte_order, self.features)
                 self.features[feature.name] = feature
+        self._drop_zeroed_features(zeros_at)
+
+    def _drop_zeroed_features(self, zeros_at: int) -> None:
+        reached = [f for f in self.features.values() if f.size and f.offset + f.size > zeros_at]
+        if any(gaps.shows_a_loss(feature, zeros_at) for feature in reached):
+            for feature in reached:
+                del self.features[feature.name]
+            names = ", ".join(feature.name.upper() for feature in reached)
+            self._report_zeros(zeros_at, f"these features are lost: {names}")
+
+    def _report_zeros(self, at: int, loss: str) -> None:
+        self.declared += 1
+        if at < self._header.data.end:
+            self.records_end = None
+        if at < self._header.data.end - RECORD_HEADER_SIZE:
+            loss = "the records from there on and all features are lost"
+        size = self.file_size - at
+        message = f"the last {size} bytes of the file, from {at:#x}, are zeros, and {loss}"
+        damage = gaps.zeros(Place(at), message, size)
+        if self.records_end is None:
+            damage.skipped = None  # The pass over the records says where the last whole one ends.
+        self._on_damage(damage)
 
     def _section_at(self, at: int) -> Section:
         return Section(**SECTION.read(self._cursor(at), {}))

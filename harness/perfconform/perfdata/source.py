@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from typing import BinaryIO
@@ -15,7 +15,7 @@ WINDOW = 4 << 20
 class Source:
     def __init__(self, file: BinaryIO, *, owned: bool) -> None:
         self._file = file
-        self._owned = owned
+        self._to_close = file if owned else None
         self._head = b""
         self.size: int | None = _regular_size(file)
         """None for a stream."""
@@ -28,16 +28,25 @@ class Source:
             self._head += more
         return self._head[:size]
 
+    def unpack(self, unpacker: Callable[[bytes, BinaryIO], BinaryIO], taken: int) -> None:
+        """From now on, give what `unpacker` makes of the first `taken` bytes and the rest."""
+        head = self._head or self._file.read(taken)
+        self._file, self._head, self.size = unpacker(head, self._file), b"", None
+
     def spool(self) -> None:
         """Turn a stream into a temporary file, so that it can be read in any order."""
         if self.size is None:
             import tempfile  # Seldom needed, and the import shows in the time of a check.
 
             copy = tempfile.TemporaryFile()  # noqa: SIM115
-            copy.writelines(self.chunks(0, None))
-            copy.flush()
+            try:
+                copy.writelines(self.chunks(0, None))
+                copy.flush()
+            except BaseException:
+                copy.close()
+                raise
             self.close()
-            self._file, self._owned, self.size = copy, True, copy.tell()
+            self._file, self._to_close, self.size = copy, copy, copy.tell()
 
     def read(self, offset: int, size: int) -> bytes:
         """As many of these bytes as the file has."""
@@ -62,8 +71,8 @@ class Source:
         return mmap(self._file.fileno(), 0, access=ACCESS_READ)
 
     def close(self) -> None:
-        if self._owned:
-            self._file.close()
+        if self._to_close:
+            self._to_close.close()
 
 
 def _regular_size(file: BinaryIO) -> int | None:

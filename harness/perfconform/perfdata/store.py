@@ -4,14 +4,24 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 import numpy as np
 
 from perfconform.perfdata.attribute import EventTable
+from perfconform.perfdata.compression import Allowance
 from perfconform.perfdata.damage import OnDamage
-from perfconform.perfdata.header import HEAD_SIZE, read_header
+from perfconform.perfdata.gaps import stray_text
+from perfconform.perfdata.header import (
+    FILE_SIZE,
+    HEAD_SIZE,
+    byte_order_of,
+    read_header,
+    text_before_stream,
+)
+from perfconform.perfdata.packed import LONGEST_MAGIC, method_of, unpacked
 from perfconform.perfdata.record import Place
 from perfconform.perfdata.sections import Sections
 from perfconform.perfdata.source import WINDOW, Source
@@ -25,9 +35,20 @@ _BATCHES_KEPT_MAPPED = 16
 
 
 class Store:
-    def __init__(self, file: File, on_damage: OnDamage, *, single_pass: bool) -> None:
-        """With `single_pass`, a stream in pipe mode is read as it comes, not copied aside first."""
+    def __init__(
+        self,
+        file: File,
+        on_damage: OnDamage,
+        *,
+        single_pass: bool,
+        max_decompressed: int | None = None,
+    ) -> None:
+        """With `single_pass`, a stream in pipe mode is read as it comes, not copied aside first.
+
+        `max_decompressed` limits what a compressed file expands to.
+        """
         self._directory: Path | None = None
+        self._file_allowance: Allowance | None = None
         if not isinstance(file, str | os.PathLike):
             self._source = Source(file, owned=False)
         elif os.path.isdir(file):
@@ -36,7 +57,19 @@ class Store:
         else:
             self._source = _open(file)
         try:
-            self.header = read_header(self._source.head(HEAD_SIZE))
+            self.compression = method_of(self._source.head(LONGEST_MAGIC))
+            """`gzip`, `xz`, `bzip2` or `zstd` for a file that is compressed as a whole."""
+            if self.compression:
+                self._file_allowance = allowance = Allowance(max_decompressed)
+                unpacker = partial(unpacked, allowance=allowance, on_damage=on_damage)
+                self._source.unpack(unpacker, LONGEST_MAGIC)
+            head = self._source.head(FILE_SIZE)
+            if not byte_order_of(head):
+                head = self._source.head(HEAD_SIZE)
+            self._header_at = text_before_stream(head)
+            self.header = read_header(head[self._header_at :])
+            if self._header_at:
+                on_damage(stray_text(head, Place(0), self._header_at))
             self.sections: Sections | None = None
             if self.header.mode == "file" or not single_pass:
                 self._source.spool()
@@ -62,13 +95,14 @@ class Store:
         """A new pass, which knows what the header and its sections say."""
         events = EventTable(self.sections.attributes if self.sections else ())
         features = dict(self.sections.features if self.sections else {})
-        return Walk(self.header.byte_order, events, features, on_damage, max_decompressed)
+        order = self.header.byte_order
+        return Walk(order, events, features, on_damage, max_decompressed, self._file_allowance)
 
     def batches(self, walk: Walk) -> Iterator[Batch]:
-        start, end = self.header.size, None
+        start, end = self._header_at + self.header.size, None
         if self.sections:
             start = self.header.data.offset
-            end = self.header.data.end if self.sections.finished else None
+            end = self.sections.records_end
         yield from _batches(walk, self._source, Place(start), end)
         for path in self.thread_files.values():
             with closing(_open(path)) as source:

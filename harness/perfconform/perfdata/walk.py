@@ -10,7 +10,7 @@ from perfconform.perfdata.attribute import MOST_ATTRIBUTES, Attribute, EventTabl
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.compression import Allowance, Decompressor
 from perfconform.perfdata.constants import ByteOrder, RecordType
-from perfconform.perfdata.damage import DecompressionLimitError, FormatError, OnDamage
+from perfconform.perfdata.damage import DecompressionLimitError, FormatError, Gap, OnDamage
 from perfconform.perfdata.features import BITS, Feature
 from perfconform.perfdata.framing import Run, Splitter, holds_payload
 from perfconform.perfdata.record import HEADER, Place, Record
@@ -63,12 +63,13 @@ class Walk:
         features: dict[str, Feature],
         on_damage: OnDamage,
         max_decompressed: int | None,
+        file_allowance: Allowance | None = None,
     ) -> None:
         self.order: ByteOrder = order
         self.events = events
         self.features = features
         self._on_damage = on_damage
-        self.allowance = Allowance(max_decompressed)
+        self.allowance = Allowance(max_decompressed, file_allowance)
         for feature in features.values():
             self._describe_events(feature)
 
@@ -172,9 +173,14 @@ class _Stream:
     def runs(
         self, chunks: Iterable[bytes | memoryview]
     ) -> Iterator[tuple[Run, Place] | FormatError]:
+        chunks, end = iter(chunks), self._start.offset
         try:
             for chunk in chunks:
+                end += len(chunk)
                 for run in self._outer.feed(chunk):
+                    if isinstance(run, FormatError):
+                        yield run
+                        continue
                     place = self._outer_place(run.position)
                     yield run, place
                     if run.significant in _CONTAINERS and not self._inner_broken:
@@ -183,6 +189,9 @@ class _Stream:
             if not self._inner_broken:
                 self._inner.finish()
         except FormatError as damage:
+            if (gap := damage.skipped) and gap.place.inner_offset is None:
+                end += sum(map(len, chunks))
+                damage.skipped = gap._replace(size=end - gap.place.offset)
             yield damage
 
     def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
@@ -191,6 +200,9 @@ class _Stream:
         try:
             for chunk in self._decompressor.expand(container):
                 for run in self._inner.feed(chunk):
+                    if isinstance(run, FormatError):
+                        yield run
+                        continue
                     yield run, self._inner_place(run.position)
                     if run.significant in _CONTAINERS:
                         raise _nested(self._walk.record(run, self._inner_place(run.position)))
@@ -215,4 +227,5 @@ def _nested(record: Record) -> FormatError:
         expected="records that are not compressed",
         actual=record.name,
         excerpt=record.excerpt(),
+        skipped=Gap("unreadable", record.place, None),
     )

@@ -69,7 +69,7 @@ def attr_present(scan: Scan) -> Iterator[Check]:
     # `perf sched stats record` opens no event.
     elif scan.attributes or orphans.found or RecordType.SCHEDSTAT_CPU in scan.counts:
         yield None
-    else:
+    elif scan.whole:
         header = scan.store.header
         at = ATTRS_AT if scan.store.sections else header.size
         message = "the recording has no attribute"
