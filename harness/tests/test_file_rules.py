@@ -9,6 +9,7 @@ from perfdata_builder import (
     NSFS,
     SLEEP,
     SLOTS,
+    TICK,
     USUAL,
     ZSTD,
     Builder,
@@ -101,6 +102,27 @@ def late_sample(b):
     return b.file([b.sample(500), b.round(), b.sample(600), b.round(), b.sample(499)])
 
 
+def formats(text):
+    return {"tracing_data": {"sched": [text]}}
+
+
+def tick(b, raw):
+    b = b.with_events(event(f"{USUAL} RAW", type=2, config=300))
+    return b.file([b.sample(raw=raw.hex())], features=formats(TICK))
+
+
+def with_buffer(b, spare):
+    data = b.sample() * 9
+    return b.file(
+        [b.compressed(data)], features={"compressed": ZSTD | {"mmap_len": len(data) + spare}}
+    )
+
+
+def without_prot(b, path):
+    record = b.mmap2(path)
+    return b.frame(10, record[8:64] + record[72:], misc=2)
+
+
 def data_offset(b):
     return 104 + 16 + 144
 
@@ -110,11 +132,13 @@ WRONG = [
     ("attr.id-position", lambda b: two_events(b, "IP ID").file([b.sample()])),
     ("attr.id-position", lambda b: two_events(b, "IP").file([b.sample()])),
     ("attr.id-position", lambda b: two_events(b, flags=[]).file([b.sample()])),
+    ("attr.ids-located", lambda b: two_events(b).file(overwrite={"attrs.2.size": 120})),
     ("attr.ids-unique", lambda b: b.with_events(event(), event(ids=[12])).file()),
     ("attr.present", lambda b: b.with_events().file([b.round()])),
     ("attr.present", lambda b: b.with_events().pipe([b.sample(), b.frame(64, b.attr())])),
     ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 136})),
     ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 56})),
+    ("compressed.buffer", lambda b: with_buffer(b, spare=-1)),
     ("compressed.declared", lambda b: b.file([b.compressed(b.sample())])),
     (
         "compressed.declared",
@@ -155,6 +179,8 @@ WRONG = [
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
     ("feature.references", lambda b: b.file(features=GROUP)),
     ("feature.references", lambda b: b.file(features={18: b.pack("3Q", 1, data_offset(b), 48)})),
+    ("feature.tracepoint-format", lambda b: b.file(features=formats(TICK.replace("name", "x")))),
+    ("feature.tracepoint-format", lambda b: b.pipe(features=formats(TICK.replace("ID", "x")))),
     ("feature.tracepoints", lambda b: b.with_events(event(type=2, config=300)).file()),
     (
         "feature.tracepoints",
@@ -182,6 +208,12 @@ WRONG = [
     (
         "mmap.build-id",
         lambda b: b.file([b.mmap2(build_id="ab" * 20, overwrite={"build_id-count": 21})]),
+    ),
+    ("mmap.prot", lambda b: b.file([without_prot(b, "/bin/ab")])),
+    ("mmap.prot", lambda b: b.file([without_prot(b, "/usr/lib/libc.so.6")])),
+    (
+        "namespaces.filled",
+        lambda b: b.file([b.namespaces(with_slot(4, (0, 0))), b.namespaces(pid=8)]),
     ),
     ("namespaces.filled", lambda b: b.file([b.namespaces(with_slot(5, (0, 0)))])),
     ("namespaces.shape", lambda b: b.file([b.namespaces(SLOTS[:6])])),
@@ -215,6 +247,8 @@ WRONG = [
     ("sample.layout", lambda b: b.file([b.sample(nr=2**61 + 2)])),
     ("sample.layout", lambda b: b.file([longer_sample(b, 8)])),
     ("sample.layout", lambda b: b.file([b.frame(9)])),
+    ("sample.raw", lambda b: tick(b, bytes(20))),
+    ("sample.raw", lambda b: tick(b, bytes(24) + b.pack("I", 9 << 16 | 28) + bytes(8))),
     ("section.bounds", lambda b: b.file()[:-1]),
     ("section.bounds", lambda b: patched(b.file(), 56, b.pack("QQ", 2**64 - 8, 16))),
     ("section.overlap", lambda b: patched(b.file(), 56, b.pack("QQ", data_offset(b), 16))),
@@ -241,6 +275,12 @@ RIGHT = {
     "a longer attribute": lambda b: b.with_events(event(size=400)).file(),
     "an unknown sample field": unknown_sample_field,
     "an eighth namespace": lambda b: b.file([b.namespaces([*SLOTS, (NSFS, 0xEFFFFFFA)])]),
+    "a kernel without user namespaces": lambda b: b.file([b.namespaces(with_slot(4, (0, 0)))]),
+    "version 1": lambda b: b"PERFFILE" + b.file()[8:],
+    "a buffer that is just full": lambda b: with_buffer(b, spare=0),
+    "raw data that is just enough": lambda b: tick(
+        b, bytes(24) + b.pack("I", 8 << 16 | 28) + bytes(8)
+    ),
     "a zombie": lambda b: b.file([b.namespaces([(0, 0)] * 3 + SLOTS[3:5] + [(0, 0)] * 2)]),
     "a sample one round late": lambda b: b.file([b.sample(500), b.round(), b.sample(400)]),
     "an equal time": lambda b: b.file([b.sample(5), b.round(), b.round(), b.sample(5)]),

@@ -20,6 +20,8 @@ class Summary:
     """Extensions that this reader does not know, and passed over."""
     part_of_directory: bool
     """It is the `data` file of a directory, without the files that hold the samples."""
+    compression: str | None
+    """`gzip`, `xz`, `bzip2` or `zstd`, if the file is compressed as a whole."""
 
 
 def summarize(scan: Scan) -> Summary:
@@ -46,4 +48,5 @@ def summarize(scan: Scan) -> Summary:
         scan.store.mode != "directory"
         and scan.value_of("dir_format") == 1
         and RecordType.SAMPLE not in scan.counts,
+        scan.store.compression,
     )

@@ -16,13 +16,14 @@ from perfconform.perfdata.constants import (
     BRANCH_COUNTERS,
     BRANCH_HW_INDEX,
     LAST_KERNEL_TYPE,
+    MISC_MMAP_BUILD_ID,
     RECORD_HEADER_SIZE,
     REGS_ABI_SIMD,
     ReadFormat,
     RecordType,
 )
 from perfconform.perfdata.fields import STRUCT_PREFIX
-from perfconform.perfdata.layouts import TEXT_STARTS
+from perfconform.perfdata.layouts import PROT_AT, TEXT_STARTS
 from perfconform.perfdata.sample import Shape, counter_parts
 from perfconform.perfdata.walk import Batch
 
@@ -122,13 +123,24 @@ class Columns:
         return sizes
 
     @cached_property
+    def lack_prot(self) -> Mask:
+        """Which of `others` are MMAP2 records of the first layout, as `Record.lacks_prot` tells."""
+        rows = self.others
+        which: Mask = self.types[rows] == RecordType.MMAP2.value
+        if which.any():
+            first, second = (self.words(self.starts[rows] + PROT_AT + n, 8) for n in (0, 1))
+            which &= (self.misc[rows] & MISC_MMAP_BUILD_ID == 0) & (self.sizes[rows] > PROT_AT + 1)
+            which &= ((first == ord("/")) | (first == ord("["))) & (second >= ord(" "))
+        return which
+
+    @cached_property
     def times(self) -> tuple[Words, Mask]:
         return self.column("time")
 
     @cached_property
     def texts(self) -> tuple[Indexes, list[bytes]]:
         """The records that end with a string and have room for it, and that padded string."""
-        skips = _TEXT_STARTS[self.types[self.others]]
+        skips = _TEXT_STARTS[self.types[self.others]] - 8 * self.lack_prot
         which = (skips > 0) & (self.body_sizes >= skips) & bool(self.batch.events.shapes)
         rows = self.others[which]
         bodies = self.starts[rows] + RECORD_HEADER_SIZE
@@ -177,15 +189,26 @@ class Columns:
     def spare(self, shape: Shape, samples: Indexes) -> Indexes:
         """How many bytes each sample has after its fields. Negative if they do not fit."""
         at = self.starts.take(samples)
-        end = at + self.sizes.take(samples)
+        after, fixed = self._past_fields(shape, at, None)
+        return at + self.sizes.take(samples) - fixed - after
+
+    def start_of(self, field: str, shape: Shape, samples: Indexes) -> Indexes:
+        """Where a field of each of these sound samples is in the batch."""
+        after, fixed = self._past_fields(shape, self.starts.take(samples), field)
+        return after + fixed
+
+    def _past_fields(self, shape: Shape, at: Indexes, until: str | None) -> tuple[Indexes, int]:
+        """Where the last variable field before `until` ends, and how many bytes follow it."""
         fixed = RECORD_HEADER_SIZE
         for name, kind in shape.sample.items():
+            if name == until:
+                break
             if kind.fixed:
                 fixed += kind.least
             else:
                 at = at + fixed
                 at, fixed = at + self._length(name, shape, at), 0
-        return end - fixed - at
+        return at, fixed
 
     def _length(self, name: str, shape: Shape, at: Indexes) -> Indexes:
         """How many bytes a variable field takes in each sample."""

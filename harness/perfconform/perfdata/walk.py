@@ -70,6 +70,8 @@ class Walk:
         self.features = features
         self._on_damage = on_damage
         self.allowance = Allowance(max_decompressed, file_allowance)
+        self.fullest: tuple[int, Record] | None = None
+        """The most bytes that one compressed record has expanded to, and that record."""
         for feature in features.values():
             self._describe_events(feature)
 
@@ -197,8 +199,12 @@ class _Stream:
     def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
         self._container = container.place
         self._decompressor = self._decompressor or Decompressor(self._walk.allowance)
+        size = 0
         try:
             for chunk in self._decompressor.expand(container):
+                size += len(chunk)
+                if not self._walk.fullest or size > self._walk.fullest[0]:
+                    self._walk.fullest = size, container
                 for run in self._inner.feed(chunk):
                     if isinstance(run, FormatError):
                         yield run

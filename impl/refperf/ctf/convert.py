@@ -122,6 +122,8 @@ class _Encoder:
         summary = Summary(self._samples, intake.non_sample_count, size)
         if intake.incomplete:
             summary.warnings.append(f"{intake.incomplete}; every whole record was converted")
+        if left_out := self._recording.left_out():
+            summary.warnings.append(left_out)
         if unknown := sum(sample_class.lacks_format for sample_class in self.classes):
             summary.warnings.append(
                 f"no tracing data describes {unknown} of the tracepoints: their fields are left out"
@@ -134,7 +136,7 @@ class _Encoder:
         return summary
 
     def _sample_events(self, event: int, rows: Array, records: Pieces) -> Iterator[Events]:
-        attr = self._recording.events[event].attr
+        attr = self._recording.events[event].sample_attr
         samples = decode_samples(records, attr, PREFIX[self._recording.order])
         if attr["defer_callchain"]:
             samples.callchain = self._deferred.completed(samples)

@@ -100,10 +100,11 @@ def identifier(name: str, taken: set[str]) -> str:
         base = f"_{base}"
     chosen = f"_{base}" if _KEYWORDS.fullmatch(base) else base
     repeats = 0
-    while chosen.removeprefix("_") in taken:
+    # babeltrace2 compares a name with the others both before and after it drops the underscore.
+    while not taken.isdisjoint(spellings := {chosen, chosen.removeprefix("_")}):
         repeats += 1
         chosen = f"{base}_dupl_{repeats}"
-    taken.add(chosen.removeprefix("_"))
+    taken |= spellings
     return chosen
 
 

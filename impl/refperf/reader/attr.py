@@ -43,6 +43,15 @@ class Event:
     ids: tuple[int, ...] = ()
     name: bytes = b""
     """Empty if the recording does not name it. `event_name` has a name for every event."""
+    group_branch_bits: int = 0
+    """The bits of `branch_sample_type` that apply to it because another of its group has them."""
+
+    @property
+    def sample_attr(self) -> Attr:
+        """`attr`, as it decides the layout of samples."""
+        return self.attr | {
+            "branch_sample_type": self.attr["branch_sample_type"] | self.group_branch_bits
+        }
 
 
 def parse_attr(data: bytes, order: ByteOrder) -> Attr:

@@ -8,7 +8,13 @@ from refperf.reader.damage import Malformed
 from refperf.reader.framing import HEADER_SIZE, Record
 from refperf.reader.layout import ByteOrder, Cursor, Fields, fixed, nested, parse
 from refperf.reader.records import LAYOUTS, layout_of
-from refperf.reader.samples import SAMPLE_HEAD, read_layout, sample_id_bits, sample_layout
+from refperf.reader.samples import (
+    BRANCH_COUNTERS,
+    SAMPLE_HEAD,
+    read_layout,
+    sample_id_bits,
+    sample_layout,
+)
 
 _SAMPLE = int(RecordType.SAMPLE)
 _READ = int(RecordType.READ)
@@ -16,7 +22,7 @@ _READ = int(RecordType.READ)
 
 class _EventLayouts:
     def __init__(self, event: Event) -> None:
-        self.sample = sample_layout(event.attr)
+        self.sample = sample_layout(event.sample_attr)
         self.read = (*LAYOUTS[_READ], nested("values", *read_layout(event.attr)))
         bits = sample_id_bits(event.attr)
         self.trailer = (fixed(" ".join(SAMPLE_HEAD[bit] for bit in bits)),)
@@ -47,6 +53,13 @@ class Decoder:
         self.by_id.update(dict.fromkeys(event.ids, event))
         self._layouts[event] = _EventLayouts(event)
 
+    def group(self, members: list[Event]) -> None:
+        """If one event of a group counts on branches, the branch stacks of all have counters."""
+        if any(member.attr["branch_sample_type"] & BRANCH_COUNTERS for member in members):
+            for member in members:
+                member.group_branch_bits = BRANCH_COUNTERS
+                self._layouts[member] = _EventLayouts(member)
+
     def event_of(self, record: Record) -> Event:
         """The event of a kernel record. Synthesized records, with id 0, are the first event's."""
         if len(self.events) == 1:
@@ -71,7 +84,7 @@ class Decoder:
         try:
             if record.type == _SAMPLE:
                 return parse(self._layouts[self.event_of(record)].sample, cursor)
-            layout = layout_of(record.type, record.misc)
+            layout = layout_of(record.type, record.misc, record.data)
             if record.type >= FIRST_USER_TYPE or record.type not in LAYOUTS or not self.events:
                 return parse(layout, cursor)
             layouts = self._layouts[self.event_of(record)]

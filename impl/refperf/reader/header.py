@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from refperf.reader.attr import FIRST_SIZE, Event, parse_attr
-from refperf.reader.damage import Damage, Malformed
+from refperf.reader.damage import Damage, Incomplete, Malformed
 from refperf.reader.features import feature_name
 from refperf.reader.layout import Buffer, ByteOrder, Cursor, until_nul
 
 MAGICS: dict[bytes, ByteOrder] = {b"PERFILE2": "little", b"2ELIFREP": "big"}
+VERSION_1_MAGICS = b"PERFFILE", b"ELIFFREP"
 PIPE_HEADER_SIZE = 16
 FILE_HEADER_SIZE = 104
 FEATURELESS_HEADER_SIZE = 72
@@ -30,8 +31,9 @@ class Section:
 
 def byte_order(start: bytes) -> ByteOrder:
     """The byte order that a recording's first 16 bytes declare."""
-    if start[:8] in (b"PERFFILE", b"ELIFFREP"):
-        raise Damage(0, "the magic PERFFILE marks a format that perf stopped writing in 2012")
+    if start[:8] in VERSION_1_MAGICS and len(start) >= PIPE_HEADER_SIZE:
+        # This magic is the same in both orders, but the header's size is a small number.
+        return "little" if start[8] else "big"
     if not start:
         raise Damage(0, "not a perf.data file: it is empty")
     if start[:8] not in MAGICS:
@@ -46,6 +48,8 @@ class FileHeader:
         self._file = data
         self._order = order
         self._sections: list[Section] = []
+        self.losses: list[Incomplete] = []
+        """What is missing from the file, and can be done without."""
         size = int.from_bytes(data[8:16], order)
         if size < FILE_HEADER_SIZE and size != FEATURELESS_HEADER_SIZE:
             raise Damage(8, f"the header's size is {size}, not 16 (a pipe) or {FILE_HEADER_SIZE}")
@@ -53,12 +57,16 @@ class FileHeader:
             raise Damage(len(data), f"the file ends inside its header of {size} bytes")
         self._sections.append(Section("the header", 0, size, 8))
         self.attrs = self._section("the attribute section", 24)
-        self.data = self._section("the data section", 40)
+        self.data = self._declared("the data section", 40)
+        if self.data.offset > len(data):
+            self._claim(self.data)
+        self.cut = not self._is_whole(self.data)
+        """The file ends among its records."""
         self.events = self._events(int.from_bytes(data[16:24], order))
         self.event_types = self._event_types(self._section("the event type section", 56))
         self.feature_bits = self._feature_bits() if size >= FILE_HEADER_SIZE else []
         self.unfinished = self._is_unfinished()
-        self.features = {} if self.unfinished else self._features()
+        self.features = {} if self.unfinished or self.cut else self._features()
         self._check_overlaps()
         self.end = max(self.data.end, *(section.end for section in self._sections))
         """Where the last section ends."""
@@ -66,20 +74,33 @@ class FileHeader:
     def _words(self, at: int, count: int) -> tuple[int, ...]:
         return Cursor(self._file, self._order, at).integers("Q", count, "a section")
 
-    def _section(self, name: str, at: int) -> Section:
+    def _declared(self, name: str, at: int) -> Section:
         offset, size = self._words(at, 2)
-        return self._claim(Section(name, offset, size, at))
+        return Section(name, offset, size, at)
+
+    def _section(self, name: str, at: int) -> Section:
+        return self._claim(self._declared(name, at))
 
     def _claim(self, section: Section) -> Section:
         if section.size and section.end > len(self._file):
-            raise Damage(
-                section.declared_at,
-                f"{section.name} ({section.size} bytes at {section.offset:#x}) runs past the end "
-                f"of the file, which has {len(self._file)} bytes",
-            )
+            raise Damage(section.declared_at, self._overrun(section))
         if section.size:
             self._sections.append(section)
         return section
+
+    def _is_whole(self, section: Section) -> bool:
+        """`_claim`, for a section without all of which the rest can still be read."""
+        if section.size and section.end > len(self._file):
+            self.losses.append(Incomplete(section.declared_at, self._overrun(section)))
+            return False
+        self._claim(section)
+        return True
+
+    def _overrun(self, section: Section) -> str:
+        return (
+            f"{section.name} ({section.size} bytes at {section.offset:#x}) runs past the end "
+            f"of the file, which has {len(self._file)} bytes"
+        )
 
     def _events(self, entry_size: int) -> list[Event]:
         if entry_size < FIRST_SIZE + SECTION_SIZE:
@@ -137,13 +158,15 @@ class FileHeader:
 
     def _features(self) -> dict[int, Section]:
         size = SECTION_SIZE * len(self.feature_bits)
-        table = self._claim(Section("the feature table", self.data.end, size, self.data.end))
-        return {
-            bit: self._section(f"the {feature_name(bit)} feature", at)
-            for bit, at in zip(
-                self.feature_bits, range(table.offset, table.end, SECTION_SIZE), strict=True
-            )
+        table = Section("the feature table", self.data.end, size, self.data.end)
+        if not self._is_whole(table):
+            return {}
+        places = range(table.offset, table.end, SECTION_SIZE)
+        sections = {
+            bit: self._declared(f"the {feature_name(bit)} feature", at)
+            for bit, at in zip(self.feature_bits, places, strict=True)
         }
+        return {bit: section for bit, section in sections.items() if self._is_whole(section)}
 
     def _check_overlaps(self) -> None:
         for first, second in pairwise(sorted(self._sections, key=lambda section: section.offset)):

@@ -30,7 +30,7 @@ class Recording:
         self.path = os.fspath(path)
         self.is_directory = self.path != source.STANDARD_INPUT and os.path.isdir(path)
         name = "data" if self.is_directory else ""
-        data = source.load(os.path.join(path, name) if name else self.path)
+        data, cut = source.load(os.path.join(path, name) if name else self.path)
         self.order = byte_order(data[:PIPE_HEADER_SIZE])
         self.is_pipe = int.from_bytes(data[8:16], self.order) == PIPE_HEADER_SIZE
         self.decoder = Decoder([], self.order)
@@ -39,6 +39,10 @@ class Recording:
         """The value of each feature by its bit: see `features.parse_feature`."""
         self.header: FileHeader | None = None
         self.regions: list[Region] = []
+        self.aux_bytes = 0
+        """The size of the AUX traces, such as Intel PT's, among the records read so far."""
+        self._loss = cut
+        """The first thing that is known to be missing. It explains whatever else is."""
         self._incomplete: Incomplete | None = None
         self._event_types: dict[int, bytes] = {}
         self._split = bytearray()
@@ -49,7 +53,7 @@ class Recording:
         else:
             self._read_header(data, name)
         for name in source.thread_files(self.path) if self.is_directory else ():
-            data = source.load(os.path.join(path, name))
+            data = source.load_thread_file(os.path.join(path, name))
             unfinished = self.regions[0].open_ended
             self.regions.append(Region(data, self.order, 0, len(data), name, unfinished))
         # Damage is raised again when the caller reaches it, after the records before it.
@@ -77,8 +81,17 @@ class Recording:
                     yield block
             except Incomplete as error:
                 incomplete = incomplete or error
-        if incomplete := incomplete or self._incomplete:
+        if incomplete := self._loss or incomplete or self._incomplete:
             raise incomplete
+
+    def left_out(self) -> str | None:
+        """A warning for whoever has shown or converted all the samples."""
+        if not self.aux_bytes:
+            return None
+        return (
+            f"{self.aux_bytes} bytes of AUX trace, such as Intel PT or Arm SPE writes, are left "
+            "out: refperf does not decode them, and perf does"
+        )
 
     def tracepoint(self, event: Event) -> Tracepoint | None:
         tracing = self.features.get(Feature.TRACING_DATA)
@@ -92,20 +105,24 @@ class Recording:
         for event in header.events:
             self.decoder.add(event)
         self._event_types = header.event_types
-        hiperf = any(bit >= HIPERF_FIRST_FEATURE for bit in header.features)
+        self._loss = self._loss or next(iter(header.losses), None)
+        hiperf = any(bit >= HIPERF_FIRST_FEATURE for bit in header.feature_bits)
         for bit, section in header.features.items():
             cursor = Cursor(data, self.order, section.offset, section.end)
             try:
                 self.features[bit] = parse_feature(bit, cursor, hiperf=hiperf)
             except Malformed as error:
-                raise Damage(section.offset, str(error), name) from None
+                self._leave_out_feature(section.offset, error, name)
         self._name_events()
+        self._group_events()
 
         region = Region(data, self.order, header.data.offset, header.data.end, name)
         if header.unfinished:
             region = replace(region, end=len(data), open_ended=True, features_may_follow=True)
             cause = "the recording is unfinished: the header's data.size is 0"
             self._incomplete = Incomplete(header.data.declared_at + 8, cause, name)
+        elif header.cut:
+            region = replace(region, end=len(data), open_ended=True)
         elif is_text(data, header.end, len(data)):
             cause = f"{len(data) - header.end} bytes of text follow the last section"
             self._incomplete = Incomplete(header.end, cause, name)
@@ -124,10 +141,12 @@ class Recording:
                     self._name_events()
                 case RecordType.HEADER_FEATURE:
                     fields = self.decoder.decode(record)
-                    self._add_feature(fields["feat_id"], fields["data"])
+                    self._add_feature(record, fields["feat_id"], fields["data"])
                 case RecordType.HEADER_TRACING_DATA:
                     data = bytes(record.payload) or record.data[HEADER_SIZE + 4 :]
-                    self._add_feature(Feature.TRACING_DATA, data)
+                    self._add_feature(record, Feature.TRACING_DATA, data)
+                case RecordType.AUXTRACE:
+                    self.aux_bytes += len(record.payload)
                 case RecordType.HEADER_BUILD_ID:
                     entry = {"misc": record.misc, **self.decoder.decode(record)}
                     self.features[Feature.BUILD_ID] = self.features.get(Feature.BUILD_ID) or []
@@ -150,14 +169,28 @@ class Recording:
             data, self._split = bytes(self._split), bytearray()
             type = int.from_bytes(data[:4], self.order)
         if type == SIMPLEPERF_TRACING_DATA and data[HEADER_SIZE + 4 :].startswith(MAGIC):
-            self._add_feature(Feature.TRACING_DATA, data[HEADER_SIZE + 4 :])
+            self._add_feature(record, Feature.TRACING_DATA, data[HEADER_SIZE + 4 :])
 
-    def _add_feature(self, bit: int, data: bytes) -> None:
-        value = parse_feature(bit, Cursor(data, self.order))
+    def _add_feature(self, record: Record, bit: int, data: bytes) -> None:
+        try:
+            value = parse_feature(bit, Cursor(data, self.order))
+        except Malformed as error:
+            self._leave_out_feature(record.offset, error, record.file)
+            return
         if value is not None or bit not in self.features:
             self.features[bit] = value
         if bit in (Feature.EVENT_DESC, Feature.TRACING_DATA):
             self._name_events()
+        elif bit == Feature.GROUP_DESC:
+            self._group_events()
+
+    def _leave_out_feature(self, offset: int, error: Malformed, file: str) -> None:
+        self._loss = self._loss or Incomplete(offset, f"{error}, so it is left out", file)
+
+    def _group_events(self) -> None:
+        for group in (self.features.get(Feature.GROUP_DESC) or [])[: len(self.events)]:
+            first = group["leader_idx"]
+            self.decoder.group(self.events[first : first + group["nr_members"]])
 
     def _name_events(self) -> None:
         described = self.features.get(Feature.EVENT_DESC) or []

@@ -1,5 +1,7 @@
 """The layout of each record type's body, with the field names of the uapi and libperf headers."""
 
+import re
+
 from refperf.abi import BUILD_ID_MAX, Misc, RecordType
 from refperf.reader.attr import FIRST_SIZE, parse_attr
 from refperf.reader.damage import Malformed
@@ -63,6 +65,7 @@ def _balancing(idle_types: str, imbalance: str) -> Layout:
 
 
 _MAP = fixed("pid:I tid:I addr:Q len:Q pgoff:Q")
+_INODE = fixed("maj:I min:I ino:Q ino_generation:Q")
 _MAP_END = fixed("prot:I flags:I"), string("filename")
 _TASK = (fixed("pid:I ppid:I tid:I ptid:I time:Q"),)
 _THROTTLE = (fixed("time:Q id:Q stream_id:Q"),)
@@ -92,7 +95,7 @@ LAYOUTS: dict[int, Layout] = {
     RecordType.UNTHROTTLE: _THROTTLE,
     RecordType.FORK: _TASK,
     RecordType.READ: (fixed("pid:I tid:I"),),
-    RecordType.MMAP2: (_MAP, fixed("maj:I min:I ino:Q ino_generation:Q"), *_MAP_END),
+    RecordType.MMAP2: (_MAP, _INODE, *_MAP_END),
     RecordType.AUX: (fixed("aux_offset:Q aux_size:Q flags:Q"),),
     RecordType.ITRACE_START: (fixed("pid:I tid:I"),),
     RecordType.LOST_SAMPLES: (fixed("lost:Q"),),
@@ -200,9 +203,18 @@ _BY_MISC: dict[int, tuple[int, Layout]] = {
 """The types that have another layout when a bit of `header.misc` is set."""
 
 
-def layout_of(type: int, misc: int) -> Layout:
-    """Empty for an unknown type."""
+_MMAP2_WITHOUT_PROT = (_MAP, _INODE, string("filename"))
+"""Before Linux 3.16, and in RHEL 7.0."""
+_PROT_AT = 64
+_PATH = re.compile(rb"[/[][^\x00-\x1f]")
+"""How a path starts, and no `prot` does."""
+
+
+def layout_of(type: int, misc: int, data: bytes = b"") -> Layout:
+    """Empty for an unknown type. `data` is the whole record."""
     bit, layout = _BY_MISC.get(type, (0, ()))
+    if type == RecordType.MMAP2 and not misc & bit and _PATH.match(data, _PROT_AT):
+        return _MMAP2_WITHOUT_PROT
     return layout if misc & bit else LAYOUTS.get(type, ())
 
 

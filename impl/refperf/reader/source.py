@@ -1,21 +1,26 @@
-"""Getting a recording's bytes: a file is mapped, and a pipe is first copied to a temporary file."""
+"""Getting a recording's bytes: a plain file is mapped, and any other is first copied to one."""
 
 import argparse
 import mmap
 import os
 import re
 import select
-import shutil
 import stat
 import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO
 
 from refperf.errors import failing_as
+from refperf.reader.damage import Incomplete
 from refperf.reader.header import PIPE_HEADER_SIZE, byte_order
 from refperf.reader.layout import Buffer
+from refperf.reader.packed import compression_of, unpack
 
 STANDARD_INPUT = "-"
+
+_CHUNK_BYTES = 1 << 16
 
 
 def add_input_flag(parser: argparse.ArgumentParser) -> None:
@@ -33,14 +38,24 @@ def default_input() -> str:
     return "perf.data"
 
 
-def load(path: str) -> Buffer:
+def load(path: str) -> tuple[Buffer, Incomplete | None]:
+    """The bytes, unpacked if need be, and a complaint if their compressed file is cut short."""
     with (
         failing_as(f"cannot read {path}"),
         open(0, "rb", closefd=False) if path == STANDARD_INPUT else open(path, "rb") as file,
     ):
+        start = file.read(PIPE_HEADER_SIZE)
+        chunks = chain([start], iter(lambda: file.read(_CHUNK_BYTES), b""))
+        if method := compression_of(start):
+            return _map_copy(unpack(method, chunks), path)
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            return _map(file)
-        return _map_copy(file, path)
+            return _map(file), None
+        return _map_copy(chunks, path)
+
+
+def load_thread_file(path: str) -> Buffer:
+    with failing_as(f"cannot read {path}"), open(path, "rb") as file:
+        return _map(file)
 
 
 def thread_files(directory: str) -> list[str]:
@@ -50,17 +65,21 @@ def thread_files(directory: str) -> list[str]:
     return sorted(names, key=lambda name: int(name.partition(".")[2]))
 
 
-def _map_copy(pipe: BinaryIO, path: str) -> Buffer:
-    start = pipe.read(PIPE_HEADER_SIZE)
+def _map_copy(chunks: Iterator[bytes], path: str) -> tuple[Buffer, Incomplete | None]:
+    start, cut = b"", None
+    while len(start) < PIPE_HEADER_SIZE and (chunk := next(chunks, None)) is not None:
+        start += chunk
     byte_order(start)  # What is no recording may never end, so it is refused at once.
     with (
         failing_as(f"cannot copy {path} to a temporary file", "TMPDIR chooses its folder"),
         tempfile.TemporaryFile() as copy,
     ):
-        copy.write(start)
-        shutil.copyfileobj(pipe, copy)
+        try:
+            copy.writelines(chain([start], chunks))
+        except Incomplete as error:
+            cut = error
         copy.flush()
-        return _map(copy)
+        return _map(copy), cut
 
 
 def _map(file: BinaryIO) -> Buffer:

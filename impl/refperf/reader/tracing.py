@@ -9,7 +9,7 @@ from refperf.reader.layout import Cursor
 MAGIC = b"\x17\x08Dtracing"
 
 _NAME = re.compile(rb"^name: *(.*)$", re.MULTILINE)
-_ID = re.compile(rb"^ID: *(\d{1,10})$", re.MULTILINE)
+_ID = re.compile(rb"^ID: *(\d{1,19})$", re.MULTILINE)
 _FIELD = re.compile(
     r"\s*field(?: special)?:([^;]*);\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?"
 )

@@ -31,6 +31,9 @@ def main(argv: list[str]) -> int:
     path = options.input or default_input()
     try:
         recording = Recording(path)
+    except Damage as error:
+        raise RefperfError(f"{path}: {error}") from None
+    try:
         if options.dump_raw_trace:
             _dump(recording)
         elif options.stats:
@@ -128,6 +131,8 @@ def _overhead(recording: Recording, options: argparse.Namespace) -> None:
 def _tables(recording: Recording, profile: Profile, layout: Layout, quiet: bool) -> Iterator[str]:
     if profile.lost_records:
         warn(f"{profile.lost_records} records were lost while recording; shares may be off")
+    if left_out := recording.left_out():
+        warn(left_out)
     if not profile.histograms:
         warn("the recording has no samples")
     if not quiet:

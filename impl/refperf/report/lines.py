@@ -51,8 +51,10 @@ def _mmap2(_: int, fields: Fields) -> str:
         identity = f" <{fields['build_id'].hex()}>"
     else:
         identity = _fill(" {maj:02x}:{min:02x} {ino} {ino_generation}", fields)
-    access = "".join(mark if fields["prot"] & bit else "-" for bit, mark in _PROTECTIONS.items())
-    sharing = "s" if fields["flags"] & MAP_SHARED else "p"
+    access = "".join(
+        mark if fields.get("prot", 0) & bit else "-" for bit, mark in _PROTECTIONS.items()
+    )
+    sharing = "s" if fields.get("flags", 0) & MAP_SHARED else "p"
     return _fill(_MAP, fields, identity=identity, access=access + sharing)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from perfconform.files.scan import (
     FILE_FORMAT,
@@ -15,7 +16,7 @@ from perfconform.perfdata import RecordType, SampleType
 from perfconform.perfdata.attribute import declared_size
 from perfconform.perfdata.constants import LAST_KERNEL_TYPE, flag_names
 from perfconform.perfdata.header import ATTRS_AT, SECTION
-from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
+from perfconform.results.rule import Bulk, Check, Finding, Flaw, Level, Policy, rule
 
 attr_size = enforced_by_reader(
     "attr.size",
@@ -28,22 +29,38 @@ attr_size = enforced_by_reader(
 
 @rule("attr.fills-entry", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Event types")
 def fills_entry(scan: Scan) -> Iterator[Check]:
-    """In file mode, attr.size is the header's attr_size less the 16 bytes that locate the ids."""
+    """In file mode, a lone attribute's size is the header's attr_size less the 16 bytes that
+    locate the ids."""
+    if len(scan.attributes) == 1:
+        yield from _short_attributes(scan, "a reader that goes by attr.size will not find the ids")
+
+
+@rule("attr.ids-located", Level.REQUIRED, source=f"{FILE_FORMAT}, Event types")
+def ids_located(scan: Scan) -> Iterator[Check]:
+    """Where there are several attributes, the location of each one's ids follows right after its
+    attr.size bytes."""
+    if len(scan.attributes) > 1:
+        cause = "perf goes by attr.size, finds neither the ids nor the next attribute, and "
+        cause += "refuses the file; LinuxTracepoints writes it so. `perfconform repair` mends it"
+        yield from _short_attributes(scan, cause)
+
+
+def _short_attributes(scan: Scan, cause: str) -> Iterator[Check]:
     room = scan.store.header.attr_size - SECTION.least
+
+    def explain(index: int, size: int) -> Finding:
+        problem = (
+            f"attribute {index} says it is {size} bytes long, but its ids are located after {room}"
+        )
+        finding = in_attribute(scan.attributes[index], "size", problem, room, size)
+        return replace(finding, cause=cause)
+
     for index, attribute in enumerate(
         scan.store.sections.attributes if scan.store.sections else ()
     ):
         size = declared_size(attribute.raw, attribute.byte_order)
-        problem = (
-            f"attribute {index} says it is {size} bytes long, but its ids are located after {room}"
-        )
-        cause = "a reader that goes by attr.size, as perf does, will not find the ids"
         short = size == len(attribute.raw) < room
-        yield (
-            replace(in_attribute(attribute, "size", problem, room, size), cause=cause)
-            if short
-            else None
-        )
+        yield Flaw(size, partial(explain, index, size)) if short else None
 
 
 class _Orphans:

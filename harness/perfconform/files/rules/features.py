@@ -144,6 +144,24 @@ def compressed_declared(scan: Scan) -> Iterator[Check]:
         yield None
 
 
+@rule(
+    "compressed.buffer",
+    Level.REQUIRED,
+    source="tools/perf/util/tool.c, perf_session__process_compressed_event",
+)
+def compressed_buffer(scan: Scan) -> Iterator[Check]:
+    """No compressed record expands to more than the mmap_len of the COMPRESSED feature, which is
+    the size of the buffer that perf gives it."""
+    feature = scan.features.get("compressed")
+    if not feature or feature.damage or not scan.walk.fullest:
+        return
+    size, record = scan.walk.fullest
+    room = feature.value["mmap_len"] if feature.value else 0
+    problem = f"promises that {room} bytes hold any compressed record, but the {record} "
+    problem += f"expands to {size}, so perf loses records"
+    yield _in(feature, problem, f"an mmap_len of at least {size}", room) if size > room else None
+
+
 def _in(feature: Feature, problem: str, expected: object, actual: object) -> Finding:
     message = f"the {feature.name.upper()} feature {problem}"
     return in_feature(feature, message, expected, actual)

@@ -1,7 +1,8 @@
 """What a NAMESPACES record can be held to without the machine that wrote it."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns, Mask
 from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
-from perfconform.results.rule import Check, Finding, Flaw, Level, Policy
+from perfconform.results.rule import Bulk, Check, Finding, Flaw, Level, Policy, rule
 
 SOURCE = f"{UAPI}, PERF_RECORD_NAMESPACES"
 SLOTS = len(NAMESPACE_SLOTS)
@@ -42,16 +43,48 @@ def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
 def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The filled slots hold one device and different inodes, and an initial namespace is in the
     slot of its own kind."""
-    return _judge(columns, _contradiction)
+    problems: dict[tuple[int, ...], Problem | None] = {}
+    for row, words in _slot_words(columns):
+        # Nearly all tasks share their namespaces with many others.
+        if words not in problems:
+            pairs = zip(words[0::2], words[1::2], strict=True)
+            problems[words] = _contradiction(dict(zip(NAMESPACE_SLOTS, pairs, strict=True)))
+        problem = problems[words]
+        yield problem and Flaw(problem, partial(_explain, columns.batch[row], problem))
 
 
-@batch_rule(
-    "namespaces.filled", Level.RECOMMENDED, source=SOURCE, policy=Policy.UPSET_BY_BYSTANDERS
+class _Gaps:
+    def __init__(self) -> None:
+        self.counts = Counter[tuple[str, ...]]()
+        """How many records have each set of empty slots."""
+        self.firsts: dict[tuple[str, ...], Record] = {}
+
+
+@rule(
+    "namespaces.filled",
+    Level.RECOMMENDED,
+    source=SOURCE,
+    policy=Policy.UPSET_BY_BYSTANDERS | Policy.EACH_BATCH | Policy.ALSO_AT_END,
 )
-def namespaces_filled(columns: Columns, scan: Scan) -> Iterator[Check]:
+def namespaces_filled(scan: Scan) -> Iterator[Check]:
     """No slot is empty, unless the task has exited: then the slots are empty except for pid and
-    user, or all empty if it went while it was being read."""
-    return _judge(columns, _gap)
+    user, or all empty if it went while it was being read. A kernel that is built without a kind of
+    namespace, which may be any but mnt, leaves that slot empty in every record."""
+    gaps = scan.memory(_Gaps)
+    if not scan.ended:
+        for row, words in _slot_words(scan.columns):
+            gaps.counts[empty := _empty_slots(words)] += 1
+            if empty not in gaps.firsts:
+                gaps.firsts[empty] = scan.columns.batch[row]
+        return
+    for empty, number in gaps.counts.items():
+        lost = [n for n in empty if n == "mnt" or any(n not in other for other in gaps.counts)]
+        if lost and not set(empty) >= set(NAMESPACE_SLOTS) - {"pid", "user"}:
+            problem = lost[0], "a device and an inode", "is empty"
+            explain = partial(_explain, gaps.firsts[empty], problem)
+            yield Bulk(number, [Flaw(problem, explain, number)])
+        else:
+            yield Bulk(number)
 
 
 def _contradiction(slots: Slots) -> Problem | None:
@@ -75,11 +108,10 @@ def _contradiction(slots: Slots) -> Problem | None:
     return None
 
 
-def _gap(slots: Slots) -> Problem | None:
-    empty = [name for name, slot in slots.items() if not any(slot)]
-    if not empty or set(empty) >= set(slots) - {"pid", "user"}:
-        return None
-    return empty[0], "a device and an inode", "is empty"
+@lru_cache(maxsize=256)
+def _empty_slots(words: tuple[int, ...]) -> tuple[str, ...]:
+    slots = zip(NAMESPACE_SLOTS, words[0::2], words[1::2], strict=True)
+    return tuple(name for name, dev, ino in slots if not dev and not ino)
 
 
 def _shapes(columns: Columns) -> tuple[Indexes, Mask]:
@@ -90,24 +122,17 @@ def _shapes(columns: Columns) -> tuple[Indexes, Mask]:
     return rows, (numbers >= SLOTS) & (columns.body_sizes[which] == 16 + 16 * numbers)
 
 
-def _judge(columns: Columns, find: Callable[[Slots], Problem | None]) -> Iterator[Check]:
+def _slot_words(columns: Columns) -> Iterator[tuple[int, tuple[int, ...]]]:
+    """Each sound NAMESPACES record's row, and the device and inode of each of its slots."""
     if RecordType.NAMESPACES not in columns.counts:
         return
     rows, sound = _shapes(columns)
     rows = rows[sound]
     words = columns.words(columns.starts[rows, np.newaxis] + SLOTS_AT + 8 * np.arange(2 * SLOTS))
-    # Nearly all tasks share their namespaces with many others.
-    problems: dict[tuple[int, ...], Problem | None] = {}
-    for row, key in zip(rows.tolist(), map(tuple, words.tolist()), strict=True):
-        if key not in problems:
-            pairs = zip(key[0::2], key[1::2], strict=True)
-            problems[key] = find(dict(zip(NAMESPACE_SLOTS, pairs, strict=True)))
-        problem = problems[key]
-        yield problem and Flaw(problem, partial(_explain, columns, row, problem))
+    yield from zip(rows.tolist(), map(tuple, words.tolist()), strict=True)
 
 
-def _explain(columns: Columns, row: int, problem: Problem) -> Finding:
-    record = columns.batch[row]
+def _explain(record: Record, problem: Problem) -> Finding:
     name, expected, wrong = problem
     index = NAMESPACE_SLOTS.index(name)
     return in_record(

@@ -19,7 +19,7 @@ from perfconform.perfdata.constants import (
     USER_TYPE_START,
     flag_names,
 )
-from perfconform.perfdata.layouts import FIXED_SIZES, LAYOUTS, TEXT_STARTS
+from perfconform.perfdata.layouts import FIXED_SIZES, LAYOUTS, PROT_AT, TEXT_STARTS
 from perfconform.results.rule import Check, Finding, Flaw, Level, Policy
 
 LAST_CPUMODE = 5
@@ -99,7 +99,8 @@ def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
         return
     rows, body = columns.others, columns.body_sizes
     types = columns.types[rows]
-    wrong = np.where(_IS_FIXED[types], body != _LEAST_BODY[types], body < _LEAST_BODY[types])
+    least = _LEAST_BODY[types] - 8 * columns.lack_prot
+    wrong = np.where(_IS_FIXED[types], body != least, body < least)
     deferred = types == RecordType.CALLCHAIN_DEFERRED
     frames = columns.counts_at(columns.starts[rows[deferred]] + 16)
     wrong[deferred] = body[deferred] != 16 + 8 * frames
@@ -133,6 +134,25 @@ def mmap_build_id(columns: Columns, scan: Scan) -> Iterator[Check]:
     ]
     sizes = columns.words(columns.starts[rows] + BUILD_ID_SIZE_AT, 8)
     yield sweep(len(rows), columns, rows[sizes > BUILD_ID_MAX], misfit)
+
+
+@batch_rule("mmap.prot", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2")
+def mmap_prot(columns: Columns, scan: Scan) -> Iterator[Check]:
+    """An MMAP2 record has prot and flags before its path, which its first layout had not."""
+
+    def explain(record: Record) -> Finding:
+        return in_record(
+            record,
+            PROT_AT,
+            "has the older layout, without prot and flags, so perf misses the start of its path",
+            expected="prot and flags",
+            actual="the path",
+            cause="kernels from before Linux 3.16, such as RHEL 7.0's, write it so; "
+            "`perfconform repair` rewrites it",
+        )
+
+    if number := columns.counts.get(RecordType.MMAP2):
+        yield sweep(number, columns, columns.others[columns.lack_prot], explain)
 
 
 def misfit(record: Record) -> Finding:

@@ -35,7 +35,7 @@ def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The bytes between that NUL and the trailer are zero, as the kernel's are."""
 
     def explain(record: Record) -> Finding:
-        start = RECORD_HEADER_SIZE + TEXT_STARTS[record.type]
+        start = RECORD_HEADER_SIZE + TEXT_STARTS[record.type] - 8 * record.lacks_prot
         end = record.span("sample_id").start if record.sample_id else record.size
         text, _, padding = record.raw[start:end].partition(b"\0")
         return in_record(
