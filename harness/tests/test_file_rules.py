@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+import zstandard
 from perfdata_builder import (
     FORMATS,
     NO_PID,
@@ -111,11 +112,9 @@ def tick(b, raw):
     return b.file([b.sample(raw=raw.hex())], features=formats(TICK))
 
 
-def with_buffer(b, spare):
-    data = b.sample() * 9
-    return b.file(
-        [b.compressed(data)], features={"compressed": ZSTD | {"mmap_len": len(data) + spare}}
-    )
+def with_buffer(b, over):
+    feature = ZSTD | {"mmap_len": 4096}
+    return b.file([b.compressed(b.frame(99, bytes(4088 + over)))], features={"compressed": feature})
 
 
 def without_prot(b, path):
@@ -133,12 +132,13 @@ WRONG = [
     ("attr.id-position", lambda b: two_events(b, "IP").file([b.sample()])),
     ("attr.id-position", lambda b: two_events(b, flags=[]).file([b.sample()])),
     ("attr.ids-located", lambda b: two_events(b).file(overwrite={"attrs.2.size": 120})),
+    ("attr.ids-located", lambda b: b.file(overwrite={"attrs.1.size": 124})),
     ("attr.ids-unique", lambda b: b.with_events(event(), event(ids=[12])).file()),
     ("attr.present", lambda b: b.with_events().file([b.round()])),
     ("attr.present", lambda b: b.with_events().pipe([b.sample(), b.frame(64, b.attr())])),
     ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 136})),
     ("attr.size", lambda b: b.file(overwrite={"attrs.1.size": 56})),
-    ("compressed.buffer", lambda b: with_buffer(b, spare=-1)),
+    ("compressed.buffer", lambda b: with_buffer(b, over=8)),
     ("compressed.declared", lambda b: b.file([b.compressed(b.sample())])),
     (
         "compressed.declared",
@@ -153,6 +153,13 @@ WRONG = [
         "compressed.stream",
         lambda b: b.file([b.compressed(b.compressed(b.sample()))], features={"compressed": ZSTD}),
     ),
+    (
+        "compressed.stream",
+        lambda b: b.file(
+            [b.frame(81, b.compressed(b.sample() * 9, name="COMPRESSED")[8:-3])],
+            features={"compressed": ZSTD},
+        ),
+    ),
     ("cpu.exists", lambda b: b.file([b.sample(cpu=2)])),
     ("cpu.exists", lambda b: b.file([b.comm(cpu=2)])),
     (
@@ -166,6 +173,8 @@ WRONG = [
     ("feature.build-id", lambda b: build_id(b, 48, b"\1\2\3")),
     ("feature.build-id", lambda b: build_id(b, 32, b"\x15")),
     ("feature.build-id", lambda b: build_id(b, 36, b"x" * 12)),
+    ("feature.cpu-domains", lambda b: b.file(features={32: b.pack("6I", 17, 1, 0, 0, 2, 0)})),
+    ("feature.cpu-domains", lambda b: b.file(features={32: b.pack("6I", 17, 1, 1, 0, 1, 0)})),
     ("feature.event-desc", lambda b: b.file(features={"event_desc": b.pack("II", 0, 128)})),
     ("feature.event-desc", lambda b: event_desc(b, event(ids=[11]))),
     ("feature.event-desc", lambda b: event_desc(b, event(config=9))),
@@ -177,6 +186,7 @@ WRONG = [
     ("feature.not-empty", lambda b: b.file(features={"cpudesc": b""})),
     ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
+    ("feature.plausible", lambda b: b.file(features={"compressed": ZSTD | {"mmap_len": 9999}})),
     ("feature.references", lambda b: b.file(features=GROUP)),
     ("feature.references", lambda b: b.file(features={18: b.pack("3Q", 1, data_offset(b), 48)})),
     ("feature.tracepoint-format", lambda b: b.file(features=formats(TICK.replace("name", "x")))),
@@ -186,6 +196,7 @@ WRONG = [
         "feature.tracepoints",
         lambda b: b.with_events(event(type=2)).file(features={"tracing_data": FORMATS}),
     ),
+    ("feature.version", lambda b: b.file(features={20: b.pack("II", 2, 0)})),
     ("file.stray-text", lambda b: b.pipe() + b"[ perf record: Woken up 1 times ]\n"),
     ("file.stray-text", lambda b: b.pipe() + b"done\n"),
     ("file.stray-text", lambda b: b.pipe() + b"a workload's long output\n" * 4000),
@@ -277,7 +288,10 @@ RIGHT = {
     "an eighth namespace": lambda b: b.file([b.namespaces([*SLOTS, (NSFS, 0xEFFFFFFA)])]),
     "a kernel without user namespaces": lambda b: b.file([b.namespaces(with_slot(4, (0, 0)))]),
     "version 1": lambda b: b"PERFFILE" + b.file()[8:],
-    "a buffer that is just full": lambda b: with_buffer(b, spare=0),
+    "a zstd frame that ends": lambda b: b.file(
+        [b.frame(81, zstandard.compress(b.sample()))], features={"compressed": ZSTD}
+    ),
+    "a buffer that is just full": lambda b: with_buffer(b, over=0),
     "raw data that is just enough": lambda b: tick(
         b, bytes(24) + b.pack("I", 8 << 16 | 28) + bytes(8)
     ),

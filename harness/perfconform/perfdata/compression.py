@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from perfconform.perfdata.damage import DecompressionLimitError, FormatError, Gap
+from perfconform.perfdata.damage import CUT_SHORT, DecompressionLimitError, FormatError, Gap
 from perfconform.perfdata.record import Record
 from perfconform.perfdata.source import WINDOW
 
@@ -12,6 +12,10 @@ MAX_RATIO = 1000
 
 STEP = 256
 """Four bytes of zstd can stand for 128 KiB, so this much input gives at most 8 MiB."""
+
+_PROBE = b"probe"
+_PROBE_HEADER = (len(_PROBE) << 3).to_bytes(3, "little")
+"""That of a block which is stored as it is, and is not the last."""
 
 
 class Allowance:
@@ -41,6 +45,7 @@ class Decompressor:
         self._stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
         self._error = zstandard.ZstdError
         self._allowance = allowance
+        self._given = 0
 
     def expand(self, container: Record) -> Iterator[bytes]:
         data = container["data"]
@@ -60,8 +65,28 @@ class Decompressor:
                     excerpt=container.excerpt("data"),
                     skipped=Gap("unreadable", container.place, None),
                 ) from None
+            self._given += len(output) - before
             self._allowance.spend(len(step), len(output) - before)
             if len(output) >= WINDOW:
                 yield bytes(output)
                 output.clear()
         yield bytes(output)
+
+    def finish(self, last: Record) -> None:
+        """zstd keeps an unfinished block to itself, without a word. A probe shows that it has."""
+        try:
+            whole = self._stream.decompress(_PROBE_HEADER + _PROBE) == _PROBE
+        except self._error as error:
+            # After the end of a frame, zstd takes the probe for a bad start of the next.
+            whole = "Unknown frame descriptor" in str(error)
+        if not whole:
+            raise FormatError(
+                "compressed.stream",
+                last.offset,
+                f"the compressed data ends inside a zstd block, with the {last}",
+                expected="the rest of the block",
+                actual="no more compressed records",
+                cause=CUT_SHORT,
+                excerpt=last.excerpt("data"),
+                skipped=Gap("cut", last.place._replace(inner_offset=self._given), None),
+            )

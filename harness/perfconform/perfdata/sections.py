@@ -90,7 +90,7 @@ class Sections:
         return attribute
 
     def _read_ids(self, name: str, declared_at: int) -> list[int]:
-        section = self._section_at(declared_at)
+        section = self.section_at(declared_at)
         if not self._claim(name, section, declared_at) or section.size > self._room_for_ids:
             return []
         if section.size % 8:
@@ -115,7 +115,7 @@ class Sections:
         table = self._feature_table()
         if not table.size or table.end > self.file_size:
             return False
-        sections = map(self._section_at, range(table.offset, table.end, SECTION.least))
+        sections = map(self.section_at, range(table.offset, table.end, SECTION.least))
         return all(table.end <= s.offset and s.end <= self.file_size for s in sections)
 
     def _read_features(self) -> None:
@@ -128,7 +128,7 @@ class Sections:
             return
         for index, bit in enumerate(self._header.feature_bits):
             at = table.offset + index * SECTION.least
-            section = self._section_at(at)
+            section = self.section_at(at)
             name = f"the {name_of(bit).upper()} section"
             if self._claim(name, section, at) and self._outside_data(section).size == section.size:
                 span = range(section.offset, section.end) if section.size else range(at, at)
@@ -157,7 +157,7 @@ class Sections:
             damage.skipped = None  # The pass over the records says where the last whole one ends.
         self._on_damage(damage)
 
-    def _section_at(self, at: int) -> Section:
+    def section_at(self, at: int) -> Section:
         return Section(**SECTION.read(self._cursor(at), {}))
 
     def _cursor(self, at: int, on_span: Callable[[Span], object] | None = None) -> Cursor:

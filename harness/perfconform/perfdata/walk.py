@@ -149,7 +149,10 @@ class Walk:
 
     def _learn_feature(self, bit: int, data: bytes, place: Place) -> None:
         feature = Feature(bit, data, range(len(data)), place.offset, self.order, self.features)
-        self.features[feature.name] = feature
+        earlier = self.features.get(feature.name)
+        # A second copy must not hide the damage that a reader meets in the first.
+        if not (earlier and earlier.damage):
+            self.features[feature.name] = feature
         self._describe_events(feature)
 
     def _describe_events(self, feature: Feature) -> None:
@@ -170,6 +173,7 @@ class _Stream:
         self._outer = Splitter(walk.order, start.offset, self._outer_place, walk.learn_tracing_data)
         self._inner = Splitter(walk.order, 0, self._inner_place, walk.learn_tracing_data)
         self._decompressor: Decompressor | None = None
+        self._last: Record | None = None
         self._inner_broken = False
 
     def runs(
@@ -190,6 +194,8 @@ class _Stream:
             self._outer.finish()
             if not self._inner_broken:
                 self._inner.finish()
+                if self._decompressor and self._last:
+                    self._decompressor.finish(self._last)
         except FormatError as damage:
             if (gap := damage.skipped) and gap.place.inner_offset is None:
                 end += sum(map(len, chunks))
@@ -197,7 +203,7 @@ class _Stream:
             yield damage
 
     def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
-        self._container = container.place
+        self._last, self._container = container, container.place
         self._decompressor = self._decompressor or Decompressor(self._walk.allowance)
         size = 0
         try:

@@ -61,6 +61,11 @@ def parse_attr(data: bytes, order: ByteOrder) -> Attr:
     size = int.from_bytes(data[4:8], order) or FIRST_SIZE
     if not FIRST_SIZE <= size <= len(data):
         raise Malformed(f"attr.size is {size}; it must be from {FIRST_SIZE} to {len(data)}")
-    attr = parse([_LAYOUT], Cursor(data[:size].ljust(LATEST_SIZE, b"\0"), order))
+    return attr_fields(data[:size], order)
+
+
+def attr_fields(data: bytes, order: ByteOrder) -> Attr:
+    """The same for bytes whose number is known, whatever their `size` says."""
+    attr = parse([_LAYOUT], Cursor(data.ljust(LATEST_SIZE, b"\0"), order))
     flags = _FLAGS.split(attr["flags"], order)
     return attr | flags | {"flags": _FLAGS.join(flags)}

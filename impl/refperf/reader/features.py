@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from refperf.abi import Feature, RecordType
-from refperf.reader.attr import Event, parse_attr
+from refperf.reader.attr import FIRST_SIZE, Event, attr_fields
 from refperf.reader.damage import Malformed
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.layout import Cursor, Fields, Step, field, fixed, parse
@@ -46,9 +46,11 @@ def _list(element: Parser, count_size: int = 4) -> Parser:
 
 def _event_desc(cursor: Cursor) -> list[Event]:
     count, attr_size = cursor.integers("I", 2, "the count and attribute size")
+    if count and attr_size < FIRST_SIZE:
+        raise Malformed(f"its attributes have {attr_size} bytes, and need {FIRST_SIZE}")
 
     def event(cursor: Cursor) -> Event:
-        attr = parse_attr(cursor.take(attr_size, "an attribute"), cursor.order)
+        attr = attr_fields(cursor.take(attr_size, "an attribute"), cursor.order)
         id_count = cursor.integer(4, "the number of ids")
         name = cursor.counted_string("a name")
         return Event(attr, cursor.integers("Q", id_count, "ids"), name)

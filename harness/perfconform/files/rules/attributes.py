@@ -31,18 +31,27 @@ attr_size = enforced_by_reader(
 def fills_entry(scan: Scan) -> Iterator[Check]:
     """In file mode, a lone attribute's size is the header's attr_size less the 16 bytes that
     locate the ids."""
-    if len(scan.attributes) == 1:
+    if not _ids_matter(scan):
         yield from _short_attributes(scan, "a reader that goes by attr.size will not find the ids")
 
 
 @rule("attr.ids-located", Level.REQUIRED, source=f"{FILE_FORMAT}, Event types")
 def ids_located(scan: Scan) -> Iterator[Check]:
-    """Where there are several attributes, the location of each one's ids follows right after its
-    attr.size bytes."""
-    if len(scan.attributes) > 1:
+    """The location of an attribute's ids follows right after its attr.size bytes, if there are
+    several attributes, or if what does follow would locate them outside the file."""
+    if _ids_matter(scan):
         cause = "perf goes by attr.size, finds neither the ids nor the next attribute, and "
         cause += "refuses the file; LinuxTracepoints writes it so. `perfconform repair` mends it"
         yield from _short_attributes(scan, cause)
+
+
+def _ids_matter(scan: Scan) -> bool:
+    sections = scan.store.sections
+    if not sections or len(sections.attributes) != 1:
+        return True
+    (attribute,) = sections.attributes
+    taken = sections.section_at(attribute.offset + len(attribute.raw))
+    return taken.size > 0 and (taken.end > sections.file_size or taken.size % 8 != 0)
 
 
 def _short_attributes(scan: Scan, cause: str) -> Iterator[Check]:

@@ -83,10 +83,40 @@ def feature_references(scan: Scan) -> Iterator[Check]:
             yield _in(scan.features["auxtrace"], problem, "type 71", type) if wrong else None
 
 
+@rule("feature.version", Level.REQUIRED, source=SOURCE)
+def feature_version(scan: Scan) -> Iterator[Check]:
+    """CACHE, MEM_TOPOLOGY and CLOCK_DATA are in version 1, without which perf refuses the file."""
+    for name in "cache", "mem_topology", "clock_data":
+        if value := scan.value_of(name):
+            version = value["version"]
+            problem = f"is in version {version}"
+            yield None if version == 1 else _in(scan.features[name], problem, 1, version)
+
+
+@rule("feature.cpu-domains", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_CPU_DOMAIN_INFO")
+def feature_cpu_domains(scan: Scan) -> Iterator[Check]:
+    """CPU_DOMAIN_INFO lists each CPU once, and only those that NRCPUS has, and for each CPU each
+    domain once, numbered below max_sched_domains."""
+    info, nrcpus = scan.value_of("cpu_domain_info"), scan.value_of("nrcpus")
+    if not info or not nrcpus:
+        return
+    lists = [("CPU", [cpu["cpu"] for cpu in info["cpus"]], nrcpus["nr_cpus_available"])]
+    for cpu in info["cpus"]:
+        lists.append(("domain", [d["domain"] for d in cpu["domains"]], info["max_sched_domains"]))
+    for what, numbers, limit in lists:
+        sound = len(set(numbers)) == len(numbers) and all(number < limit for number in numbers)
+        values = f"lists an impossible {what}", f"different numbers below {limit}", show(numbers)
+        yield None if sound else _in(scan.features["cpu_domain_info"], *values)
+
+
 @rule("feature.plausible", Level.RECOMMENDED, source=SOURCE)
 def feature_plausible(scan: Scan) -> Iterator[Check]:
-    """NRCPUS has at least one CPU online and no more than are available, and SAMPLE_TIME does not
-    end before it starts."""
+    """NRCPUS has at least one CPU online and no more than are available, SAMPLE_TIME does not end
+    before it starts, and the mmap_len of COMPRESSED is whole pages of 4096 bytes."""
+    if compressed := scan.value_of("compressed"):
+        size = compressed["mmap_len"]
+        values = f"has an mmap_len of {size}, which perf 7 refuses", "a multiple of 4096", size
+        yield _in(scan.features["compressed"], *values) if size % 4096 or not size else None
     if cpus := scan.value_of("nrcpus"):
         available, online = cpus.values()
         problem = f"has {online} of {available} CPUs online"
