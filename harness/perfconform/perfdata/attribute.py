@@ -119,11 +119,11 @@ class Attribute:
     def offset_of(self, name: str) -> int:
         """The file offset of a field, or of the word that holds a flag."""
         name = "flags" if name in FLAGS else name
-        return self.offset + {span.name: span.start for span in self._spans()}[name]
+        return self.offset + {span.name: span.start for span in self.spans()}[name]
 
     def excerpt(self, name: str) -> tuple[str, ...]:
         """Annotated bytes around a field."""
-        spans = [span for span in self._spans() if span.end <= len(self.raw)]
+        spans = [span for span in self.spans() if span.end <= len(self.raw)]
         return annotate(self.raw, self.offset, spans, self.offset_of(name) - self.offset)
 
     def _cursor(self, spans: list[Span] | None = None) -> Cursor:
@@ -132,7 +132,7 @@ class Attribute:
             padded, self.byte_order, 0, KNOWN_SIZE, None if spans is None else spans.append
         )
 
-    def _spans(self) -> list[Span]:
+    def spans(self) -> list[Span]:
         spans: list[Span] = []
         self._cursor(spans).struct(LAYOUT)
         return spans

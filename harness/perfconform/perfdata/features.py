@@ -273,6 +273,13 @@ class Feature:
     def byte_order(self) -> ByteOrder:
         return self._order
 
+    def spans(self) -> list[Span]:
+        """Each field up to any damage, with its offsets in the file. This is internal."""
+        spans: list[Span] = []
+        with suppress(Malformed):
+            self._read(_DIALECTS.get((self.name, self.dialect or ""), self._kind), spans.append)
+        return [s._replace(start=self._base + s.start, end=self._base + s.end) for s in spans]
+
     def excerpt(self) -> tuple[str, ...]:
         """Annotated bytes of the first fields."""
         return self._excerpt_at(self._span.start)

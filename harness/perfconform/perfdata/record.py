@@ -78,33 +78,33 @@ class Record:
         """The body, by the names in the uapi header. Raises `FormatError` if it is damaged."""
         if damage := self.damage:
             raise damage
-        return self._decoded.fields
+        return self.decoded.fields
 
     @property
     def sample_id(self) -> dict[str, int]:
         """The trailer. Empty for samples, user records, and without `sample_id_all`."""
-        return self._decoded.sample_id
+        return self.decoded.sample_id
 
     @property
     def time(self) -> int | None:
         """The timestamp of a sample or of a trailer, by which records are ordered."""
-        decoded = self._decoded
+        decoded = self.decoded
         return (decoded.fields if self.type == RecordType.SAMPLE else decoded.sample_id).get("time")
 
     @property
     def spare(self) -> int:
         """How many bytes no field accounts for, after the last one and before any trailer."""
-        return self._decoded.spare
+        return self.decoded.spare
 
     @property
     def damaged(self) -> bool:
         """Whether there is `damage`, without the cost of explaining it."""
-        return self._decoded.problem is not None
+        return self.decoded.problem is not None
 
     @property
     def damage(self) -> FormatError | None:
         """Why the fields cannot be decoded, if they cannot."""
-        problem = self._decoded.problem
+        problem = self.decoded.problem
         if problem is None:
             return None
         if isinstance(problem, Unterminated):
@@ -176,7 +176,7 @@ class Record:
     def span(self, field: str) -> range:
         """Where a field lies in `raw`: `pid`, `link_info[3].ino`, `header.size`, `sample_id`."""
         prefixes = field + ".", field + "["
-        parts = [s for s in self._spans() if s.name == field or s.name.startswith(prefixes)]
+        parts = [s for s in self.spans() if s.name == field or s.name.startswith(prefixes)]
         if not parts:
             raise KeyError(field)
         return range(parts[0].start, parts[-1].end)
@@ -189,20 +189,20 @@ class Record:
         """Annotated bytes around a field, or around an index into `raw`."""
         at = self.span(field).start if isinstance(field, str) else field
         spans, covered = [], 0
-        for span in [*sorted(self._spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
+        for span in [*sorted(self.spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
             if span.start > covered:
                 spans.append(Span("(not decoded)", covered, span.start, None))
             spans.append(span)
             covered = max(covered, span.end)
         return annotate(self.raw, self.place.base, spans, at)
 
-    def _spans(self) -> list[Span]:
+    def spans(self) -> list[Span]:
         spans: list[Span] = []
         self._decode(spans)
         return spans
 
     @property
-    def _decoded(self) -> Decoded:
+    def decoded(self) -> Decoded:
         if self._cache is None:
             self._cache = self._decode()
         return self._cache

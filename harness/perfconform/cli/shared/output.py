@@ -75,6 +75,21 @@ class Output:
                 raise HarnessError(f"cannot write {self.name}: {error.strerror}") from None
 
     @contextmanager
+    def directory(self) -> Iterator[Path]:
+        """As `open`, for a recording that is a directory."""
+        if self._is_stdout or self._is_device:
+            raise UsageError(f"the result is a directory, which cannot be written to {self.name}")
+        with _signals_as_exceptions():
+            partial = Path(tempfile.mkdtemp(".partial", ".perfconform-", self._path.parent))
+            try:
+                yield partial
+                self._refuse_to_replace()
+                self._path.unlink(missing_ok=True)
+                partial.rename(self._path)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+
+    @contextmanager
     def _renamed(self) -> Iterator[BinaryIO]:
         partial = self._path.with_name(f".perfconform-{os.urandom(6).hex()}.partial")
         try:
