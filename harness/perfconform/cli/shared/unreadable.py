@@ -1,0 +1,29 @@
+"""Turning what reading a recording can raise into a message and an exit status."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from perfconform.cli.shared import recordings
+from perfconform.common.errors import HarnessError, UsageError
+from perfconform.perfdata import DecompressionLimitError, FormatError
+
+
+@contextmanager
+def opening(name: str) -> Iterator[None]:
+    """For a file that is missing, or is no recording."""
+    with within_limit(name):
+        try:
+            yield
+        except OSError as error:
+            raise UsageError(recordings.why_unreadable(name, error)) from None
+        except FormatError as error:
+            cause = f"; {error.cause}" if error.cause else ""
+            raise UsageError(f"{name}: {error.message}{cause}") from None
+
+
+@contextmanager
+def within_limit(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DecompressionLimitError as error:
+        raise HarnessError(f"{name}: {error}; {recordings.RAISE_THE_LIMIT}") from None

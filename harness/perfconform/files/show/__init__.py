@@ -1,0 +1,1 @@
+"""`show`: the parts of a recording, decoded for people and for programs."""
