@@ -62,7 +62,8 @@ def outline(file: File, max_decompressed: int | None = None) -> Outline:
     def on_damage(damage: FormatError) -> None:
         result.damage[damage.rule] = {"": PRESENT}
 
-    with closing(Store(file, on_damage, single_pass=True)) as store:
+    store = Store(file, on_damage, single_pass=True, max_decompressed=max_decompressed)
+    with closing(store):
         walk = store.walk(on_damage, max_decompressed)
         counts, sampled = Counter[int](), set[int]()
         kinds = defaultdict[int, Counter[str]](Counter)

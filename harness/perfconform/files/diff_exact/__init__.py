@@ -1,0 +1,1 @@
+"""`diff --exact`: how two recordings differ in content, field by field and in stored order."""
