@@ -20,6 +20,7 @@ from perfconform.common.errors import UsageError
 from perfconform.common.text import printable
 
 OUTPUT_LIMIT = 32 << 20
+LAST_ERRORS = 1 << 16
 SHELL_SIGNAL_BASE = 128
 POLL_SECONDS = 0.1
 HANGS_BEFORE_GIVING_UP = 4
@@ -68,7 +69,14 @@ _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default
 """In a thread of `in_parallel`, what tells it that its result is no longer awaited."""
 
 
-def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Finished:
+def run(
+    command: Sequence[str],
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    *,
+    keep_output: bool = True,
+) -> Finished:
+    """Without `keep_output` a program may print any amount, and only its last errors are kept."""
     try:
         process = subprocess.Popen(
             command,
@@ -83,7 +91,7 @@ def run(command: Sequence[str], timeout: float, env: Mapping[str, str] | None = 
         raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
     with process:
         try:
-            stdout, stderr = _output(process, timeout)
+            stdout, stderr = _output(process, timeout, keep_output)
         except TimeoutError as error:
             return Finished(Ending.HUNG, str(error))
         finally:
@@ -143,7 +151,7 @@ def _result(future: Future[Output]) -> Output:
     return future.result()
 
 
-def _output(process: subprocess.Popen[bytes], timeout: float) -> tuple[bytes, bytes]:
+def _output(process: subprocess.Popen[bytes], timeout: float, keep: bool) -> tuple[bytes, bytes]:
     """Read until the process has exited. A child that it leaves behind may hold the pipes open."""
     deadline = time.monotonic() + timeout
     stdout, stderr = bytearray(), bytearray()
@@ -166,6 +174,8 @@ def _output(process: subprocess.Popen[bytes], timeout: float) -> tuple[bytes, by
                     key.data.extend(chunk)
                 else:
                     selector.unregister(key.fileobj)
+            if not keep:
+                del stdout[:], stderr[:-LAST_ERRORS]
             if len(stdout) + len(stderr) > OUTPUT_LIMIT:
                 raise TimeoutError(f"still printing after {OUTPUT_LIMIT >> 20} MB")
     raise TimeoutError(f"still running after {timeout:g} s")
