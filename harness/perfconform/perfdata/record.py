@@ -170,6 +170,11 @@ class Record:
         return by_inode and layouts.lacks_prot(self.raw)
 
     @property
+    def open_ended(self) -> bool:
+        """Whether its attribute selects fields that this reader does not know."""
+        return bool(self._shape and self._shape.open_ended)
+
+    @property
     def byte_order(self) -> ByteOrder:
         return self._order
 

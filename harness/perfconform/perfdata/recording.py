@@ -44,7 +44,7 @@ class Recording:
     def __init__(self, store: Store, on_damage: OnDamage, max_decompressed: int | None) -> None:
         self._store = store
         self._on_damage = on_damage
-        self._max_decompressed = max_decompressed
+        self.max_decompressed = max_decompressed
         self._expanded = _Expanded(store, max_decompressed)
 
     @property
@@ -79,7 +79,7 @@ class Recording:
 
     def batches(self) -> Iterator[Batch]:
         """The same records, thousands at a time. This is internal."""
-        return self._store.batches(self._store.walk(self._on_damage, self._max_decompressed))
+        return self._store.batches(self._store.walk(self._on_damage, self.max_decompressed))
 
     def payload(self, record: Record) -> bytes:
         """The data that an AUXTRACE or HEADER_TRACING_DATA record announces."""
@@ -90,12 +90,15 @@ class Recording:
 
     def payload_chunks(self, record: Record) -> Iterator[bytes]:
         """What follows a record, as far as it is there, a little at a time. This is internal."""
-        place = record.place.advanced(record.size)
-        left = payload_size(record.raw, self.header.byte_order)
+        size = payload_size(record.raw, self.header.byte_order)
+        return self.chunks(record.place.advanced(record.size), size)
+
+    def chunks(self, place: Place, size: int) -> Iterator[bytes]:
+        """As many of these bytes as there are, stored or decompressed. This is internal."""
         read = self._store.read if place.inner_offset is None else self._expanded.read
-        while left and (chunk := read(place, min(left, WINDOW))):
+        while size > 0 and (chunk := read(place, min(size, WINDOW))):
             yield chunk
-            place, left = place.advanced(len(chunk)), left - len(chunk)
+            place, size = place.advanced(len(chunk)), size - len(chunk)
 
     def close(self) -> None:
         self._store.close()
@@ -109,7 +112,7 @@ class Recording:
     @cached_property
     def _known(self) -> Walk:
         # Damage is left for `records` to report, at the place where it lies.
-        walk = self._store.walk(lambda _: None, self._max_decompressed)
+        walk = self._store.walk(lambda _: None, self.max_decompressed)
         if self.header.mode == "pipe":
             for _ in self._store.batches(walk):
                 pass

@@ -54,7 +54,7 @@ class EventFormat:
     text: bytes = field(repr=False)
 
 
-def _event_format(system: bytes, text: bytes) -> EventFormat:
+def event_format(system: bytes, text: bytes) -> EventFormat:
     name, id = _NAME.search(text), _ID.search(text)
     fields = tuple(
         EventField(_declared_name(declaration), declaration, int(offset), int(size), signed == b"1")
@@ -114,7 +114,7 @@ def _stored(codec: Codec, values: Values, _: Values) -> None:
 
 def _with_formats(values: Values, _: object) -> Values:
     systems = [{"name": b"ftrace", "events": values.pop("ftrace")}, *values.pop("systems")]
-    values["formats"] = [_event_format(s["name"], text) for s in systems for text in s["events"]]
+    values["formats"] = [event_format(s["name"], text) for s in systems for text in s["events"]]
     for constant in "magic", "header_page_tag", "header_event_tag":
         del values[constant]
     return values

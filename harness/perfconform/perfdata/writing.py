@@ -108,9 +108,10 @@ class Compressor:
         if self._pending:
             yield self._container()
 
-    def pack(self, data: bytes | bytearray) -> bytes:
-        """The next part of the stream, from which a reader gets all of `data`."""
-        return self._stream.compress(data) + self._stream.flush(self._end_of_block)
+    def pack(self, data: bytes | bytearray | memoryview, *, flush: bool = True) -> bytes:
+        """The next part of the stream. With `flush`, a reader gets all of `data` from it."""
+        packed = self._stream.compress(data)
+        return packed + self._stream.flush(self._end_of_block) if flush else packed
 
     def _container(self) -> bytes:
         packed = self.pack(self._pending[:_PIECE])
