@@ -4,6 +4,9 @@ Each FILE may be in file or pipe mode, a directory, or - for standard input.
 
 Exit status: 0 if all conform; 1 if a required rule is broken, or with --strict any rule; 2 if a
 file cannot be opened; 3 if the decompression limit was reached before any such finding.
+
+With --for the status says whether that perf can read the files, conforming or not: 0 if it can, 1
+if it cannot, and 3 if that is not known, as for some files and a perf outside the catalog.
 """
 
 import argparse
@@ -16,17 +19,22 @@ from typing import Any
 from perfconform.cli.shared import recordings
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.text import count, printable
-from perfconform.files.check import FileReport, check_file
+from perfconform.common.versions import dotted
+from perfconform.files.check import FileReport
+from perfconform.files.perf_versions.answer import Answer, Examination
+from perfconform.files.perf_versions.catalog import PERFS, Perf, Target, target_named
 from perfconform.perfdata.constants import type_name
 from perfconform.results.rule import Finding, Level, Rule
 
 EXAMPLES = """\
 perfconform check perf.data
 perfconform check --json --strict *.data
+perfconform check --for perf-6.1 perf.data
 zcat perf.data.gz | perfconform check -
 """
 
 WORST_FIRST = Status.USAGE, Status.DOES_NOT_CONFORM, Status.UNDECIDED, Status.CONFORMS
+FOR_STATUS = {True: Status.CONFORMS, False: Status.DOES_NOT_CONFORM, None: Status.UNDECIDED}
 TYPES_SHOWN = 24
 
 
@@ -34,20 +42,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a recording")
     parser.add_argument("--json", action="store_true", help="print one line of JSON for each file")
     parser.add_argument("--strict", action="store_true", help="fail on recommended rules too")
+    parser.add_argument(
+        "--for",
+        dest="perf",
+        metavar="PERF",
+        help="say whether this perf, such as perf-6.1, can read the files, and if not, why",
+    )
     recordings.add_limit(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
     if args.files.count("-") > 1:
         raise UsageError("standard input can be read only once")
-    return min((_check(name, args) for name in args.files), key=WORST_FIRST.index)
+    target = None if args.perf is None else target_named(args.perf)
+    return min((_check(name, target, args) for name in args.files), key=WORST_FIRST.index)
 
 
-def _check(name: str, args: argparse.Namespace) -> Status:
+def _check(name: str, target: Target | None, args: argparse.Namespace) -> Status:
+    readers: list[Perf] = []
+    answer = None
     try:
-        report = check_file(
-            recordings.recording_named(name), max_decompressed=args.max_decompressed
-        )
+        examination = Examination(recordings.recording_named(name), args.max_decompressed)
     except OSError as error:
         report, status, problem = (
             FileReport({}, ()),
@@ -55,6 +70,8 @@ def _check(name: str, args: argparse.Namespace) -> Status:
             recordings.why_unreadable(name, error),
         )
     else:
+        report, readers = examination.report, examination.readers
+        answer = examination.answer(target) if target else None
         status = _status(report, args.strict)
         problem = (
             f"{name}: {report.incomplete}; {recordings.RAISE_THE_LIMIT}"
@@ -62,11 +79,17 @@ def _check(name: str, args: argparse.Namespace) -> Status:
             else ""
         )
     if args.json:
-        print(json.dumps(_as_json(name, report, problem)), flush=True)
+        line = _as_json(name, report, problem) | _readers_as_json(readers, target, answer)
+        print(json.dumps(line), flush=True)
     elif status != Status.USAGE:
-        print(*_as_text(printable(name), report, status), sep="\n", flush=True)
+        lines = [*_as_text(printable(name), report, readers, status)]
+        if target and answer:
+            lines += _answer_as_text(printable(name), target, answer)
+        print(*lines, sep="\n", flush=True)
     if problem:
         print("perfconform:", printable(problem), file=sys.stderr)
+    if answer and not (args.strict and status == Status.DOES_NOT_CONFORM):
+        return FOR_STATUS[answer.readable]
     return status
 
 
@@ -94,11 +117,58 @@ def _as_json(name: str, report: FileReport, problem: str) -> dict[str, Any]:
     }
 
 
-def _as_text(name: str, report: FileReport, status: Status) -> Iterator[str]:
+def _readers_as_json(
+    readers: list[Perf], target: Target | None, answer: Answer | None
+) -> dict[str, Any]:
+    versions = [dotted(perf.release) for perf in readers]
+    line: dict[str, Any] = {"oldest_perf": next(iter(versions), None), "readable_by": versions}
+    if target and answer:
+        line["for"] = {
+            "perf": dotted(target.release),
+            "readable": answer.readable,
+            "obstacles": [
+                {"perf": dotted(perf.release), **obstacle._asdict()}
+                for perf, obstacle in answer.obstacles
+            ],
+            "misread": answer.misread,
+        }
+    return line
+
+
+def _readers(readers: list[Perf]) -> str:
+    if not readers:
+        return "no perf of the catalog can read it"
+    newer = [str(p) for p in PERFS if p.release > readers[0].release and p not in readers]
+    return f"the oldest perf of the catalog that can read it is {dotted(readers[0].release)}" + (
+        f" ({' and '.join(newer)} cannot)" if newer else ""
+    )
+
+
+def _answer_as_text(name: str, target: Target, answer: Answer) -> Iterator[str]:
+    yield {
+        True: f"{name}: {target} can read it",
+        False: f"{name}: {target} cannot read it",
+        None: f"{name}: it is not known whether {target} can read it",
+    }[answer.readable]
+    if not target.in_catalog:
+        nearest = " and ".join(map(str, target.nearest))
+        yield f"  {target} is not in the catalog, so this goes by {nearest}"
+    for perf, obstacle in answer.obstacles:
+        yield f"  {'' if target.in_catalog else f'{perf}: '}{obstacle.reason}"
+    if answer.misread and answer.readable:
+        names = ", ".join(answer.misread)
+        yield f"  it does not know {names}, and may show wrong values for later fields of a sample"
+    if answer.obstacles:
+        version = dotted(target.release)
+        yield f"  `perfconform repair --for perf-{version}` rewrites it, as far as that can be done"
+
+
+def _as_text(name: str, report: FileReport, readers: list[Perf], status: Status) -> Iterator[str]:
     if summary := report.summary:
         facts = (
             f"{summary.mode} mode",
             f"{summary.byte_order}-endian",
+            summary.compression and f"{summary.compression}-compressed",
             summary.producer,
             summary.arch,
         )
@@ -108,6 +178,8 @@ def _as_text(name: str, report: FileReport, status: Status) -> Iterator[str]:
             yield "  its samples are in the data.N files beside it: check the whole directory"
         if summary.not_judged:
             yield f"  unknown to this reader, and passed over: {'; '.join(summary.not_judged)}"
+        if not report.incomplete:
+            yield f"  {_readers(readers)}"
     findings = _in_order(report)
     explained = set()
     for rule, finding in findings:

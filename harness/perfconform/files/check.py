@@ -1,6 +1,6 @@
 """Applying every file rule to a file, in one pass."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -32,8 +32,16 @@ class FileReport:
         return ((v.rule, finding) for v in self.verdicts for finding in v.findings)
 
 
-def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport:
-    """Judge a file, a directory or a stream. Raises `OSError` only if it cannot be read."""
+def check_file(
+    file: File,
+    *,
+    max_decompressed: int | None = None,
+    watch: Callable[[Scan], object] = lambda _: None,
+) -> FileReport:
+    """Judge a file, a directory or a stream. Raises `OSError` only if it cannot be read.
+
+    `watch` is shown what the rules are: each batch, and then the end.
+    """
     tallies = {rule: Tally(rule) for rule in RULES}
     on_batch = [rule for rule in RULES if Policy.EACH_BATCH in rule.policy]
     at_end = [rule for rule in RULES if rule not in on_batch or Policy.ALSO_AT_END in rule.policy]
@@ -74,9 +82,11 @@ def check_file(file: File, *, max_decompressed: int | None = None) -> FileReport
                 scan.counts.update(scan.columns.counts)
                 for rule in on_batch:
                     tallies[rule].take(rule.check(scan))
+                watch(scan)
         except DecompressionLimitError as error:
             incomplete = str(error)
         scan.ended, scan.whole = True, not (losses or incomplete)
         for rule in at_end:
             tallies[rule].take(rule.check(scan))
+        watch(scan)
     return FileReport(dict(sorted(scan.counts.items())), verdicts(), summarize(scan), incomplete)

@@ -72,6 +72,8 @@ class Walk:
         self.allowance = Allowance(max_decompressed, file_allowance)
         self.fullest: tuple[int, Record] | None = None
         """The most bytes that one compressed record has expanded to, and that record."""
+        self.empty_containers = 0
+        """How many compressed records have expanded to nothing."""
         for feature in features.values():
             self._describe_events(feature)
 
@@ -218,6 +220,7 @@ class _Stream:
                     yield run, self._inner_place(run.position)
                     if run.significant in _CONTAINERS:
                         raise _nested(self._walk.record(run, self._inner_place(run.position)))
+            self._walk.empty_containers += not size
         except FormatError as damage:
             self._inner_broken = True
             # A container too short for its own data is reported as any damaged record is.

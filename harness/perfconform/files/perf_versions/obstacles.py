@@ -1,0 +1,197 @@
+"""What keeps one perf from reading a file.
+
+A perf reads a file if `perf report` and `perf script` both go through it without refusing it,
+crashing or hanging, and give all its samples.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from perfconform.files.check import FileReport
+from perfconform.files.perf_versions.catalog import Perf
+from perfconform.files.perf_versions.features import feature_obstacles, features_seen
+from perfconform.files.perf_versions.traits import MAY_BE_UNALIGNED, Traits, unknown_fields
+from perfconform.files.scan import Scan
+from perfconform.perfdata import Feature, ReadFormat, RecordType, SampleType
+from perfconform.perfdata.constants import CONTAINERS, TYPE_TRACEPOINT, USER_TYPE_START, type_name
+from perfconform.perfdata.header import SECTION
+from perfconform.results.rule import Finding, Level
+
+Reasons = Iterator[tuple[str, str]]
+
+_TYPES_NAMED = 6
+
+_OVERLOOKED = {
+    *("feature.layout", "feature.build-id", "feature.event-desc", "feature.references"),
+    *("attr.ids-unique", "id.agrees", "namespaces.slots", "order.rounds", "mmap.prot"),
+    *("namespaces.shape", "record.trailer", "string.terminated"),
+    *("mmap.build-id", "sample.raw", "feature.tracepoint-format"),
+}
+"""Rules that a file can break and still give perf its samples, or that are judged apart here."""
+_ABOUT_A_SECTION = {
+    *("section.bounds", "section.overlap", "file.zeroed", "file.stray-text", "file.joined"),
+}
+
+
+class Obstacle(NamedTuple):
+    trait: str
+    """A name for the kind of obstacle, such as `attribute-size`."""
+    reason: str
+
+
+def obstacles(traits: Traits, report: FileReport, perf: Perf) -> list[Obstacle]:
+    """Empty if this perf reads the file."""
+    found = list(_damage(traits, report, perf))
+    if scan := traits.scan:
+        features = features_seen(scan, perf)
+        found += _storage(scan, features, perf)
+        found += _attributes(scan, traits, perf)
+        found += _records(scan, traits, perf)
+        found += feature_obstacles(scan, traits, perf)
+        if scan.whole:
+            found += _tracepoints(scan, features, perf)
+    return [Obstacle(*pair) for pair in dict.fromkeys(found)]
+
+
+def misread(traits: Traits, perf: Perf) -> list[str]:
+    """The parts of samples that this perf passes over or takes for others, without a word."""
+    attributes = traits.scan.attributes if traits.scan else []
+    return list(dict.fromkeys(name for a in attributes for name in unknown_fields(a.fields, perf)))
+
+
+def _damage(traits: Traits, report: FileReport, perf: Perf) -> Reasons:
+    for rule, finding in report.findings:
+        if rule.level == Level.REQUIRED and not _overlooks(rule.id, finding, traits, perf):
+            yield "damage", f"the file breaks {rule.id}: {finding.message}"
+            return
+
+
+def _overlooks(rule: str, finding: Finding, traits: Traits, perf: Perf) -> bool:
+    if not (scan := traits.scan):
+        return False
+    sections, data, at = scan.store.sections, scan.store.header.data, finding.offset or 0
+    if rule in _ABOUT_A_SECTION and sections and sections.finished:
+        if sections.records_end is None or data.end > sections.file_size:
+            return False
+        after_features = at >= max(extent.section.end for extent in sections.extents)
+        if rule in ("file.stray-text", "file.joined"):
+            return after_features
+        if "the ids of" in finding.message and rule == "section.overlap":
+            return len(scan.attributes) == 1 and RecordType.ID_INDEX not in scan.counts
+        in_features = at >= data.end or "the feature table" in finding.message
+        return in_features and not perf.validates
+    if rule == "id.resolves":
+        return len(scan.attributes) == 1
+    if rule == "file.stray-text" and not sections:
+        # It takes text at the end of a pipe for the start of a record that never comes.
+        return at > traits.last_record_at > 0
+    return rule in _OVERLOOKED
+
+
+def _storage(scan: Scan, features: Mapping[str, Feature], perf: Perf) -> Reasons:
+    store = scan.store
+    if store.compression:
+        yield "packed", f"the whole file is compressed with {store.compression}"
+    if store.mode == "directory" and store.thread_files and not perf.directories:
+        yield "directory", "it reads only `data` in a directory, and not the data.N files"
+    alone = store.mode == "file" and scan.value_of("dir_format") == 1
+    if alone and (perf.directories or RecordType.SAMPLE not in scan.counts):
+        yield "directory", "the file is the `data` of a directory, without its data.N files"
+    if store.sections and store.sections.finished and not store.header.data.size:
+        yield "no-records", "it takes a file without records for that of a killed recorder"
+    if not any(type in scan.counts for type in CONTAINERS):
+        return
+    if not perf.zstd:
+        yield "compression", "Debian built it without zstd, so it passes over compressed records"
+    elif "compressed" not in features and scan.whole:
+        yield "compression", "there are compressed records, and it finds no COMPRESSED feature"
+    elif scan.walk.empty_containers:
+        yield "compression", "it gives up at a compressed record that alone expands to nothing"
+
+
+def _attributes(scan: Scan, traits: Traits, perf: Perf) -> Reasons:
+    attributes, shapes = scan.attributes, scan.walk.events.shapes
+    if not attributes:
+        return
+    size = max(len(attribute.raw) for attribute in attributes)
+    if scan.store.sections:
+        if size > perf.attr_size:
+            used = any(any(attribute.raw[perf.attr_size :]) for attribute in attributes)
+            rest = "the rest is in use" if used else "the rest is all zeros"
+            reason = f"the attributes are {size} bytes long, and it takes {perf.attr_size} ({rest})"
+            yield "attribute-size", reason
+        room = scan.store.header.attr_size - SECTION.least
+        if size < room and RecordType.ID_INDEX in scan.counts:
+            yield (
+                "attribute-entry",
+                "it looks for the ids right after the attribute, and misses them",
+            )
+        places = {shape.id_places for shape in shapes}
+        alike = len({attribute["sample_id_all"] for attribute in attributes}) == len(places) == 1
+        if len(shapes) > 1 and "stat" not in scan.features and not (alike and min(places)[0]):
+            yield "id-position", "it needs an id at the same place in the records of every event"
+    else:
+        if perf.validates and any(len(attribute.raw) % 8 for attribute in attributes):
+            yield "pipe", "in a pipe it needs attributes whose size is a multiple of 8"
+        if scan.walk.order == "big" and len(attributes) > 1 and not perf.swaps_pipe_ids:
+            yield "pipe", "it does not swap the bytes of the events' ids in a big-endian pipe"
+    reading = [a["read_format"] for a in attributes if a["sample_type"] & SampleType.READ]
+    if any(not format & ReadFormat.ID for format in reading):
+        yield "read-format", "it needs an id beside each counter value of a sample"
+    # Beyond the first member of a group, it takes a LOST count for a value and that for an id.
+    lost_in_group = any(f & ReadFormat.GROUP and f & ~perf.read_bits for f in reading)
+    if perf in traits.misparsed_by or (lost_in_group and RecordType.SAMPLE in scan.counts):
+        names = ", ".join(misread(traits, perf))
+        yield "sample-fields", f"it loses its place in samples, over what it does not know: {names}"
+
+
+def stops_at(type: int, perf: Perf) -> bool:
+    """Whether a record of this type ends its reading."""
+    return not perf.knows(type) and not (perf.skips_unknown and type >= USER_TYPE_START)
+
+
+def _records(scan: Scan, traits: Traits, perf: Perf) -> Reasons:
+    if unknown := [type for type in sorted(scan.counts) if type and stops_at(type, perf)]:
+        yield (
+            "record-type",
+            f"it stops at a type of record that it does not know: {_names(unknown)}",
+        )
+    if perf.validates and (unaligned := sorted(traits.unaligned - set(MAY_BE_UNALIGNED))):
+        reason = f"it stops at a record whose size is not a multiple of 8: {_names(unaligned)}"
+        yield "alignment", reason
+    if RecordType.ID_INDEX in scan.counts and scan.whole and not scan.walk.events.index_of_id:
+        yield "id-index", "it stops at ID_INDEX, since no attribute lists an id"
+    if problem := aux_trace_objection(traits, perf):
+        yield "aux-trace", f"it {problem}"
+    elif RecordType.AUXTRACE in scan.counts and not scan.store.sections and not perf.aux_in_pipe:
+        yield "pipe", "it loses its place after an AUX trace in a pipe that was saved to a file"
+
+
+def aux_trace_objection(traits: Traits, perf: Perf) -> str | None:
+    """What it does with a hardware trace that it cannot take in any mode."""
+    traced = traits.scan and RecordType.AUXTRACE in traits.scan.counts
+    if any(not 0 < type <= perf.last_aux_type for type in traits.aux_types):
+        return "does not know the kind of hardware trace that AUXTRACE_INFO names"
+    if traced and not traits.aux_types:
+        return "stops at a hardware trace that no AUXTRACE_INFO describes"
+    return None
+
+
+def _tracepoints(scan: Scan, features: Mapping[str, Feature], perf: Perf) -> Reasons:
+    tracing = features.get("tracing_data")
+    in_records = scan.store.sections and "tracing_data" not in scan.store.sections.features
+    value = tracing.value if tracing and not tracing.damage and not in_records else None
+    if not value and not scan.store.sections:
+        return
+    formats = {f.id: f for f in value["formats"] if f.name} if value else {}
+    for id in (a["config"] for a in scan.attributes if a["type"] == TYPE_TRACEPOINT):
+        if id not in formats:
+            yield "tracepoint", f"it finds no format for tracepoint {id} in TRACING_DATA"
+            return
+        if perf.needs_print_fmt and b"print fmt:" not in formats[id].text:
+            yield "tracepoint", f"it crashes on tracepoint {id}, whose format has no `print fmt`"
+            return
+
+
+def _names(types: list[int]) -> str:
+    return ", ".join(map(type_name, types[:_TYPES_NAMED])) + ", ..." * (len(types) > _TYPES_NAMED)
