@@ -83,7 +83,8 @@ def test_a_long_stream_takes_little_memory(kind):
     samples = b.sample(chain=range(100)) * 1200
     megabyte = b.auxtrace(samples) if kind == "payloads" else samples
     body = b.compressed(megabyte * 60) if kind == "compressed" else megabyte * 120
-    report, peak = check_and_peak(io.BytesIO(b.pipe([], features={"compressed": ZSTD}) + body))
+    features = {"compressed": ZSTD | {"mmap_len": 64 << 20}}
+    report, peak = check_and_peak(io.BytesIO(b.pipe([], features=features) + body))
     assert not broken(report) and not report.incomplete
     assert peak < 50 << 20
 
