@@ -238,6 +238,10 @@ WRONG = [
     ("order.rounds", late_sample),
     ("order.rounds", lambda b: b.file([b.sample(500), b.round(), b.round(), b.comm(time=9)])),
     ("record.aligned", lambda b: b.file([b.frame(200, b"odd"), b.sample()])),
+    (
+        "record.aligned",
+        lambda b: b.with_events(event("TID ID CPU")).file([b.frame(200, b"1")]),
+    ),
     ("record.cpumode", lambda b: b.file([b.sample(misc=7)])),
     ("record.layout", lambda b: b.file([b.id_index(11, nr=2)])),
     ("record.layout", lambda b: b.file([b.frame(76, bytes(8))])),
@@ -262,6 +266,10 @@ WRONG = [
     ("sample.raw", lambda b: tick(b, bytes(24) + b.pack("I", 9 << 16 | 28) + bytes(8))),
     ("section.bounds", lambda b: b.file()[:-1]),
     ("section.bounds", lambda b: patched(b.file(), 56, b.pack("QQ", 2**64 - 8, 16))),
+    (
+        "section.bounds",
+        lambda b: b.file(features={15: b""}, overwrite={"table.15.offset": 1 << 20}),
+    ),
     ("section.overlap", lambda b: patched(b.file(), 56, b.pack("QQ", data_offset(b), 16))),
     ("section.slack", lambda b: b.file() + bytes(4)),
     ("string.padding", lambda b: b.file([comm_of_bytes(b, b"ls\0stale")])),

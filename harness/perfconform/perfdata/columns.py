@@ -249,4 +249,4 @@ class Columns:
             return aligned.take(at >> width.bit_length() - 1, mode="clip")
         last = len(data) - width
         at_every_byte: NDArray[Any] = np.ndarray((last + 1,), code, data, strides=(1,))
-        return at_every_byte[np.minimum(at, last)]
+        return at_every_byte[np.clip(at, 0, last)]

@@ -111,11 +111,15 @@ class Sections:
     def _feature_table(self) -> Section:
         return Section(self._header.data.end, SECTION.least * len(self._header.feature_bits))
 
+    def _feature_entries(self) -> range:
+        table = self._feature_table()
+        return range(table.offset, table.end, SECTION.least)
+
     def _has_features_and_no_records(self) -> bool:
         table = self._feature_table()
         if not table.size or table.end > self.file_size:
             return False
-        sections = map(self.section_at, range(table.offset, table.end, SECTION.least))
+        sections = map(self.section_at, self._feature_entries())
         return all(table.end <= s.offset and s.end <= self.file_size for s in sections)
 
     def _read_features(self) -> None:
@@ -126,8 +130,7 @@ class Sections:
         if table.size and zeros_at <= table.end - SECTION.least:
             self._report_zeros(zeros_at, "the features are lost")
             return
-        for index, bit in enumerate(self._header.feature_bits):
-            at = table.offset + index * SECTION.least
+        for bit, at in zip(self._header.feature_bits, self._feature_entries(), strict=True):
             section = self.section_at(at)
             name = f"the {name_of(bit).upper()} section"
             if self._claim(name, section, at) and self._outside_data(section).size == section.size:
@@ -164,10 +167,14 @@ class Sections:
         return Cursor(self._file, self._header.byte_order, at, self.file_size, on_span)
 
     def _claim(self, name: str, section: Section, declared_at: int) -> bool:
-        """Note a part of the file, and say whether all of it is there."""
+        """Note a part of the file, and say whether all of it is there.
+
+        Where an empty part is said to be matters only for the data, and for a feature.
+        """
         extent = Extent(name, section, declared_at)
         self.declared += 1
-        if section.end <= self.file_size or (not section.size and declared_at != DATA_AT):
+        placed = declared_at == DATA_AT or declared_at in self._feature_entries()
+        if section.end <= self.file_size or not (section.size or placed):
             self.extents.append(extent)
             return True
         self._on_damage(

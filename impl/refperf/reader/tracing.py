@@ -11,7 +11,8 @@ MAGIC = b"\x17\x08Dtracing"
 _NAME = re.compile(rb"^name: *(.*)$", re.MULTILINE)
 _ID = re.compile(rb"^ID: *(\d{1,19})$", re.MULTILINE)
 _FIELD = re.compile(
-    r"\s*field(?: special)?:([^;]*);\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?"
+    r"[ \t]*field(?: special)?:([^;]*);\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?",
+    re.ASCII,
 )
 _BRACKETS = re.compile(r"\[([^][]*)\]")
 
@@ -71,7 +72,7 @@ def _tracepoint(system: bytes, text: bytes) -> Tracepoint:
     name, id = _NAME.search(text), _ID.search(text)
     if not name or not id:
         raise Malformed("a tracepoint's format has no name or no ID")
-    lines = text.partition(b"\nprint fmt:")[0].decode(errors="backslashreplace").splitlines()
+    lines = text.partition(b"\nprint fmt:")[0].decode(errors="backslashreplace").split("\n")
     fields = tuple(_field(*match.groups()) for match in map(_FIELD.match, lines) if match)
     return Tracepoint(int(id[1]), system, name[1], fields)
 
