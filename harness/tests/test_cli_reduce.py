@@ -85,6 +85,11 @@ def test_a_cut_that_breaks_the_rule_anew_does_not_count(reduce, out):
     assert [record.raw[8] for record in records(out)] == [99]
 
 
+def test_a_finding_whose_numbers_are_offsets_moves_with_the_cuts(reduce, out):
+    reduce(b.file(SAMPLES) + bytes([1] * 100), "--rule", "section.slack")
+    assert len(records(out)) <= 1
+
+
 def test_a_fault_of_several_records(reduce, out):
     late = [*SAMPLES[:30], b.round(), *SAMPLES[30:], b.round(), b.sample(105)]
     reduce(gzip.compress(b.file(late)), "--rule", "order.rounds")

@@ -13,6 +13,7 @@ from perfconform.results.rule import Finding, Level
 
 PLACEHOLDER = "{}"
 
+_IN_RECORD = " record at "
 _IN_FILE = re.compile(r" of (data\.[0-9]+)")
 _PARTICULARS = re.compile(
     rf"""  {_IN_FILE.pattern.replace(" ", "[ ]")}
@@ -131,10 +132,12 @@ def _place(finding: Finding) -> tuple[str, int]:
 
 
 def _alike(one: Finding, other: Finding) -> bool:
-    """Of the two numbers that disagree, one is the wrong one, and only the other may change."""
-    offsets = "0x" in f"{one.expected}" and "0x" in f"{one.actual}"
-    kept = offsets or one.expected == other.expected or one.actual == other.actual
-    return kept and _gist(one) == _gist(other)
+    """Of two values that disagree in a record, one is the wrong one, and only the other may change.
+
+    Those about the file as a whole are offsets and sizes, which all change.
+    """
+    kept = one.expected == other.expected or one.actual == other.actual
+    return (kept or _IN_RECORD not in one.message) and _gist(one) == _gist(other)
 
 
 def _gist(finding: Finding) -> tuple[str, str]:
