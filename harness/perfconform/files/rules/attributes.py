@@ -29,10 +29,10 @@ attr_size = enforced_by_reader(
 
 @rule("attr.fills-entry", Level.RECOMMENDED, source=f"{FILE_FORMAT}, Event types")
 def fills_entry(scan: Scan) -> Iterator[Check]:
-    """In file mode, a lone attribute's size is the header's attr_size less the 16 bytes that
-    locate the ids."""
-    if not _ids_matter(scan):
-        yield from _short_attributes(scan, "a reader that goes by attr.size will not find the ids")
+    """In file mode, attr.size is the header's attr_size less the 16 bytes that locate the ids."""
+    checks = _short_attributes(scan, "a reader that goes by attr.size will not find the ids")
+    # Where it does harm, it is the next rule's finding.
+    yield from (check for check in checks if check is None) if _ids_matter(scan) else checks
 
 
 @rule("attr.ids-located", Level.REQUIRED, source=f"{FILE_FORMAT}, Event types")
