@@ -1,12 +1,17 @@
 """The writer: copies, changes, both modes and compression."""
 
+import gzip
 import io
+import re
+import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
-from perfdata_builder import broken
+from perfdata_builder import ZSTD, Builder, broken, check, event
 
 import perfconform
+import perfconform_images
 import perfconform_suites.reading
 from perfconform import RecordType, Writer
 from perfconform.files.check import check_file
@@ -78,3 +83,139 @@ def test_a_fixture_is_copied_exactly_and_its_values_survive_encoding(path):
 def test_a_real_recording_is_copied_exactly_and_its_values_survive_encoding(corpus_file):
     assert_copy_is_exact(corpus_file)
     assert_values_survive_encoding(corpus_file)
+
+
+def opened(data):
+    return perfconform.open(io.BytesIO(data))
+
+
+def perf_samples(path):
+    command = [perfconform_images.perf("7.x").executable, "script", "-fi", path]
+    command += ["-F", "comm,tid,time,event"]
+    text = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout
+    return sorted(re.findall(rb".*\d+\.\d{6}:.*", text))
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("mode", ["file", "pipe"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        FIXTURES / "real-perf-6.1-linux-6.1-pipe.data",
+        FIXTURES / "real-perf-6.12-linux-6.12-directory.data",
+        FIXTURES.parent.parent / "conversion" / "tracepoints.data",
+    ],
+    ids=lambda path: path.stem,
+)
+@pytest.mark.slow
+def test_perf_reads_the_same_samples_in_any_mode(path, mode, compressed, tmp_path):
+    copy = tmp_path / "copy"
+    with perfconform.open(path) as recording:
+        copy.write_bytes(copied(recording, mode=mode, compressed=compressed).read())
+    report = check_file(copy)
+    assert (report.summary.mode, RecordType.COMPRESSED in report.counts) == (mode, compressed)
+    assert broken(report) <= broken(check_file(path))
+    assert perf_samples(copy) == perf_samples(path) != []
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_file_survives_being_a_pipe(order):
+    with opened(Builder(order).file()) as original:
+        with perfconform.open(copied(original, mode="pipe")) as pipe:
+            again = perfconform.open(copied(pipe, mode="file"))
+        assert contents(again) == contents(original)
+        assert {n: plain(f) for n, f in again.features.items()} == {
+            n: plain(f) for n, f in original.features.items()
+        }
+        again.close()
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_records_attributes_and_features_can_be_changed_or_dropped(order, tmp_path):
+    b = Builder(order)
+    with opened(b.file()) as recording:
+        attributes = [recording.attributes[0].replace(size=96, exclude_hv=1, ids=[11, 12, 13])]
+        features = [recording.features["hostname"].replace(b"x" * 100)]
+        with Writer.like(
+            recording, tmp_path / "out", attributes=attributes, features=features
+        ) as w:
+            for record in recording.records(RecordType.COMM):
+                w.write(record.replace(comm=b"a-longer-name", sample_id={"cpu": 1}))
+            for record in recording.records(RecordType.SAMPLE):
+                w.write(record.replace(callchain=[5, 6, 7], misc=1))
+    expected = [
+        b.record("COMM", pid=7, tid=7, comm="a-longer-name", sample_id={"id": 0, "cpu": 1}),
+        b.sample(100, chain=(5, 6, 7), misc=1),
+        b.sample(110, id=12, cpu=1, chain=(5, 6, 7), misc=1),
+    ]
+    assert not broken(check_file(tmp_path / "out"))
+    with perfconform.open(tmp_path / "out") as copy:
+        assert [record.raw for record in copy.records()] == expected
+        (attribute,) = copy.attributes
+        assert (len(attribute.raw), attribute["exclude_hv"], attribute.ids[2]) == (96, 1, 13)
+        assert {n: f.value for n, f in copy.features.items()} == {"hostname": b"x" * 100}
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_mask_selects_records_with_their_payloads_and_the_index_follows(compressed):
+    b, out = Builder(), io.BytesIO()
+    records = [b.sample(1), b.auxtrace(b"a" * 8), b.sample(2), b.auxtrace(b"b" * 16), b.sample(3)]
+    stored = b.file([b.compressed(b"".join(records))], features={"compressed": ZSTD})
+    with opened(stored) as recording, Writer.like(recording, out, compressed=compressed) as writer:
+        (batch,) = recording.batches()
+        writer.write_batch(batch, np.array([1, 0, 0, 1, 1, 1], bool))
+    with opened(out.getvalue()) as copy:
+        assert [raw + payload for raw, payload in contents(copy)] == records[2:]
+        (trace,) = copy.records(RecordType.AUXTRACE)
+        assert copy.features["auxtrace"].value == [{"file_offset": trace.offset, "sz": trace.size}]
+
+
+def test_file_mode_goes_to_a_stream_that_cannot_go_back():
+    packed = io.BytesIO()
+    with (
+        opened(Builder().file()) as recording,
+        gzip.open(packed, "wb") as stream,
+        Writer.like(recording, stream) as writer,
+    ):
+        for record in recording.records():
+            writer.write(record)
+    assert check(gzip.decompress(packed.getvalue())).counts == check(Builder().file()).counts
+
+
+def test_a_path_is_never_overwritten_and_not_left_half_written(tmp_path):
+    (tmp_path / "old").write_text("old")
+    with pytest.raises(FileExistsError):
+        Writer(tmp_path / "old")
+    with pytest.raises(ValueError, match="not one record"), Writer(tmp_path / "new") as writer:
+        writer.write(b"\1" * 8)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old", "old")]
+
+
+@pytest.mark.parametrize(
+    ("type", "changes", "message"),
+    [
+        (RecordType.COMM, {"pid": 2**40}, "pid cannot hold"),
+        (RecordType.COMM, {"comm": "text"}, "comm cannot hold"),
+        (RecordType.COMM, {"comm": b"a\0b"}, "none of them NUL"),
+        (RecordType.COMM, {"name": b"x"}, "has no field name"),
+        (RecordType.COMM, {"sample_id": {"stream_id": 1}}, "has no field stream_id"),
+        (RecordType.NAMESPACES, {"link_info": []}, "0 entries, and its count says 7"),
+        (RecordType.SAMPLE, {"callchain": [0] * 9000}, "at most 65535 bytes"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_refused(type, changes, message):
+    with opened(Builder().file()) as recording, pytest.raises(ValueError, match=message):
+        next(recording.records(type)).replace(**changes)
+
+
+def test_what_a_file_cannot_hold_is_refused():
+    with opened(Builder(">", [event(size=64)]).file()) as big:
+        with pytest.raises(ValueError, match="other byte order"):
+            Writer(io.BytesIO(), big.attributes)
+        with pytest.raises(ValueError, match="config3 lies past the end"):
+            big.attributes[0].replace(config3=1)
+        with pytest.raises(ValueError, match="no room for the HOSTNAME feature"):
+            long = big.features["hostname"].replace(b"x" * 70000)
+            Writer.like(big, io.BytesIO(), features=[long], mode="pipe")
+    with pytest.raises(ValueError, match="announces 8 bytes of payload, and has 3"):
+        Writer(io.BytesIO()).write(Builder().auxtrace(bytes(8))[:-8], b"abc")

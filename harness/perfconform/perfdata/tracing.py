@@ -26,7 +26,8 @@ MAGIC = b"\x17\x08Dtracing"
 _NAME = re.compile(rb"^name: *(.*)$", re.MULTILINE)
 _ID = re.compile(rb"^ID: *(\d{1,19})$", re.MULTILINE)
 _FIELD = re.compile(
-    rb"^[ \t]*field:([^;\n]*);\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?",
+    rb"^[ \t]*field(?: special)?:([^;\n]*);"
+    rb"\s*offset:(\d{1,9});\s*size:(\d{1,9});(?:\s*signed:(\d);)?",
     re.MULTILINE,
 )
 

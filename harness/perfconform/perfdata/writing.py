@@ -65,7 +65,10 @@ def pipe_start(
         yield _in_pipe("the ids of an attribute", RecordType.HEADER_ATTR, fields, order)
     for feature in features:
         if feature.name == "tracing_data":
-            data = feature.raw + bytes(-feature.size % 8)
+            # perf refuses a payload that is longer than its fields and their padding.
+            ends = [span.end - feature.offset for span in feature.spans()]
+            data = feature.raw if feature.damage else feature.raw[: max(ends, default=0)]
+            data += bytes(-len(data) % 8)
             yield build_record(RecordType.HEADER_TRACING_DATA, {"size": len(data)}, order) + data
         elif feature.name == "build_id":
             for entry in feature.value:

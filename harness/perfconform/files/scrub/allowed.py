@@ -177,7 +177,7 @@ RECORDS: Mapping[int, Allowed] = {
 }
 
 FEATURES: Mapping[str, Allowed] = {
-    # A path starts after the feature's name, and `.` is a feature that is a single value.
+    # A path starts after the feature's name, and `.` alone is a feature's only value.
     "tracing_data": _fields(
         literal=".magic .header_page_tag .header_event_tag",
         version=".version",
@@ -221,7 +221,8 @@ FEATURES: Mapping[str, Allowed] = {
     ),
     "sample_time": _fields(time=".first_sample_time .last_sample_time"),
     "mem_topology": _fields(
-        count=".version .nodes.nr .nodes[].bitmap.size", keep=".block_size_bytes .nodes[].node_id"
+        count=".version .nodes.nr .nodes[].bitmap.size",
+        keep=".block_size_bytes .nodes[].node_id .nodes[].size .nodes[].bitmap[]",
     ),
     "clockid": _fields(keep="."),
     "dir_format": _fields(keep="."),

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import chain, product
+from itertools import product
 from string import ascii_uppercase
 
 PUBLIC_NAMES = re.compile(
-    rb"|//anon|/anon_hugepage( \(deleted\))?|/dev/zero( \(deleted\))?"
+    rb"|/|//anon|/anon_hugepage( \(deleted\))?|/dev/zero( \(deleted\))?"
     rb"|\[(heap|stack|vdso|vvar|vsyscall|vectors|sigpage|uprobes)\]"
     rb"|\[(guest\.)?kernel\.kallsyms\](_text|_stext)?"
 )
@@ -50,17 +50,25 @@ class Names:
         return self.stand_in(text)
 
     def stand_in(self, name: bytes) -> bytes:
-        """Never longer than the name. A path stays a path, and a kernel module a module."""
+        """Never longer than the name. A path stays a path, and a kernel module a module.
+
+        It fills as many words, since some readers find a record's trailer by the name's length.
+        """
         if not name or name in self._stand_ins:
             return self._stand_ins.get(name, name)
-        start = name[:1] if name[:1] in b"/[" else b""
+        start = name[:1] if name[:1] in b"/[" and len(name) > 1 else b""
         end = b"]" if start == b"[" else b".ko" if start and name.endswith(b".ko") else b""
+        least = len(name) // 8 * 8 - len(start) - len(end)
         if len(self._stand_ins) >= _MOST_REMEMBERED and len(name) >= _HASHED_LENGTH:
-            return start + self._hash(name).hex().encode()[: _HASHED_LENGTH - 4] + end
-        stand_in = b"%bname%d%b" % (start, len(self._stand_ins) + 1, end)
+            hashed = self._hash(name).hex().encode()[: _HASHED_LENGTH - 4]
+            return start + hashed.ljust(least, b"_") + end
+        stand_in = start + (b"name%d" % (len(self._stand_ins) + 1)).ljust(least, b"_") + end
         if len(stand_in) > len(name):
-            size = len(name) - len(start)
-            stand_in = start + next(self._short.setdefault((start, size), _words(size)))
+            end = end if len(name) > len(start) + len(end) + 1 else b""
+            size = len(name) - len(start) - len(end)
+            stand_in = (
+                start + next(self._short.setdefault((start, size), _words(start, size))) + end
+            )
         self._stand_ins[name] = stand_in
         return stand_in
 
@@ -76,8 +84,11 @@ class Names:
         return blake2b(name, key=self._key, digest_size=8).digest()
 
 
-def _words(size: int) -> Iterator[bytes]:
-    """All words of this size, those in capital letters first."""
+def _words(start: bytes, size: int) -> Iterator[bytes]:
+    """All that can follow `start` in a name, those in capital letters first."""
     capitals = ascii_uppercase.encode()
-    others = (word for word in product(range(1, 256), repeat=size) if set(word) - set(capitals))
-    return map(bytes, chain(product(capitals, repeat=size), others))
+    yield from map(bytes, product(capitals, repeat=size))
+    for word in map(bytes, product(range(1, 256), repeat=size)):
+        is_path = not start and size > 1 and word[:1] in b"/["
+        if word.strip(capitals) and not is_path:
+            yield word

@@ -49,6 +49,13 @@ class Stencil:
     def mark(self, start: int, end: int, mark: Mark) -> None:
         self.marks[start:end] = bytes([mark]) * len(self.marks[start:end])
 
+    def keep_broken(self, spans: list[Span], start: int, end: int) -> None:
+        """Fill what could not be decoded with ones, which make no count that fits and no NUL."""
+        if spans:
+            last = spans[-1]
+            start = last.start if last.name == "stack_user.dyn_size" else last.end
+        self.mark(start, end, Mark.ONES)
+
 
 class Scrubber:
     """What the parts of one recording share, and a note of what was kept of them."""

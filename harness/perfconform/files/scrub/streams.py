@@ -2,10 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from perfconform.files.scrub.parts import LARGEST_TYPE, Parts
+from perfconform.files.scrub.fitting import LARGEST_TYPE
+from perfconform.files.scrub.parts import Parts
 from perfconform.perfdata import FormatError, Place, Record, Recording, RecordType, gaps
 from perfconform.perfdata.compression import Allowance, Decompressor
 from perfconform.perfdata.constants import CONTAINERS, RECORD_HEADER_SIZE, ByteOrder
@@ -14,6 +17,8 @@ from perfconform.perfdata.features import BITS
 from perfconform.perfdata.framing import LONGEST_TRACING_DATA, payload_size
 from perfconform.perfdata.record import HEADER, build_record
 from perfconform.perfdata.writing import Compressor
+
+Write = Callable[[bytes | memoryview], object]
 
 _TEXT = b"(scrubbed)\n"
 _NOT_ZSTD = b"\xff" * 8
@@ -25,7 +30,7 @@ def filler(chunks: Iterable[bytes], order: ByteOrder, *, as_record: bool) -> Ite
     """As many bytes, which `check` takes for the same: text, zeros, or a broken record."""
     for number, chunk in enumerate(chunks):
         start = b""
-        if not number and (is_text(chunk[:RECORD_HEADER_SIZE]) or is_text(chunk.ljust(8))):
+        if not number and is_text(chunk[:RECORD_HEADER_SIZE]):
             size = gaps.text_end(chunk, 0)
             magic = gaps.MAGIC.search(chunk, 0, size)
             size = magic.start() if magic else size
@@ -41,7 +46,33 @@ def write_records(
 ) -> None:
     """Scrub all from `start` to `end`. Only containers change their size."""
     order = recording.header.byte_order
-    repacker = _Repacker(out, order, Allowance(recording.max_decompressed))
+    with _in_background(out) as write:
+        repacker = _Repacker(write, order, Allowance(recording.max_decompressed))
+        _write_batches(recording, parts, start, end, repacker)
+
+
+@contextmanager
+def _in_background(out: BinaryIO) -> Iterator[Write]:
+    """Writing a batch takes about as long as scrubbing the next, so another core does it."""
+    with ThreadPoolExecutor(1) as thread:
+        busy: list[Future[int]] = []
+
+        def write(data: bytes | memoryview) -> None:
+            if busy:
+                busy.pop().result()
+            if len(data) < 1 << 20:
+                out.write(data)
+            else:
+                busy.append(thread.submit(out.write, data))
+
+        yield write
+        write(b"")
+
+
+def _write_batches(
+    recording: Recording, parts: Parts, start: int, end: int | None, repacker: "_Repacker"
+) -> None:
+    order = recording.header.byte_order
     outer = _Stream(recording, parts, Place(start), repacker.add_outer)
     inner = _Stream(recording, parts, Place(start, 0), repacker.add_inner)
     for batch in recording.batches():
@@ -71,7 +102,7 @@ class _Stream:
         recording: Recording,
         parts: Parts,
         place: Place,
-        write: Callable[[bytes | memoryview], object],
+        write: Write,
     ) -> None:
         self._recording = recording
         self._parts = parts
@@ -115,10 +146,10 @@ class _Container:
 class _Repacker:
     """Gives each container as many bytes as it had. What follows one waits until it is full."""
 
-    def __init__(self, out: BinaryIO, order: ByteOrder, allowance: Allowance) -> None:
+    def __init__(self, put: Write, order: ByteOrder, allowance: Allowance) -> None:
         self.expanded = 0
         self._allowance = allowance
-        self._out = out
+        self._put = put
         self._order: ByteOrder = order
         self._waiting: deque[_Container | bytes] = deque()
         self._zstd: tuple[Decompressor, Compressor] | None = None
@@ -128,7 +159,7 @@ class _Repacker:
         if self._waiting:
             self._waiting.append(bytes(data))
         else:
-            self._out.write(data)
+            self._put(data)
 
     def add_container(self, original: Record, emptied: bytes) -> None:
         self._broken |= original.damaged
@@ -150,7 +181,7 @@ class _Repacker:
         while self._waiting:
             first = self._waiting[0]
             if isinstance(first, bytes):
-                self._out.write(first)
+                self._put(first)
             else:
                 assert self._zstd
                 part, data = data[: first.missing], data[first.missing :]
@@ -171,4 +202,4 @@ class _Repacker:
         for piece in pieces + [_NOT_ZSTD] * container.broken or [b""]:
             fields = {"data_size": len(piece), "data": piece}
             spare = b"" if container.type == RecordType.COMPRESSED else None
-            self._out.write(build_record(container.type, fields, self._order, spare=spare))
+            self._put(build_record(container.type, fields, self._order, spare=spare))

@@ -69,7 +69,8 @@ class Survey:
         moved = int(self.addresses(np.array([start], np.uint64))[0])
         # The kernel's own mapping has the address of a symbol for its offset.
         is_image = start <= pgoff < end
-        size = _LONGEST if is_image and end in self._kernel_starts else min(end - start, size)
+        stretched = end == _CONTEXTS or (is_image and end in self._kernel_starts)
+        size = _LONGEST if stretched else min(end - start, size)
         return moved, size, moved + pgoff - start if is_image else 0
 
     def _note_mappings(self, columns: Columns) -> None:
