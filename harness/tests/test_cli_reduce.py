@@ -90,6 +90,12 @@ def test_a_finding_whose_numbers_are_offsets_moves_with_the_cuts(reduce, out):
     assert len(records(out)) <= 1
 
 
+def test_a_fault_of_the_gzip_around_a_file(reduce, out):
+    cut = gzip.compress(b.file(SAMPLES))[:-20]
+    reduce(cut, "--rule", "compressed.file")
+    assert cut.startswith(out.read_bytes()) and size_of(out) < len(cut) // 2
+
+
 def test_a_fault_of_several_records(reduce, out):
     late = [*SAMPLES[:30], b.round(), *SAMPLES[30:], b.round(), b.sample(105)]
     reduce(gzip.compress(b.file(late)), "--rule", "order.rounds")

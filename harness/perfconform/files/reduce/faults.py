@@ -50,7 +50,7 @@ class Fault(ABC):
     def survives(self, path: Path, edit: Edit | None) -> bool:
         """Whether a candidate shows it, and so is the file to reduce from now on.
 
-        `edit` made it of the last such file. None means that the whole file changed its form.
+        `edit` made it of the last such file. With None, offsets cannot be followed.
         """
         report = check_file(path, max_decompressed=self._max_decompressed)
         broken = self._broken_in(report)

@@ -141,6 +141,8 @@ class Reduction:
         candidate = files
         if self._container:
             candidate, edit = forms.compressed(self._surveyed(files), self._container), None
+        elif not self.survey.header:  # A finding's offset may be one in the unpacked bytes.
+            edit = None
         if not self._fault.survives(self._written(candidate), edit):
             self._refused.add(key)
             return False
