@@ -50,8 +50,8 @@ def assert_same_verdict(original, copy):
     assert broken(after) == broken(before)
 
 
-def perf_counts(path, version="6.12"):
-    command = [perfconform_images.perf(version).executable, "report", "--stats", "-fi", path]
+def perf_counts(path):
+    command = [perfconform_images.perf("6.12").executable, "report", "--stats", "-fi", path]
     output = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout
     return re.findall(rb"SAMPLE events: +(\d+)", output)
 
@@ -71,7 +71,9 @@ def test_a_marker_in_every_place_is_nowhere_in_the_copy(order, mode, compressed)
 @pytest.mark.parametrize("mode", ["file", "pipe"])
 def test_perf_counts_the_sample_among_the_markers(mode, tmp_path):
     (tmp_path / "copy").write_bytes(scrubbed(marked(mode=mode)))
-    assert perf_counts(tmp_path / "copy", "7.x")[0] == b"1"
+    command = [perfconform_images.perf("7.x").executable, "report", "-Dfi", tmp_path / "copy"]
+    dump = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout
+    assert dump.count(b"PERF_RECORD_SAMPLE(") == 1
 
 
 @pytest.mark.slow
@@ -126,6 +128,11 @@ def test_damage_stays_and_what_it_hides_does_not(damage):
     # A record that is misread has text for its CPU number, and that cannot stay.
     assert broken(check(copy)) == broken(check(original)) - {"cpu.exists"}
     assert check(copy).counts.get(9) == check(original).counts.get(9)
+
+
+def test_text_that_has_overwritten_numbers_is_not_kept():
+    records = [patched(B.namespaces(), 27, MARK * 3), B.sample()]
+    assert_private(scrubbed(B.file(records, features={"nrcpus": MARK})))
 
 
 @pytest.mark.slow

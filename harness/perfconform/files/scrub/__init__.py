@@ -60,7 +60,7 @@ def scrub(file: File, out: BinaryIO, *, max_decompressed: int | None = None) -> 
         order = store.header.byte_order
         walk = store.walk(on_damage, recording.max_decompressed)
         survey = Survey(store.batches(walk))
-        scrubber = Scrubber(survey, order, damaged)
+        scrubber = Scrubber(survey, order)
         parts = Parts(scrubber, walk.features)
         if store.sections:
             write_file(recording, store.sections, parts, out)

@@ -22,6 +22,7 @@ from perfconform.perfdata.walk import Batch
 
 _DEFERRED = 2**64 - 640
 """In a call chain, a cookie follows this, by which the rest is found."""
+_SHORTEST_TEXT = 8
 _BARE_STRINGS = "tracing_data", "build_id"
 """The features whose strings have no length before them."""
 
@@ -96,11 +97,7 @@ class Parts:
     ) -> Bytes:
         """`step` is 8 if only whole, aligned words have a mark other than ZERO and KEEP."""
         result = np.frombuffer(data, np.uint8) & marks
-        if self._scrubber.damaged:
-            candidates = marks == Mark.KEEP.value
-            if columns:
-                values_in(candidates.data, "u8")[columns.starts] = 0
-            self._scrubber.blank_text(result, candidates)
+        _overwrite_text(result, columns.starts if columns else None)
         marks = np.ascontiguousarray(marks[::step])
         before, after = values_in(data, self._word, step), values_in(result.data, self._word, step)
         for mark in Mark.ADDRESS, Mark.IP, Mark.TIME, Mark.ID:
@@ -129,3 +126,16 @@ class Parts:
             cookies = np.flatnonzero((words[:-1] == _DEFERRED) & (np.diff(at) == 8)) + 1
             result[cookies] = words[cookies]
         return result
+
+
+def _overwrite_text(kept: Bytes, headers: Indexes | None) -> None:
+    """No real numbers spell a run of characters, so damage must have put it among them."""
+    runs = kept - np.uint8(ord(" ")) <= ord("~") - ord(" ")
+    if headers is not None:
+        values_in(runs.data, "u8")[headers] = 0
+    for distance in 1, 2, 4:
+        runs = runs[:-distance] & runs[distance:]
+    if runs.any():
+        starts = np.flatnonzero(runs)
+        for distance in range(_SHORTEST_TEXT):
+            kept[starts + distance] = 0xFF

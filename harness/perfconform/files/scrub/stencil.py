@@ -24,7 +24,6 @@ Replacer = Callable[[bytes | memoryview, int, int], bytes]
 
 _INDEX = re.compile(r"\[\d+\]")
 _LARGEST_COUNT = 1 << 24
-_SHORTEST_TEXT = 8
 
 
 class Mark(IntEnum):
@@ -60,12 +59,10 @@ class Stencil:
 class Scrubber:
     """What the parts of one recording share, and a note of what was kept of them."""
 
-    def __init__(self, survey: Survey, order: ByteOrder, damaged: bool) -> None:
+    def __init__(self, survey: Survey, order: ByteOrder) -> None:
         self.survey = survey
         self.order: ByteOrder = order
         self.names = names.Names()
-        self.damaged = damaged
-        """Whether the sections or the chain of records are broken, so that a field may be text."""
         self.kept: dict[str, dict[str, None]] = {}
         """The fields of each record type and feature that were copied."""
         self._mapping = struct.Struct(STRUCT_PREFIX[order] + "4xH2xI4xQQQ")
@@ -117,19 +114,6 @@ class Scrubber:
                 name = _INDEX.sub("", span.name).strip(".")
                 self.kept.setdefault(group, {})[name] = None
         return stencil
-
-    def blank_text(self, data: Bytes, candidates: NDArray[np.bool_] | None = None) -> None:
-        """In a damaged file, overwrite each run of characters among numbers that were kept."""
-        if not self.damaged or len(data) < _SHORTEST_TEXT:
-            return
-        starts = (data >= ord(" ")) & (data <= ord("~"))
-        if candidates is not None:
-            starts &= candidates
-        for distance in 1, 2, 4:
-            starts = starts[:-distance] & starts[distance:]
-        found = np.flatnonzero(starts)
-        for distance in range(_SHORTEST_TEXT):
-            data[found + distance] = 0xFF
 
     def _keep(self, stencil: Stencil, start: int, end: int, treatment: Treatment) -> None:
         if treatment is Treatment.MAPPING:
