@@ -93,7 +93,7 @@ def perf_samples(path):
     command = [perfconform_images.perf("7.x").executable, "script", "-fi", path]
     command += ["-F", "comm,tid,time,event"]
     text = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout
-    return sorted(re.findall(rb".*\d+\.\d{6}: +\S+", text))
+    return sorted(re.findall(rb"\S.*\d+\.\d{6}: +\S+", text))
 
 
 @pytest.mark.parametrize("compressed", [False, True])
