@@ -23,6 +23,7 @@ class Perf:
     sample_bits: int
     read_bits: int
     branch_bits: int
+    last_coresight_version: int = 0
     zstd: bool = False
     directories: bool = False
     aux_in_pipe: bool = False
@@ -31,6 +32,12 @@ class Perf:
     swaps_pipe_features: bool = False
     needs_print_fmt: bool = True
     """Its libtraceevent crashes on a tracepoint whose format has no `print fmt`."""
+    needs_aux_index: bool = False
+    """It crashes on a CoreSight trace if it could not read the AUXTRACE feature."""
+    needs_trace_ids: bool = False
+    """Without AUX_OUTPUT_HW_ID it cannot tell whose an unformatted CoreSight trace is."""
+    loses_kernel_map: bool = False
+    """It crashes on a kernel sample if it must guess the kernel's place, and there are modules."""
     skips_unknown: bool = False
     """It passes over a recorder's record, and a feature in a pipe, that it does not know."""
     validates: bool = False
@@ -69,6 +76,7 @@ _6_1 = replace(
     sample_bits=_up_to(SampleType.WEIGHT_STRUCT),
     read_bits=_up_to(ReadFormat.LOST),
     branch_bits=BRANCH_COUNTERS - 1,
+    last_coresight_version=1,
     zstd=True,
     directories=True,
 )
@@ -80,6 +88,10 @@ _6_12 = replace(
     aux_in_pipe=True,
     swaps_pipe_ids=True,
     needs_print_fmt=False,
+    last_coresight_version=2,
+    needs_aux_index=True,
+    needs_trace_ids=True,
+    loses_kernel_map=True,
 )
 _7_3 = replace(
     _6_12,
@@ -90,6 +102,8 @@ _7_3 = replace(
     last_feature=34,
     last_aux_type=7,
     swaps_pipe_features=True,
+    needs_trace_ids=False,
+    loses_kernel_map=False,
     skips_unknown=True,
     validates=True,
 )

@@ -42,9 +42,16 @@ def objection(feature: Feature, features: Mapping[str, Feature], perf: Perf) -> 
         return "has more CPUs online than available"
     if feature.name in NEED_NRCPUS and "nrcpus" not in features:
         return "comes without NRCPUS"
+    if feature.name == "cpu_topology" and (cpus := _available(features["nrcpus"])):
+        lists = (value.get(name, ()) for name in ("cores", "threads", "dies"))
+        return "has more groups of CPUs than CPUs" if max(map(len, lists)) > cpus else None
     if feature.name == "compressed" and (value["mmap_len"] % _PAGE or not value["mmap_len"]):
         return "gives a buffer size that is not a number of pages"
     return None
+
+
+def _available(nrcpus: Feature) -> int:
+    return nrcpus.value["nr_cpus_available"] if nrcpus.size and not nrcpus.damage else 0
 
 
 def feature_obstacles(scan: Scan, traits: Traits, perf: Perf) -> Iterator[tuple[str, str]]:

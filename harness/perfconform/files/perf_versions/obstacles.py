@@ -10,7 +10,12 @@ from typing import NamedTuple
 from perfconform.files.check import FileReport
 from perfconform.files.perf_versions.catalog import Perf
 from perfconform.files.perf_versions.features import feature_obstacles, features_seen
-from perfconform.files.perf_versions.traits import MAY_BE_UNALIGNED, Traits, unknown_fields
+from perfconform.files.perf_versions.traits import (
+    CORESIGHT,
+    MAY_BE_UNALIGNED,
+    Traits,
+    unknown_fields,
+)
 from perfconform.files.scan import Scan
 from perfconform.perfdata import Feature, ReadFormat, RecordType, SampleType
 from perfconform.perfdata.constants import CONTAINERS, TYPE_TRACEPOINT, USER_TYPE_START, type_name
@@ -161,6 +166,15 @@ def _records(scan: Scan, traits: Traits, perf: Perf) -> Reasons:
         yield "alignment", reason
     if RecordType.ID_INDEX in scan.counts and scan.whole and not scan.walk.events.index_of_id:
         yield "id-index", "it stops at ID_INDEX, since no attribute lists an id"
+    if perf.loses_kernel_map and traits.kernel.unplaced:
+        reason = "it crashes on kernel samples where modules have addresses, and the kernel has "
+        yield "kernel-map", reason + "neither an address nor a build id"
+    index = scan.features.get("auxtrace")
+    if perf.needs_aux_index and index and index.dialect and CORESIGHT in traits.aux_types:
+        yield (
+            "aux-trace",
+            f"it crashes on a CoreSight trace with {index.dialect}'s AUXTRACE feature",
+        )
     if problem := aux_trace_objection(traits, perf):
         yield "aux-trace", f"it {problem}"
     elif RecordType.AUXTRACE in scan.counts and not scan.store.sections and not perf.aux_in_pipe:
@@ -172,6 +186,16 @@ def aux_trace_objection(traits: Traits, perf: Perf) -> str | None:
     traced = traits.scan and RecordType.AUXTRACE in traits.scan.counts
     if any(not 0 < type <= perf.last_aux_type for type in traits.aux_types):
         return "does not know the kind of hardware trace that AUXTRACE_INFO names"
+    if traits.coresight_version > perf.last_coresight_version:
+        return f"does not know version {traits.coresight_version} of CoreSight's AUXTRACE_INFO"
+    mapped = traits.scan and RecordType.AUX_OUTPUT_HW_ID in traits.scan.counts
+    if (
+        perf.needs_trace_ids
+        and traits.unformatted_trace
+        and traits.coresight_cpus > 1
+        and not mapped
+    ):
+        return "stops at an unformatted CoreSight trace of several CPUs without their trace ids"
     if traced and not traits.aux_types:
         return "stops at a hardware trace that no AUXTRACE_INFO describes"
     return None
@@ -188,9 +212,10 @@ def _tracepoints(scan: Scan, features: Mapping[str, Feature], perf: Perf) -> Rea
         if id not in formats:
             yield "tracepoint", f"it finds no format for tracepoint {id} in TRACING_DATA"
             return
-        if perf.needs_print_fmt and b"print fmt:" not in formats[id].text:
-            yield "tracepoint", f"it crashes on tracepoint {id}, whose format has no `print fmt`"
-            return
+    unprintable = [id for id, format in formats.items() if b"print fmt:" not in format.text]
+    if perf.needs_print_fmt and unprintable:
+        reason = f"it can crash on the format of tracepoint {unprintable[0]}, which has no "
+        yield "tracepoint", reason + "`print fmt`"
 
 
 def _names(types: list[int]) -> str:

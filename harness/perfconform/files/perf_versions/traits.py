@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from perfconform.files.perf_versions.catalog import PERFS, Perf
+from perfconform.files.perf_versions.kernel_map import KernelMap
 from perfconform.files.scan import Scan
 from perfconform.perfdata import ReadFormat, RecordType, SampleType
 from perfconform.perfdata.columns import Columns
@@ -15,7 +16,10 @@ from perfconform.perfdata.sample import Shape, shape_of
 MAY_BE_UNALIGNED = *CONTAINERS, RecordType.HEADER_FEATURE, RecordType.HEADER_TRACING_DATA
 """perf wrote these without padding itself, so it takes them at any size."""
 
+CORESIGHT = 3
+
 _NOTED = RecordType.HEADER_FEATURE, RecordType.AUXTRACE_INFO
+_AUX_FLAGS_AT, _UNFORMATTED = 24, 0x100
 
 
 class Traits:
@@ -29,12 +33,16 @@ class Traits:
         self.pipe_features: set[tuple[int, bool]] = set()
         """The number of each HEADER_FEATURE record, and whether it holds anything."""
         self.aux_types: set[int] = set()
+        self.coresight_version = self.coresight_cpus = 0
+        self.unformatted_trace = False
         self.last_record_at = 0
+        self.kernel = KernelMap()
         self.misparsed_by: set[Perf] = set()
         """The perfs that lose their place in a sample, over a field that they do not know."""
 
     def watch(self, scan: Scan) -> None:
         self.scan = scan
+        self.kernel.watch(scan)
         if scan.ended:
             return
         columns = scan.columns
@@ -46,8 +54,13 @@ class Traits:
                 continue
             if record.type == RecordType.AUXTRACE_INFO:
                 self.aux_types.add(min(record["type"], 256))
+                if record["type"] == CORESIGHT and len(header := record["priv"]) > 1:
+                    self.coresight_version, self.coresight_cpus = header[0], header[1] & 0xFFFFFFFF
             else:
                 self.pipe_features.add((min(record["feat_id"], 256), bool(record["data"])))
+        if self.coresight_cpus:
+            flags = columns.words(columns.starts[columns.rows(RecordType.AUX)] + _AUX_FLAGS_AT)
+            self.unformatted_trace |= bool((flags & _UNFORMATTED).any())
         self._try_samples(columns)
 
     def _try_samples(self, columns: Columns) -> None:

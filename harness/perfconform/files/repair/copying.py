@@ -50,6 +50,8 @@ class Copier:
             elif len(rows):
                 self._drop(columns, keep, rows, f"damaged ({rule.id})")
         if fitting := self.fitting:
+            for rows, reason in fitting.harmful(columns):
+                self._drop(columns, keep, rows, reason)
             for row in np.flatnonzero(keep & fitting.misfits(columns, self.written)).tolist():
                 record = columns.batch[row]
                 try:
@@ -83,7 +85,7 @@ class Copier:
         for row in [*sorted(rebuilt), len(keep)]:
             if first < row:
                 self.writer.write_batch(_part(columns, first, row), keep[first:row])
-            if row in rebuilt:
+            if row in rebuilt and keep[row]:
                 self.writer.write(rebuilt[row])
             first = row + 1
 

@@ -1,5 +1,7 @@
 """Rewriting attributes, features and records into what a given perf knows."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from perfconform.files.perf_versions.catalog import Target
@@ -15,6 +17,7 @@ from perfconform.files.repair.changes import Changes
 from perfconform.files.repair.sections import drop_feature
 from perfconform.perfdata import Attribute, Feature, ReadFormat, Record, RecordType, SampleType
 from perfconform.perfdata.attribute import KNOWN_SIZE, LAYOUT
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns, Mask
 from perfconform.perfdata.constants import USER_TYPE_START
 from perfconform.perfdata.features import dialects
@@ -34,9 +37,12 @@ _LOST_WITH: dict[int, str] = {
 class Fitting:
     """For a perf between two of the catalog, the result suits both."""
 
-    def __init__(self, target: Target, changes: Changes) -> None:
+    def __init__(self, target: Target, traits: Traits, changes: Changes) -> None:
         self._oldest, self._newest = target.nearest[0], target.nearest[-1]
+        self._traits = traits
         self._changes = changes
+        crashing = (perf for perf in target.nearest if perf.loses_kernel_map)
+        self._crashed_by_modules = next(crashing, None) if traits.kernel.unplaced else None
 
     def attribute(self, attribute: Attribute, index: int) -> Attribute:
         perf, old = self._oldest, attribute.fields
@@ -84,15 +90,21 @@ class Fitting:
         if not any(a["sample_type"] & SampleType.BRANCH_STACK for a in attributes):
             drop_feature(features, "branch_stack", "no event has branches", self._changes)
 
-    def why_dropped(self, type: int, traits: Traits) -> str | None:
+    def why_dropped(self, type: int) -> str | None:
         """Why no record of this type can be carried over, if none can."""
         if stops_at(type, self._oldest):
             return f"unknown to {self._oldest}" + _LOST_WITH.get(type, "")
         if type in (RecordType.AUXTRACE, RecordType.AUXTRACE_INFO):
             for perf in self._oldest, self._newest:
-                if problem := aux_trace_objection(traits, perf):
+                if problem := aux_trace_objection(self._traits, perf):
                     return f"{perf} {problem}"
         return None
+
+    def harmful(self, columns: Columns) -> Iterator[tuple[Indexes, str]]:
+        """Single records that cannot be carried over, and why."""
+        if perf := self._crashed_by_modules:
+            reason = f"maps of modules, which crash {perf} while the kernel itself has no address"
+            yield self._traits.kernel.covered(columns), reason
 
     def misfits(self, columns: Columns, new: Walk) -> Mask:
         """The records that must be built anew."""

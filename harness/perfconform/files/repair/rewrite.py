@@ -35,7 +35,7 @@ class Rewrite:
     ) -> None:
         self._store, self._before, self._changes = store, before, changes
         self._limit = max_decompressed
-        self._fitting = Fitting(target, changes) if target else None
+        self._fitting = Fitting(target, before.traits, changes) if target else None
         # Much of what perf gets wrong, it gets wrong only in a pipe.
         self._mode: Literal["file", "pipe"] = "file" if target else store.header.mode
 
@@ -109,7 +109,7 @@ class Rewrite:
             unwanted[RecordType.ID_INDEX] = "no attribute lists an id"
         if fitting := self._fitting:
             for type in {*self._before.report.counts, *RecordType} - {0, *CONTAINERS}:
-                if why := fitting.why_dropped(type, self._before.traits):
+                if why := fitting.why_dropped(type):
                     unwanted[type] = why
         return unwanted
 

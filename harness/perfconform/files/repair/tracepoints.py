@@ -19,6 +19,10 @@ from perfconform.perfdata.walk import Batch
 _EVENT_NAME = re.compile(rb"(\w+):(\w+)")
 _NO_FIELDS = b"format:\n\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
 """The raw data of every tracepoint starts with its id."""
+_PAGE_HEADER = b"".join(
+    b"\tfield: %b;\toffset:%d;\tsize:%d;\tsigned:0;\n" % field
+    for field in ((b"u64 timestamp", 0, 8), (b"long commit", 8, 8), (b"char data", 16, 4080))
+)
 _PRINTS_NOTHING = b'\nprint fmt: ""\n'
 
 
@@ -66,7 +70,7 @@ def mend_tracing_data(
         if format.id in names:
             formats.append(_parsable(format, names[format.id][1], changes))
         elif format.name and format.id is not None:
-            formats.append(format)
+            formats.append(_parsable(format, format.name, changes))
         else:
             changes.count("dropped", 1, "tracepoint format", "without a name or an ID")
     for id in sorted(names.keys() - {format.id for format in formats}):
@@ -85,7 +89,9 @@ def _parsable(format: EventFormat, name: bytes, changes: Changes) -> EventFormat
         text = b"name: %b\n" % name + text[text.find(b"\nID:") + 1 :]
         changes.note("rebuilt", what, f"it had no name, and is now {printable(name)}")
     if b"print fmt:" not in text:
-        text = text.rstrip(b"\n\0") + b"\n" + _PRINTS_NOTHING
+        # An empty line ends the common fields, and another the tracepoint's own.
+        text = text.rstrip(b"\n\0")
+        text += (b"\n" if b"\n\n" in text else b"\n\n") + _PRINTS_NOTHING
         changes.note("rebuilt", what, "it had no `print fmt`, and now has an empty one")
     return replace(format, text=text)
 
@@ -108,8 +114,8 @@ def _names(
 
 
 def _without_formats(order: ByteOrder) -> Values:
-    """The two sizes are those of ftrace's ring buffer, which a perf.data file never holds."""
-    files = dict.fromkeys(("header_page", "header_event", "kallsyms", "printk"), b"")
+    """perf insists on a description of ftrace's pages, though a perf.data file holds none."""
+    files = {"header_page": _PAGE_HEADER, "header_event": b"\n", "kallsyms": b"", "printk": b""}
     sizes = {"long_size": 8, "page_size": 4096}
     start = {"version": b"0.5", "big_endian": int(order == "big")}
     return {**start, **sizes, **files, "formats": [], "saved_cmdlines": None}
