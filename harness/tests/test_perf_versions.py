@@ -28,7 +28,7 @@ BIG = Builder(">", [event(size=112)], {})
 RECORDS = [OLD.comm(), OLD.sample(100), OLD.sample(110), OLD.round()]
 COMPRESSED = [OLD.compressed(b"".join(RECORDS), name="COMPRESSED")]
 TWO_BIG = BIG.with_events(event(size=112), event(size=112, ids=[13]))
-TRACEPOINT = OLD.with_events(event(size=112, type=2, config=300, name="sched:tick"))
+TRACEPOINT = OLD.with_events(event(USUAL + " RAW", size=112, type=2, config=300, name="sched:tick"))
 
 
 def kernel_map(name, addr, len):
@@ -51,7 +51,7 @@ BUILT = {
     ),
     "unaligned": (OLD.file([OLD.frame(68, bytes(4)), *RECORDS]), "alignment", "5.10 6.1 6.12"),
     "no records": (OLD.file([]), "no-records", ""),
-    "no format": (TRACEPOINT.file(RECORDS), "tracepoint", ""),
+    "no format": (TRACEPOINT.file([TRACEPOINT.sample(raw="2c010000")]), "tracepoint", ""),
     "trace without info": (OLD.file([OLD.auxtrace(bytes(16)), *RECORDS]), "aux-trace", ""),
     "big-endian without host": (BIG.file([BIG.sample()]), "feature", "5.10 6.1 6.12"),
     "big-endian ids in a pipe": (TWO_BIG.pipe([TWO_BIG.sample(id=13)]), "pipe", "6.12 7.3"),

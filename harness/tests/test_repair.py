@@ -70,13 +70,13 @@ def test_each_damaged_fixture_gives_its_whole_samples_or_nothing(path, tmp_path,
 
 def small_file(kind):
     """A file, and where each of its samples is whole."""
-    builder = Builder(features={"hostname": "host", "compressed": ZSTD})
-    stored = SAMPLES[:3]
+    builder = Builder(events=[event(size=64)], features={"compressed": ZSTD})
+    stored = SAMPLES[:2]
     if kind == "compressed":
         stored = [B.compressed(b"".join(stored))]
-    data = builder.file([B.comm(), *stored], mode="pipe" if kind == "pipe" else "file")
+    data = builder.file(stored, mode="pipe" if kind == "pipe" else "file")
     ends = [data.index(part) + len(part) for part in stored]
-    return data, ends * (3 // len(ends))
+    return data, ends * (2 // len(ends))
 
 
 @pytest.mark.parametrize("kind", ["file", "pipe", "compressed"])
