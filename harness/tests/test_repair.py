@@ -129,6 +129,13 @@ def test_damaged_samples_among_sound_ones_are_dropped_alone():
     assert changes == ["dropped 12 SAMPLE records: damaged (sample.layout)"]
 
 
+def test_a_feature_that_contradicts_the_attributes_is_dropped_alone():
+    other = B.with_events(event(config=5)).feature("event_desc")
+    result, changes = repaired(B.file(features={"event_desc": other}))
+    assert features(result) == features(B.file())
+    assert [change.partition(":")[0] for change in changes] == ["dropped the EVENT_DESC feature"]
+
+
 def test_late_records_are_kept_and_the_rounds_dropped():
     samples = [B.sample(500), B.sample(600), B.sample(100)]
     result, _ = repaired(B.file([samples[0], B.round(), samples[1], *[B.round()] * 2, samples[2]]))

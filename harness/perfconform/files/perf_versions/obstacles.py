@@ -85,6 +85,8 @@ def _overlooks(rule: str, finding: Finding, traits: Traits, perf: Perf) -> bool:
             return len(scan.attributes) == 1 and RecordType.ID_INDEX not in scan.counts
         in_features = at >= data.end or "the feature table" in finding.message
         return in_features and not perf.validates
+    if rule in ("feature.version", "feature.cpu-domains"):
+        return bool(sections) and not perf.validates
     if rule == "id.resolves":
         return len(scan.attributes) == 1
     if rule == "file.stray-text" and not sections:

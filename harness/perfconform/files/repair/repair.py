@@ -13,6 +13,7 @@ from perfconform.files.perf_versions.answer import Examination
 from perfconform.files.perf_versions.catalog import Target
 from perfconform.files.repair.changes import Change, Changes
 from perfconform.files.repair.rewrite import SECTION_RECORDS, Rewrite
+from perfconform.files.repair.sections import faulty_features
 from perfconform.files.repair.sieve import ORDER
 from perfconform.perfdata import DecompressionLimitError, FormatError, Place
 from perfconform.perfdata.damage import CUT_SHORT
@@ -40,7 +41,11 @@ def repair_file(
             raise DecompressionLimitError(before.report.incomplete)
         if not before.report.summary:
             raise _nothing(before.faults)
-        for keep_rounds in True, False:
+        keep_rounds, faulty = True, faulty_features(before)
+        for mendable in "build_id", "tracing_data":
+            faulty.pop(mendable, None)
+        # What is wrong may show only once the rest is mended. Each try leaves out more.
+        while True:
             changes = Changes()
             out.seek(0)
             out.truncate()
@@ -59,10 +64,14 @@ def repair_file(
                         Examination(_rewound(out), max_decompressed) if store.compression else None
                     )
                     return Repaired(list(changes), unpacked or before)
-                Rewrite(store, before, target, max_decompressed, changes).write(out, keep_rounds)
+                Rewrite(store, before, target, max_decompressed, changes).write(
+                    out, keep_rounds, faulty
+                )
             after = Examination(_rewound(out))
-            if ORDER not in after.faults:
+            late, more = ORDER in after.faults, faulty_features(after)
+            if not (late and keep_rounds) and more.keys() <= faulty.keys():
                 break
+            keep_rounds, faulty = keep_rounds and not late, more | faulty
     if before.faults and after.report.counts.keys() <= set(SECTION_RECORDS):
         raise _nothing(before.faults)
     if after.faults:
@@ -76,7 +85,9 @@ def repair_file(
 
 
 def _nothing(faults: dict[str, Finding]) -> CannotRepair:
-    causes = (f": {finding.message} ({rule})" for rule, finding in faults.items())
+    """A broken feature may come first in the file, and is never the cause."""
+    in_order = sorted(faults.items(), key=lambda fault: fault[0].startswith("feature."))
+    causes = (f": {finding.message} ({rule})" for rule, finding in in_order)
     return CannotRepair("nothing can be saved" + next(causes, ""))
 
 

@@ -1,5 +1,6 @@
 """Writing a recording afresh from its sound parts."""
 
+from collections.abc import Mapping
 from typing import BinaryIO, Literal
 
 from perfconform.files.perf_versions.answer import Examination
@@ -39,7 +40,8 @@ class Rewrite:
         # Much of what perf gets wrong, it gets wrong only in a pipe.
         self._mode: Literal["file", "pipe"] = "file" if target else store.header.mode
 
-    def write(self, out: BinaryIO, keep_rounds: bool) -> None:
+    def write(self, out: BinaryIO, keep_rounds: bool, faulty: Mapping[str, str]) -> None:
+        """`faulty` has the features to leave out, each with its reason."""
         store, changes, order = self._store, self._changes, self._store.header.byte_order
         self._note_framing()
         sections.mend_attributes(store, changes)
@@ -48,7 +50,7 @@ class Rewrite:
             private.take(batch)
         found = survey.walk
         attributes = sections.without_shared_ids(found.events.attributes, changes)
-        features = sections.sound_features(store, found.features, self._before.report, changes)
+        features = sections.sound_features(store, found.features, faulty, changes)
         if self._mode == "file" or "tracing_data" in features:
             mend_tracing_data(features, attributes, private.data, order, changes)
         judged = Walk(order, EventTable(attributes), dict(features), _ignore, None)

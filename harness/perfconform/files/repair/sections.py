@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from perfconform.files.check import FileReport
+from perfconform.files.perf_versions.answer import Examination
 from perfconform.files.perf_versions.features import NEED_NRCPUS
 from perfconform.files.repair.changes import Changes
 from perfconform.perfdata import Attribute, Feature
@@ -12,6 +12,7 @@ from perfconform.perfdata.constants import ByteOrder
 from perfconform.perfdata.features import BITS, build_feature, name_of
 from perfconform.perfdata.header import SECTION
 from perfconform.perfdata.store import Store
+from perfconform.results.rule import Level
 
 
 def mend_attributes(store: Store, changes: Changes) -> None:
@@ -47,7 +48,7 @@ def without_shared_ids(attributes: list[Attribute], changes: Changes) -> list[At
 
 
 def sound_features(
-    store: Store, found: Mapping[str, Feature], report: FileReport, changes: Changes
+    store: Store, found: Mapping[str, Feature], faulty: Mapping[str, str], changes: Changes
 ) -> dict[str, Feature]:
     features = dict(found)
     if lost := [name_of(bit) for bit in store.header.feature_bits if name_of(bit) not in found]:
@@ -61,17 +62,27 @@ def sound_features(
     for name, feature in list(features.items()):
         if damage := feature.damage:
             drop_feature(features, name, damage.message.partition(": ")[2], changes)
-    for rule, finding in report.findings:
-        at = finding.offset or 0
-        if rule.id == "section.overlap" and at >= store.header.data.end:
-            index = (at - store.header.data.end) // SECTION.least
-            for bit in store.header.feature_bits[index : index + 1]:
-                drop_feature(features, name_of(bit), "it overlaps another section", changes)
-        elif rule.id in ("feature.event-desc", "feature.references"):
-            for name in "event_desc", "group_desc", "auxtrace":
-                if name in features and 0 <= at - features[name].offset < features[name].size:
-                    drop_feature(features, name, finding.message, changes)
+    for name, reason in faulty.items():
+        drop_feature(features, name, reason, changes)
     return features
+
+
+def faulty_features(examination: Examination) -> dict[str, str]:
+    """Each feature that a required finding lies in, and what that finding says."""
+    if not (scan := examination.traits.scan):
+        return {}
+    header, faulty = scan.store.header, {}
+    for rule, finding in examination.report.findings:
+        at = finding.offset or 0
+        if rule.id == "section.overlap" and at >= header.data.end:
+            index = (at - header.data.end) // SECTION.least
+            for bit in header.feature_bits[index : index + 1]:
+                faulty[name_of(bit)] = "it overlaps another section"
+        elif rule.id.startswith("feature.") and rule.level == Level.REQUIRED:
+            for name, feature in scan.features.items():
+                if 0 <= at - feature.offset <= feature.size - (not feature.damage):
+                    faulty[name] = finding.message
+    return faulty
 
 
 def drop_feature(features: dict[str, Feature], name: str, reason: str, changes: Changes) -> None:
