@@ -108,7 +108,9 @@ def test_standard_input(data):
 
 def test_the_decompression_limit_and_its_flag(run, monkeypatch):
     monkeypatch.setattr(compression, "FREE_BYTES", 1 << 20)
-    bomb = b.file([b.compressed(b.sample() * 100_000)], features={"compressed": ZSTD})
+    bomb = b.file(
+        [b.compressed(b.sample() * 100_000)], features={"compressed": ZSTD | {"mmap_len": 8 << 20}}
+    )
     status, _, err = run("check", "f", f=bomb)
     assert status == 3 and "--max-decompressed" in err
     status, out, _ = run("check", "--max-decompressed", "1G", "f")

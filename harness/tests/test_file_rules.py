@@ -186,7 +186,6 @@ WRONG = [
     ("feature.not-empty", lambda b: b.file(features={"cpudesc": b""})),
     ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
-    ("feature.plausible", lambda b: b.file(features={"compressed": ZSTD | {"mmap_len": 9999}})),
     ("feature.references", lambda b: b.file(features=GROUP)),
     ("feature.references", lambda b: b.file(features={18: b.pack("3Q", 1, data_offset(b), 48)})),
     ("feature.tracepoint-format", lambda b: b.file(features=formats(TICK.replace("name", "x")))),

@@ -60,10 +60,11 @@ def ends_in_the_zeros(last: bytes, earlier: Iterable[bytes]) -> bool:
     """Whether the zeros that follow a record began inside it.
 
     Most records end with a few zeros of their own, the high bytes of a number. So it is taken
-    for whole if it ends with no more of them than the nearest record of its type does, or, without
-    one, with less than a word of them.
+    for whole if it ends with no more of them than the nearest record of its type and `misc` does,
+    or, without one, with less than a word of them.
     """
-    usual = next((_trailing_zeros(raw) for raw in earlier if raw[:4] == last[:4]), 7)
+    alike = (raw for raw in earlier if raw[:_SIZE_AT] == last[:_SIZE_AT])
+    usual = next(map(_trailing_zeros, alike), 7)
     return _trailing_zeros(last) > usual
 
 

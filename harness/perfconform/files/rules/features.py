@@ -111,12 +111,8 @@ def feature_cpu_domains(scan: Scan) -> Iterator[Check]:
 
 @rule("feature.plausible", Level.RECOMMENDED, source=SOURCE)
 def feature_plausible(scan: Scan) -> Iterator[Check]:
-    """NRCPUS has at least one CPU online and no more than are available, SAMPLE_TIME does not end
-    before it starts, and the mmap_len of COMPRESSED is whole pages of 4096 bytes."""
-    if compressed := scan.value_of("compressed"):
-        size = compressed["mmap_len"]
-        values = f"has an mmap_len of {size}, which perf 7 refuses", "a multiple of 4096", size
-        yield _in(scan.features["compressed"], *values) if size % 4096 or not size else None
+    """NRCPUS has at least one CPU online and no more than are available, and SAMPLE_TIME does not
+    end before it starts."""
     if cpus := scan.value_of("nrcpus"):
         available, online = cpus.values()
         problem = f"has {online} of {available} CPUs online"
