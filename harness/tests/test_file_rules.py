@@ -392,6 +392,12 @@ def test_order_is_followed_from_one_batch_to_the_next(b):
     assert (finding.actual, finding.repeats) == ("499", 0)
 
 
+def test_a_record_that_the_limit_stops_is_not_held_against_the_buffer(b):
+    data = b.file([b.compressed(b.frame(99, bytes(4088)) * 20_000)], features={"compressed": ZSTD})
+    report = check(data, max_decompressed=20 << 20)
+    assert report.incomplete and not broken(report)
+
+
 def test_a_killed_recorders_records_are_counted(b):
     whole = b.file([b.sample()] * 5)
     report = check(patched(whole, 48, bytes(8))[: data_offset(b) + 5 * len(b.sample()) - 8])

@@ -179,7 +179,8 @@ def compressed_buffer(scan: Scan) -> Iterator[Check]:
     """No compressed record expands to more than the mmap_len of the COMPRESSED feature, which is
     the size of the buffer that perf gives it."""
     feature = scan.features.get("compressed")
-    if not feature or feature.damage or not scan.walk.fullest:
+    # How far a record expands is not known if the decompression limit stopped it.
+    if not feature or feature.damage or not scan.walk.fullest or not scan.whole:
         return
     size, record = scan.walk.fullest
     room = feature.value["mmap_len"] if feature.value else 0
