@@ -40,7 +40,9 @@ class Output:
         self._force: bool = args.force
         self._path = Path(os.path.realpath(self.name))
         found = _status(self.name, sys.stdout)
-        self._is_stdout = self.name == "-" or _same(found, _status("-", sys.stdout))
+        self._is_stdout = self.name == "-" or (
+            self.name != os.devnull and _same(found, _status("-", sys.stdout))
+        )
         self._is_device = found is not None and not stat.S_ISREG(found.st_mode)
         if self._is_stdout and (sys.stdout is None or sys.stdout.isatty()):
             raise UsageError("standard output is a terminal: redirect it, or name a file with -o")

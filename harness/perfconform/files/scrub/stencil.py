@@ -112,7 +112,8 @@ class Scrubber:
             elif sound and treatment not in (None, Treatment.DROP):
                 self._keep(stencil, start, end, treatment)
                 name = _INDEX.sub("", span.name).strip(".")
-                self.kept.setdefault(group, {})[name] = None
+                also = ["len", "pgoff"] * (treatment is Treatment.MAPPING)
+                self.kept.setdefault(group, {}).update(dict.fromkeys([name, *also]))
         return stencil
 
     def _keep(self, stencil: Stencil, start: int, end: int, treatment: Treatment) -> None:
