@@ -130,8 +130,17 @@ def test_damage_stays_and_what_it_hides_does_not(damage):
     assert check(copy).counts.get(9) == check(original).counts.get(9)
 
 
+@pytest.mark.parametrize("shift", range(8))
+def test_other_data_that_is_taken_for_attributes_is_not_kept(shift):
+    data = B.file(features={"hostname": TEXT * 40})
+    copy = scrubbed(patched(data, 24, B.pack("QQ", data.index(MARK) + shift, 2 * 144)))
+    assert not any(MARK[at : at + 3] in copy for at in range(6))
+    assert "attr.size" in broken(check(copy))
+
+
 def test_text_that_has_overwritten_numbers_is_not_kept():
     records = [patched(B.namespaces(), 27, MARK * 3), B.sample()]
+    assert_private(scrubbed(Builder(">").pipe([patched(Builder(">").comm(), 34, MARK)])))
     assert_private(scrubbed(B.file(records, features={"nrcpus": MARK})))
 
 

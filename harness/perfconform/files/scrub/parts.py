@@ -97,7 +97,6 @@ class Parts:
     ) -> Bytes:
         """`step` is 8 if only whole, aligned words have a mark other than ZERO and KEEP."""
         result = np.frombuffer(data, np.uint8) & marks
-        _overwrite_text(result, columns.starts if columns else None)
         marks = np.ascontiguousarray(marks[::step])
         before, after = values_in(data, self._word, step), values_in(result.data, self._word, step)
         for mark in Mark.ADDRESS, Mark.IP, Mark.TIME, Mark.ID:
@@ -106,6 +105,7 @@ class Parts:
                 after[at] = self._words(mark, words, at * step, columns)
         if step == 1:
             result[marks == Mark.ONES.value] = 0xFF
+        _overwrite_text(result, columns.starts if columns else None)
         return result
 
     def _words(self, mark: Mark, words: Words, at: Indexes, columns: Columns | None) -> Words:

@@ -12,6 +12,10 @@ from perfconform.perfdata.header import ATTRS_AT, DATA_AT, EVENT_TYPES_AT, SECTI
 from perfconform.perfdata.sections import Sections
 from perfconform.perfdata.writing import section
 
+_LARGEST_FILE = 1 << 40
+_LARGEST_ATTRIBUTE = 1 << 16
+"""What claims to be larger is other data, which a wrong header has put in the attribute section."""
+
 
 def write_file(recording: Recording, sections: Sections, parts: Parts, out: BinaryIO) -> None:
     header, size = recording.header, sections.file_size
@@ -59,7 +63,9 @@ class _Layout:
         return Section(int.from_bytes(raw[:8], self._order), int.from_bytes(raw[8:], self._order))
 
     def pointer(self, part: Section) -> bytes:
-        """An empty section has no use for an offset outside the file."""
+        """What points far outside the file may be other data, and is not kept."""
+        if part.size and max(part) > max(self._file_size, _LARGEST_FILE):
+            return b"\xff" * SECTION.least
         offset = part.offset if part.size or part.offset <= self._file_size else 0
         return section(self.moved(offset), part.size, self._order)
 
@@ -92,6 +98,9 @@ def _pieces(
                 yield part.offset, parts.feature(bit, raw)
         yield header.data.end, parts.numbers(b"".join(pointers))
     for attribute in sections.attributes:
+        if attribute["size"] > _LARGEST_ATTRIBUTE:
+            yield attribute.offset_of("size"), b"\xff" * 4
+            continue
         at = attribute.offset + header.attr_size - SECTION.least
         ids = layout.section_at(at)
         if attribute.ids:
