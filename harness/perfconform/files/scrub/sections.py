@@ -8,7 +8,7 @@ from perfconform.files.scrub.parts import Parts
 from perfconform.files.scrub.streams import filler, write_records
 from perfconform.perfdata import Place, Recording, Section
 from perfconform.perfdata.features import name_of
-from perfconform.perfdata.header import ATTRS_AT, DATA_AT, EVENT_TYPES_AT, SECTION
+from perfconform.perfdata.header import ATTR_SIZE_AT, ATTRS_AT, DATA_AT, EVENT_TYPES_AT, SECTION
 from perfconform.perfdata.sections import Sections
 from perfconform.perfdata.writing import section
 
@@ -36,7 +36,7 @@ def write_file(recording: Recording, sections: Sections, parts: Parts, out: Bina
             out.seek(layout.moved(at))
             out.write(data)
     out.seek(0)
-    out.write(header.raw[:8] + parts.numbers(layout.header()[8:]))
+    out.write(header.raw[:ATTR_SIZE_AT] + parts.numbers(layout.header()[ATTR_SIZE_AT:]))
 
 
 class _Layout:
