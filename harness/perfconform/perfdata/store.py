@@ -84,6 +84,11 @@ class Store:
         return "directory" if self._directory else self.header.mode
 
     @property
+    def size(self) -> int:
+        """Of the file that has the header. 0 for a stream that is read as it comes."""
+        return self._source.size or 0
+
+    @property
     def thread_files(self) -> dict[int, Path]:
         """The `data.N` files of a directory, in order."""
         if self._directory is None:

@@ -77,12 +77,17 @@ class Walk:
         for feature in features.values():
             self._describe_events(feature)
 
-    def batches(self, chunks: Iterable[bytes | memoryview], start: Place) -> Iterator[Batch]:
-        """The records of one file, whose first chunk is at `start`."""
+    def batches(
+        self, chunks: Iterable[bytes | memoryview], start: Place, end: int | None = None
+    ) -> Iterator[Batch]:
+        """The records of one file, whose first chunk is at `start`.
+
+        `end`, if it is known, spares reading on after a break just to measure what is lost.
+        """
         held: list[tuple[Run, Place]] = []
         size, only_significant = 0, True
         try:
-            for item in _Stream(self, start).runs(chunks):
+            for item in _Stream(self, start).runs(chunks, end):
                 if isinstance(item, FormatError):
                     yield from self._release(held)
                     self._on_damage(item)
@@ -179,7 +184,7 @@ class _Stream:
         self._inner_broken = False
 
     def runs(
-        self, chunks: Iterable[bytes | memoryview]
+        self, chunks: Iterable[bytes | memoryview], known_end: int | None
     ) -> Iterator[tuple[Run, Place] | FormatError]:
         chunks, end = iter(chunks), self._start.offset
         try:
@@ -200,7 +205,7 @@ class _Stream:
                     self._decompressor.finish(self._last)
         except FormatError as damage:
             if (gap := damage.skipped) and gap.place.inner_offset is None:
-                end += sum(map(len, chunks))
+                end = known_end or end + sum(map(len, chunks))
                 damage.skipped = gap._replace(size=end - gap.place.offset)
             yield damage
 

@@ -45,7 +45,7 @@ class Rewrite:
         store, changes, order = self._store, self._changes, self._store.header.byte_order
         self._note_framing()
         sections.mend_attributes(store, changes)
-        survey, private = Salvage(store, self._limit, changes), PrivateTracingData()
+        survey, private = self._salvage(changes), PrivateTracingData()
         for batch in survey.batches():
             private.take(batch)
         found = survey.walk
@@ -72,12 +72,15 @@ class Rewrite:
             unwanted = self._unwanted(judged.events, keep_rounds)
             scan = Scan(store, judged)
             copier = Copier(writer, scan, written, unwanted, survey.unfinished, fitting, changes)
-            for batch in Salvage(store, self._limit, Changes()).batches():
+            for batch in self._salvage(Changes()).batches():
                 copier.copy(batch)
             if out.tell() == start and self._mode == "file" and not self._before.faults:
                 writer.write(build_record(RecordType.FINISHED_ROUND, {}, order))
                 reason = "perf takes a file without records for that of a killed recorder"
                 changes.note("rebuilt", "the data section, as one empty round", reason)
+
+    def _salvage(self, changes: Changes) -> Salvage:
+        return Salvage(self._store, self._limit, changes, bool(self._before.faults))
 
     def _note_framing(self) -> None:
         store, changes, faults = self._store, self._changes, self._before.faults
