@@ -184,8 +184,14 @@ WRONG = [
     ("feature.layout", lambda b: b.pipe(features={"hostname": b.pack("I", 64) + b"host"})),
     ("feature.layout", lambda b: b.file(features={1: b.feature("tracing_data", FORMATS)[:-100]})),
     ("feature.not-empty", lambda b: b.file(features={"cpudesc": b""})),
-    ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
+    ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 0})),
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
+    ("feature.possible", lambda b: b.file(features={"osrelease": b""})),
+    ("feature.possible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
+    ("feature.possible", lambda b: b.file(features={"nrcpus": b.pack("II", 2**20 + 1, 1)})),
+    ("feature.possible", lambda b: b.file(features={"compressed": ZSTD | {"mmap_len": 9999}})),
+    ("feature.possible", lambda b: b.file(features={13: b.pack("II", 0, 3) + 3 * string(b, "0")})),
+    ("feature.possible", lambda b: Builder(b.order, features={}).file(features={13: bytes(8)})),
     ("feature.references", lambda b: b.file(features=GROUP)),
     ("feature.references", lambda b: b.file(features={18: b.pack("3Q", 1, data_offset(b), 48)})),
     ("feature.tracepoint-format", lambda b: b.file(features=formats(TICK.replace("name", "x")))),
@@ -347,7 +353,7 @@ def test_a_wrong_input_breaks_its_rule_and_no_other(id, build, b):
     for finding in findings(report, id):
         assert 0 <= finding.offset <= len(data) or id == "compressed.file"
         assert None not in (finding.expected, finding.actual)
-        assert finding.excerpt or id == "feature.not-empty"
+        assert finding.excerpt or id in ("feature.not-empty", "feature.possible")
 
 
 @pytest.mark.parametrize("build", RIGHT.values(), ids=RIGHT)

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from perfdata_builder import USUAL, ZSTD, Builder, event
+from perfdata_builder import USUAL, ZSTD, Builder, event, patched
 
 import perfconform
 import perfconform_images as images
@@ -41,6 +41,16 @@ BUILT = {
     "empty feature": (OLD.file(RECORDS, features={"cpudesc": b""}), "feature", "5.10 6.1 6.12"),
     "more online than available": (
         OLD.file(RECORDS, features={"nrcpus": {"cpus_available": 1, "cpus_online": 2}}),
+        "feature",
+        "5.10 6.1 6.12",
+    ),
+    "too many CPUs": (
+        OLD.file(RECORDS, features={"nrcpus": {"cpus_available": 2**20 + 1, "cpus_online": 2}}),
+        "feature",
+        "5.10 6.1 6.12",
+    ),
+    "node without CPUs": (
+        OLD.file(RECORDS, features={14: OLD.pack("IIQQI", 1, 0, 9, 9, 4) + b"G\0\0\0"}),
         "feature",
         "5.10 6.1 6.12",
     ),
@@ -155,6 +165,14 @@ def test_modules_beside_an_unplaced_kernel_are_dropped_for_the_perf_that_they_cr
     ] == [(6, 12)]
     (change,) = repair_file(io.BytesIO(data), io.BytesIO(), Target((6, 12))).changes
     assert change[:2] == ("dropped", "1 MMAP record")
+
+
+def test_an_unknown_bit_of_read_format_is_not_taken_for_the_lost_count():
+    builder = Builder(events=[event("READ", size=112, read_format=["ID", "GROUP"])])
+    data = builder.file([builder.sample(read={"values": [{"value": 5, "id": 11}]})])
+    with perfconform.open(io.BytesIO(data)) as recording:
+        last_byte = recording.attributes[0].offset + 39
+    assert Examination(io.BytesIO(patched(data, last_byte, b"\1"))).readers == [*PERFS]
 
 
 def test_what_an_older_perf_has_no_room_for_is_named():

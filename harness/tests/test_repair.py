@@ -122,6 +122,22 @@ def test_text_is_taken_out_of_a_stream():
     assert [change.split(" bytes")[0] for change in changes] == ["dropped 48"] * 3
 
 
+@pytest.mark.parametrize("text", [b"done\n", b"[ perf record: Woken up 1 times to write data ]\n"])
+@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
+def test_text_inside_a_record_costs_that_record_alone(text, step):
+    before, torn, after = SAMPLES[:2], SAMPLES[2], SAMPLES[3:] * 60
+    for at in range(3, len(torn), step):
+        result, _ = repaired(B.pipe([*before, torn[:at] + text + torn[at:], *after]))
+        assert raw(result) == before + after, at
+
+
+@pytest.mark.parametrize("feature", [{"osrelease": b""}, {"nrcpus": B.pack("II", 2**30, 1)}])
+def test_an_impossible_feature_is_dropped_alone(feature):
+    result, changes = repaired(B.file(features=feature))
+    assert features(result).keys() == features(B.file()).keys() - feature.keys()
+    assert len(changes) == 1
+
+
 def test_damaged_samples_among_sound_ones_are_dropped_alone():
     bad = B.sample(nr=9)
     result, changes = repaired(B.file([part for s in SAMPLES for part in (s, bad)]))
@@ -173,6 +189,7 @@ def test_a_mutated_file_is_repaired_or_refused(seed):
 
 def test_the_command_lists_its_changes_and_spares_other_files(tmp_path, capsys):
     source, out = str(FIXTURES / "damage-unfinished.data"), tmp_path / "out.data"
+    assert main(["check", source]) == 1 and "`perfconform repair" in capsys.readouterr().out
     assert main(["repair", source, "-o", str(out)]) == 0
     text, written = capsys.readouterr().out, out.read_bytes()
     assert "rebuilt the size of the data section" in text and "with 3 samples" in text

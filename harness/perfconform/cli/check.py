@@ -23,7 +23,7 @@ from perfconform.common.versions import dotted
 from perfconform.files.check import FileReport
 from perfconform.files.perf_versions.answer import Answer, Examination
 from perfconform.files.perf_versions.catalog import PERFS, Perf, Target, target_named
-from perfconform.perfdata.constants import type_name
+from perfconform.perfdata.constants import RecordType, type_name
 from perfconform.results.rule import Finding, Level, Rule
 
 EXAMPLES = """\
@@ -189,6 +189,8 @@ def _as_text(name: str, report: FileReport, readers: list[Perf], status: Status)
     if findings:
         yield ""
     levels = [rule.level for rule, _ in findings]
+    if Level.REQUIRED in levels and RecordType.SAMPLE in report.counts:
+        yield "`perfconform repair FILE -o OUT` saves what can be saved."
     totals = [count(levels.count(level), f"{level} finding") for level in Level if level in levels]
     verdict = {Status.CONFORMS: "conforms", Status.UNDECIDED: "not read to its end"}
     yield f"{name}: {verdict.get(status, 'does not conform')}" + (

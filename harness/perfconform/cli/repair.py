@@ -1,4 +1,4 @@
-"""Write the largest file that conforms and holds nothing but what FILE does.
+"""Write the largest file that conforms and holds no data but what FILE does.
 
 It saves the records of a killed recorder, a cut copy, a zeroed tail, a stream with text in it or a
 file with a broken feature, and lists all that it dropped or rebuilt. With --for it also rewrites
@@ -15,13 +15,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from perfconform.cli.shared import output, recordings
-from perfconform.common.errors import HarnessError, Status, UsageError
+from perfconform.cli.shared import output, recordings, unreadable
+from perfconform.common.errors import Status, UsageError
 from perfconform.common.text import count, printable
 from perfconform.common.versions import dotted
 from perfconform.files.perf_versions.catalog import Target, target_named
 from perfconform.files.repair.repair import CannotRepair, Repaired, repair_file
-from perfconform.perfdata import DecompressionLimitError, RecordType
+from perfconform.perfdata import RecordType
 
 EXAMPLES = """\
 perfconform repair perf.data -o saved.data
@@ -45,15 +45,13 @@ def run(args: argparse.Namespace) -> Status:
     out = output.Output(args, args.file)
     repaired, problem = None, None
     try:
-        with out.open() as file:
+        with unreadable.within_limit(args.file), out.open() as file:
             try:
                 repaired = repair_file(source, file, target, args.max_decompressed)
             except OSError as error:
-                if error.filename is None:
+                if error.filename is None:  # A failed write, which `out` explains.
                     raise
                 raise UsageError(recordings.why_unreadable(args.file, error)) from None
-    except DecompressionLimitError as error:
-        raise HarnessError(f"{args.file}: {error}; {recordings.RAISE_THE_LIMIT}") from None
     except CannotRepair as error:
         problem = str(error)
         print("perfconform:", printable(f"{args.file}: {problem}"), file=sys.stderr)

@@ -8,8 +8,9 @@ from perfconform.perfdata.constants import RECORD_HEADER_SIZE, TYPE_NAMES, ByteO
 from perfconform.perfdata.damage import ZEROED, FormatError, Gap
 from perfconform.perfdata.excerpt import annotate, is_text, show
 from perfconform.perfdata.features import LAST_PERF_BIT, Feature
-from perfconform.perfdata.fields import Buffer, Span
+from perfconform.perfdata.fields import Span
 from perfconform.perfdata.record import HEADER, Place
+from perfconform.perfdata.source import Source
 
 TEXT = re.compile(rb"[^\x00-\x06\x0e-\x1a\x1c-\x1f]*")
 MAGIC = re.compile(rb"PERFILE2|2ELIFREP")
@@ -68,11 +69,11 @@ def ends_in_the_zeros(last: bytes, earlier: Iterable[bytes]) -> bool:
     return _trailing_zeros(last) > usual
 
 
-def zero_tail(data: Buffer) -> int:
-    """Where the zeros at the end of a file start."""
-    for end in range(len(data), 0, -_BLOCK):
+def zero_tail(source: Source) -> int:
+    """Where the zeros at the end of a file start. If mapped, they would all count as memory."""
+    for end in range(source.size or 0, 0, -_BLOCK):
         start = max(end - _BLOCK, 0)
-        if kept := len(data[start:end].rstrip(b"\0")):
+        if kept := len(source.read(start, end - start).rstrip(b"\0")):
             return start + kept
     return 0
 

@@ -40,6 +40,7 @@ class Sections:
     """Reads all that it safely can, and reports the rest to `on_damage`."""
 
     def __init__(self, source: Source, header: Header, on_damage: OnDamage) -> None:
+        self._source = source
         self._file = source.mapped
         self._header = header
         self._on_damage = on_damage
@@ -126,7 +127,7 @@ class Sections:
         table = self._feature_table()
         if not self._claim("the feature table", table, DATA_AT):
             return
-        zeros_at = gaps.zero_tail(self._file)
+        zeros_at = gaps.zero_tail(self._source)
         if table.size and zeros_at <= table.end - SECTION.least:
             self._report_zeros(zeros_at, "the features are lost")
             return

@@ -1,18 +1,18 @@
 """How each perf takes the features of a file."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
 from perfconform.files.perf_versions.catalog import Perf
 from perfconform.files.perf_versions.traits import Traits
+from perfconform.files.rules.feature_values import MAY_BE_EMPTY, refusal
 from perfconform.files.scan import Scan
 from perfconform.perfdata import Feature, SampleType
 from perfconform.perfdata.features import BITS, name_of
 
-_MAY_BE_EMPTY = "build_id", "event_desc", "branch_stack", "stat"
 _MAY_BE_DAMAGED = "build_id", "event_desc"
-NEED_NRCPUS = "cpu_topology", "cpu_domain_info"
-_PAGE = 4096
+_CPU_LIST = re.compile(rb"(\d+(-\d+)?(,\d+(-\d+)?)*)?\s*")
 
 
 def features_seen(scan: Scan, perf: Perf) -> Mapping[str, Feature]:
@@ -33,25 +33,13 @@ def objection(feature: Feature, features: Mapping[str, Feature], perf: Perf) -> 
         return None
     if feature.damage:
         return "is damaged"
-    if not feature.size:
-        return None if feature.name in _MAY_BE_EMPTY else "is empty"
     if feature.dialect:
         return f"is in {feature.dialect}'s own layout"
-    value = feature.value
-    if feature.name == "nrcpus" and value["nr_cpus_online"] > value["nr_cpus_available"]:
-        return "has more CPUs online than available"
-    if feature.name in NEED_NRCPUS and "nrcpus" not in features:
-        return "comes without NRCPUS"
-    if feature.name == "cpu_topology" and (cpus := _available(features["nrcpus"])):
-        lists = (value.get(name, ()) for name in ("cores", "threads", "dies"))
-        return "has more groups of CPUs than CPUs" if max(map(len, lists)) > cpus else None
-    if feature.name == "compressed" and (value["mmap_len"] % _PAGE or not value["mmap_len"]):
-        return "gives a buffer size that is not a number of pages"
-    return None
-
-
-def _available(nrcpus: Feature) -> int:
-    return nrcpus.value["nr_cpus_available"] if nrcpus.size and not nrcpus.damage else 0
+    nodes = feature.value if feature.name == "numa_topology" else None
+    if not all(_CPU_LIST.fullmatch(node["cpus"]) for node in nodes or ()):
+        return "has a node without a list of CPUs"
+    found = refusal(feature, features)
+    return found.problem if found else None
 
 
 def feature_obstacles(scan: Scan, traits: Traits, perf: Perf) -> Iterator[tuple[str, str]]:
@@ -89,5 +77,5 @@ def _in_pipe(scan: Scan, traits: Traits, perf: Perf) -> Iterator[str]:
             return
         if bit in (0, BITS["tracing_data"]):
             yield f"it does not take {name} from a HEADER_FEATURE record"
-        elif not filled and bit < least_mark and name_of(bit) not in _MAY_BE_EMPTY:
+        elif not filled and bit < least_mark and name_of(bit) not in MAY_BE_EMPTY:
             yield f"it takes the record that ends an older perf's features for an empty {name}"

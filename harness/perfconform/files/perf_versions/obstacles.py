@@ -30,7 +30,7 @@ _OVERLOOKED = {
     *("feature.layout", "feature.build-id", "feature.event-desc", "feature.references"),
     *("attr.ids-unique", "id.agrees", "namespaces.slots", "order.rounds", "mmap.prot"),
     *("namespaces.shape", "record.trailer", "string.terminated"),
-    *("mmap.build-id", "sample.raw", "feature.tracepoint-format"),
+    *("mmap.build-id", "sample.raw", "feature.tracepoint-format", "feature.possible"),
 }
 """Rules that a file can break and still give perf its samples, or that are judged apart here."""
 _ABOUT_A_SECTION = {
@@ -146,7 +146,8 @@ def _attributes(scan: Scan, traits: Traits, perf: Perf) -> Reasons:
     if any(not format & ReadFormat.ID for format in reading):
         yield "read-format", "it needs an id beside each counter value of a sample"
     # Beyond the first member of a group, it takes a LOST count for a value and that for an id.
-    lost_in_group = any(f & ReadFormat.GROUP and f & ~perf.read_bits for f in reading)
+    unknown = ReadFormat.LOST.value & ~perf.read_bits
+    lost_in_group = any(f & ReadFormat.GROUP and f & unknown for f in reading)
     if perf in traits.misparsed_by or (lost_in_group and RecordType.SAMPLE in scan.counts):
         names = ", ".join(misread(traits, perf))
         yield "sample-fields", f"it loses its place in samples, over what it does not know: {names}"

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from perfconform.files.perf_versions.answer import Examination
-from perfconform.files.perf_versions.features import NEED_NRCPUS
 from perfconform.files.repair.changes import Changes
+from perfconform.files.rules.feature_values import NEED_NRCPUS
 from perfconform.perfdata import Attribute, Feature
 from perfconform.perfdata.attribute import declared_size
 from perfconform.perfdata.constants import ByteOrder
@@ -80,7 +80,7 @@ def faulty_features(examination: Examination) -> dict[str, str]:
                 faulty[name_of(bit)] = "it overlaps another section"
         elif rule.id.startswith("feature.") and rule.level == Level.REQUIRED:
             for name, feature in scan.features.items():
-                if 0 <= at - feature.offset <= feature.size - (not feature.damage):
+                if 0 <= at - feature.offset < max(feature.size + bool(feature.damage), 1):
                     faulty[name] = finding.message
     return faulty
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from perfconform.files.rules.feature_values import is_known_oddity, refusal
 from perfconform.files.rules.layout import containers
 from perfconform.files.scan import FILE_FORMAT, Scan, finding_of, in_attribute, in_feature
 from perfconform.perfdata import Attribute, Feature, Place, RecordType
@@ -37,7 +38,7 @@ def feature_build_id(scan: Scan) -> Iterator[Check]:
 def feature_not_empty(scan: Scan) -> Iterator[Check]:
     """A feature that must hold a string, a number or a count does not have size 0."""
     for feature in scan.features.values():
-        if feature.size or feature.value is not None:
+        if feature.size or feature.value is not None or _is_impossible(feature, scan):
             yield None
         else:
             yield _in(feature, "has size 0", "its contents, or its bit clear", "0 bytes")
@@ -116,7 +117,7 @@ def feature_plausible(scan: Scan) -> Iterator[Check]:
     if cpus := scan.value_of("nrcpus"):
         available, online = cpus.values()
         problem = f"has {online} of {available} CPUs online"
-        wrong = not 0 < online <= available
+        wrong = not 0 < online <= available and not _is_impossible(scan.features["nrcpus"], scan)
         yield _in(scan.features["nrcpus"], problem, f"1 to {available}", online) if wrong else None
     if times := scan.value_of("sample_time"):
         first, last = times.values()
@@ -187,6 +188,11 @@ def compressed_buffer(scan: Scan) -> Iterator[Check]:
     problem = f"promises that {room} bytes hold any compressed record, but the {record} "
     problem += f"expands to {size}, so perf loses records"
     yield _in(feature, problem, f"an mmap_len of at least {size}", room) if size > room else None
+
+
+def _is_impossible(feature: Feature, scan: Scan) -> bool:
+    """Then it is the finding of a required rule."""
+    return bool(refusal(feature, scan.features)) and not is_known_oddity(feature, scan.features)
 
 
 def _in(feature: Feature, problem: str, expected: object, actual: object) -> Finding:
