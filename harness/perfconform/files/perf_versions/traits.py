@@ -48,7 +48,7 @@ class Traits:
         columns = scan.columns
         self.last_record_at = columns.batch.place(int(columns.starts[-1])).offset
         if np.bitwise_or.reduce(columns.sizes) & 7:
-            self.unaligned.update(np.unique(columns.types[columns.sizes & 7 != 0]).tolist())
+            self.unaligned.update(columns.types[columns.sizes & 7 != 0].tolist())
         for record in columns.batch.select(columns.rows(*_NOTED)):
             if record.damaged:
                 continue
