@@ -110,3 +110,9 @@ def test_standard_output_gets_the_file_and_standard_error_the_messages(capsysbin
     write(out)
     print("done", file=out.messages)
     assert capsysbinary.readouterr() == (b"new", b"done\n")
+
+
+def test_the_files_of_a_directory_are_private_too(folder):
+    with output("out").directory() as partial:
+        (partial / "data").write_text("data")
+    assert (folder / "out" / "data").stat().st_mode & 0o777 == 0o600

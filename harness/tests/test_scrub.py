@@ -14,6 +14,7 @@ from marked_recording import (
     IN_USER,
     KERNEL,
     MARK,
+    MODULE,
     TEXT,
     assert_private,
     marked,
@@ -202,6 +203,39 @@ def test_the_copy_is_the_same_wherever_the_kernel_was_loaded(maps, base):
         return scrubbed(B.file(maps(text) + samples))
 
     assert copy(base) == copy(base + 0x1A00000)
+
+
+@pytest.mark.parametrize("end", [MODULE, MODULE - 1, 0xFFFFFFFFBFFFFFFF, 2**64 - 1])
+@pytest.mark.parametrize("with_pgoff", [True, False])
+def test_a_kernel_close_to_its_modules_does_not_tell_how_close(end, with_pgoff):
+    def copy(text):
+        image = {"addr": text, "len": end - text, "pgoff": text * with_pgoff}
+        module = {"addr": MODULE, "len": 4096, "pgoff": 0}
+        maps = [B.of_task("MMAP", misc=1, pid=NO_PID, filename="k", **m) for m in (image, module)]
+        chain = [text + 7, MODULE + 7, MODULE - 4096]
+        return scrubbed(B.file([*maps, B.sample(ip=text + 99, misc=1, chain=chain)]))
+
+    assert copy(KERNEL) == copy(0xFFFFFFFFBD000000) == copy(0xFFFFFFFFBE200000)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("address", [KERNEL, 0xFFFFFFE43F680800, 0xFFFFB849D9760000])
+def test_a_kernel_address_that_is_taken_for_a_number_is_not_kept(order, address):
+    b = Builder(order)
+    word = b.pack("Q", address)
+    as_id = Builder(order, [event(ids=[11, address])]).file()
+    unaligned = {features.BITS["compressed"]: bytes(3) + word * 3}
+    cut = [b.sample(), b.record("LOST", id=11, lost=address), b.sample()[:-8]]
+    for original in as_id, b.file([b.sample(address)]), b.file(cut, features=unaligned):
+        assert word in original
+        assert (address >> 16).to_bytes(6, b.byte_order)[1:5] not in scrubbed(original)
+
+
+def test_a_damaged_file_keeps_numbers_that_have_ones_in_them():
+    numbers = [0xFFFF80, 0x12_FFFF_8000, 2**64 - 1, 2**64 - 2**32 + 7]
+    records = [B.record("LOST", id=11, lost=number) for number in numbers]
+    with opened(scrubbed(B.pipe([*records, B.sample()[:-8]]))) as copy:
+        assert [record["lost"] for record in copy.records(RecordType.LOST)] == numbers
 
 
 def test_an_unmapped_address_is_kept_only_as_a_user_samples_own():

@@ -195,8 +195,8 @@ def test_a_path_is_never_overwritten_and_not_left_half_written(tmp_path):
     ("type", "changes", "message"),
     [
         (RecordType.COMM, {"pid": 2**40}, "pid cannot hold"),
-        (RecordType.COMM, {"comm": "text"}, "comm cannot hold"),
-        (RecordType.COMM, {"comm": b"a\0b"}, "none of them NUL"),
+        (RecordType.COMM, {"comm": "text"}, "comm cannot hold 'text': it takes bytes"),
+        (RecordType.COMM, {"comm": b"a\0b"}, "cannot hold a NUL"),
         (RecordType.COMM, {"name": b"x"}, "has no field name"),
         (RecordType.COMM, {"sample_id": {"stream_id": 1}}, "has no field stream_id"),
         (RecordType.NAMESPACES, {"link_info": []}, "0 entries, and its count says 7"),
@@ -219,3 +219,50 @@ def test_what_a_file_cannot_hold_is_refused():
             Writer.like(big, io.BytesIO(), features=[long], mode="pipe")
     with pytest.raises(ValueError, match="announces 8 bytes of payload, and has 3"):
         Writer(io.BytesIO()).write(Builder().auxtrace(bytes(8))[:-8], b"abc")
+
+
+def test_a_refused_payload_leaves_no_trace():
+    b, out = Builder(), io.BytesIO()
+    with opened(b.file()) as recording, Writer.like(recording, out) as writer:
+        for record, payload in (b.comm(), b"abc"), (b.auxtrace(bytes(8))[:-8], None):
+            with pytest.raises(ValueError, match="bytes of payload"):
+                writer.write(record, payload)
+        writer.write(b.sample())
+    with opened(out.getvalue()) as copy:
+        assert [record.raw for record in copy.records()] == [b.sample()]
+    with pytest.raises(ValueError, match="closed"):
+        writer.write(b.sample())
+
+
+def test_a_payload_that_is_cut_short_ends_the_writer(tmp_path):
+    b = Builder()
+    with perfconform.open(io.BytesIO(b.pipe([b.auxtrace(bytes(16))[:-8]])), on_damage=id) as cut:
+        writer = Writer.like(cut, tmp_path / "out")
+        with pytest.raises(ValueError, match="announces 16 bytes of payload, and has 8"):
+            writer.write(next(cut.records(RecordType.AUXTRACE)))
+        writer.close()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_late_change_to_the_features_of_a_pipe_is_not_passed_over(tmp_path):
+    with opened(Builder().file()) as recording:
+        writer = Writer.like(recording, tmp_path / "out", mode="pipe")
+        writer.features["hostname"] = recording.features["hostname"].replace(b"public")
+        with pytest.raises(ValueError, match="written first"):
+            writer.close()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_byte_order_or_entry_is_a_value_error():
+    with pytest.raises(ValueError, match="little or big"):
+        Writer(io.BytesIO(), byte_order="<")
+    with opened(Builder().file()) as recording, pytest.raises(ValueError, match="lacks 'misc'"):
+        recording.features["build_id"].replace([{}])
+
+
+def test_a_weight_that_lacks_a_part_does_not_become_zero():
+    b = Builder(events=[event("IP WEIGHT_STRUCT")])
+    with opened(b.file([b.frame(RecordType.SAMPLE, b.pack("QQ", 1, 2**40))])) as recording:
+        (sample,) = recording.records()
+    with pytest.raises(ValueError, match="weight lacks 'var2_w'"):
+        sample.replace(weight={"var1_dw": 1, "var2": 5})

@@ -14,11 +14,11 @@ import sys
 from collections.abc import Iterator
 from textwrap import fill
 
-from perfconform.cli.shared import output, recordings
-from perfconform.common.errors import HarnessError, Status, UsageError
+from perfconform.cli.shared import output, recordings, unreadable
+from perfconform.common.errors import Status
 from perfconform.common.text import printable, quoted
 from perfconform.files.scrub import Scrubbed, scrub
-from perfconform.perfdata import DecompressionLimitError, FormatError
+from perfconform.perfdata import FormatError
 
 EXAMPLES = """\
 perfconform scrub perf.data -o public.data
@@ -35,17 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Status:
     out, source = output.Output(args, args.file), recordings.recording_named(args.file)
     try:
-        with out.open() as file:
+        with out.open() as file, unreadable.reading(args.file):
             scrubbed = scrub(source, file, max_decompressed=args.max_decompressed)
-    except OSError as error:
-        if not error.filename:
-            raise
-        raise UsageError(recordings.why_unreadable(args.file, error)) from None
-    except DecompressionLimitError as error:
-        raise HarnessError(f"{args.file}: {error}; {recordings.RAISE_THE_LIMIT}") from None
     except FormatError as damage:
-        problem = f"{printable(args.file)}: {damage.message}; nothing was written"
-        print("perfconform:", problem, file=sys.stderr)
+        problem = f"{args.file}: {damage.message}; nothing was written"
+        print("perfconform:", printable(problem), file=sys.stderr)
         return Status.DOES_NOT_CONFORM
     print(f"{printable(out.name)}: a scrubbed copy of {printable(args.file)}", file=out.messages)
     print(*_as_text(scrubbed), sep="\n", file=out.messages)

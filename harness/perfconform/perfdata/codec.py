@@ -169,6 +169,8 @@ class Builder:
             kind.write(self, value, siblings or {})
         except (struct.error, TypeError, AttributeError) as error:
             raise ValueError(f"{self.field} cannot hold {value!r:.60}: {error}") from None
+        except KeyError as missing:
+            raise ValueError(f"{self.field} lacks {missing}") from None
         except Malformed as problem:
             raise ValueError(str(problem)) from None
         self._path.pop()
@@ -185,8 +187,12 @@ class Builder:
             self.write(index, element, item)
 
     def text(self, text: bytes, room: int) -> None:
-        if b"\0" in text or len(text) > room:
-            raise ValueError(f"{self.field} must be at most {room} bytes, none of them NUL")
+        if isinstance(text, str):
+            raise TypeError("it takes bytes")
+        if b"\0" in text:
+            raise ValueError(f"{self.field} cannot hold a NUL")
+        if len(text) > room:
+            raise ValueError(f"{self.field} has {len(text)} bytes, and room for {room}")
         self.data += text.ljust(room, b"\0")
 
 

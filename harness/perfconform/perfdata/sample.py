@@ -221,5 +221,5 @@ _WEIGHTS = {"var1_dw": 32, "var2_w": 16, "var3_w": 16}
 _WEIGHT_STRUCT = converted(
     U64,
     lambda word, _: bitfields(word, _WEIGHTS, "little"),
-    lambda weights, _: with_bitfields(0, _WEIGHTS, "little", weights),
+    lambda weights, _: with_bitfields(0, _WEIGHTS, "little", {n: weights[n] for n in _WEIGHTS}),
 )

@@ -52,6 +52,8 @@ class Writer:
     ) -> None:
         if mode not in ("file", "pipe"):
             raise ValueError(f"the mode is file or pipe, not {mode}")
+        if byte_order not in HEADER:
+            raise ValueError(f"the byte order is little or big, not {byte_order}")
         self.mode = mode
         self.byte_order: ByteOrder = byte_order
         self.features = {feature.name: feature for feature in features}
@@ -73,6 +75,7 @@ class Writer:
             else:
                 self._put(*writing.pipe_start(self._attributes, self._features(), byte_order))
             self._data_offset = self._at
+            self._first_features = dict(self.features)
             self._resources: ExitStack | None = stack.pop_all()
 
     @classmethod
@@ -115,6 +118,8 @@ class Writer:
 
     def write(self, record: Record | bytes, payload: bytes | None = None) -> None:
         """Add one record, and the payload that it announces."""
+        if self._resources is None:
+            raise ValueError("the writer is closed")
         raw = record.raw if isinstance(record, Record) else record
         whole = len(raw) >= RECORD_HEADER_SIZE
         type, _, size = HEADER[self.byte_order].unpack_from(raw) if whole else (0, 0, -1)
@@ -126,21 +131,26 @@ class Writer:
             if type == RecordType.HEADER_BUILD_ID and isinstance(record, Record):
                 self._build_ids += [] if record.damaged else [record.fields | {"misc": record.misc}]
             return
-        if type < USER_TYPE_START and not payload:
+        announced = payload_size(raw, self.byte_order)
+        if payload is not None or not isinstance(record, Record):
+            _require_payload(announced, len(payload or b""))
+        if type < USER_TYPE_START:
             self._put_kernel_records(raw)
             return
         self._flush()
         if type == RecordType.AUXTRACE:
             self._aux_index.append({"file_offset": self._at, "sz": size})
         self._put(raw)
-        start, announced = self._at, payload_size(raw, self.byte_order)
         if payload is not None:
             self._put(payload)
         elif announced and isinstance(record, Record):
-            for chunk in self.payloads(record):
-                self._put(chunk)
-        if (given := self._at - start) != announced:
-            raise ValueError(f"a record announces {announced} bytes of payload, and has {given}")
+            with ExitStack() as stack:
+                stack.push(self._give_up)  # What is written of the record cannot be taken back.
+                start = self._at
+                for chunk in self.payloads(record):
+                    self._put(chunk)
+                _require_payload(announced, self._at - start)
+                stack.pop_all()
 
     def write_batch(self, batch: Batch, keep: Mask | None = None) -> None:
         """Add the records of a batch, or those that `keep` selects. This is internal."""
@@ -170,6 +180,8 @@ class Writer:
             self._flush()
             if self.mode == "file":
                 self._finish_file()
+            elif self.features != self._first_features:
+                raise ValueError("a pipe's features are written first: pass them as `features`")
             self._target.flush()
 
     def __enter__(self) -> Self:
@@ -178,7 +190,11 @@ class Writer:
     def __exit__(self, *error: object) -> None:
         if error[0] is None:
             self.close()
-        elif resources := self._resources:
+        else:
+            self._give_up(*error)
+
+    def _give_up(self, *error: object) -> None:
+        if resources := self._resources:
             self._resources = None
             resources.__exit__(*error)  # type: ignore[arg-type]
 
@@ -241,3 +257,8 @@ class Writer:
         for part in parts:
             self._file.write(part)
             self._at += len(part)
+
+
+def _require_payload(announced: int, given: int) -> None:
+    if given != announced:
+        raise ValueError(f"a record announces {announced} bytes of payload, and has {given}")

@@ -16,8 +16,9 @@ from typing import BinaryIO, NoReturn, TextIO
 
 from perfconform.common.errors import HarnessError, UsageError
 
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
 _ENDING_SIGNALS = signal.SIGTERM, signal.SIGHUP
-_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +73,7 @@ class Output:
                 with self._passed_on() if direct else self._renamed() as file:
                     yield file
             except OSError as error:
-                if error.errno not in _NO_ROOM:
+                if error.errno not in NO_ROOM:
                     raise
                 raise HarnessError(f"cannot write {self.name}: {error.strerror}") from None
 
@@ -85,6 +86,8 @@ class Output:
             partial = Path(tempfile.mkdtemp(".partial", ".perfconform-", self._path.parent))
             try:
                 yield partial
+                for file in partial.iterdir():
+                    file.chmod(0o600)
                 self._refuse_to_replace()
                 self._path.unlink(missing_ok=True)
                 partial.rename(self._path)

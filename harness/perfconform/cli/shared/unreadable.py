@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perfconform.cli.shared import recordings
+from perfconform.cli.shared.output import NO_ROOM
 from perfconform.common.errors import HarnessError, UsageError
 from perfconform.perfdata import DecompressionLimitError, FormatError
 
@@ -11,14 +12,24 @@ from perfconform.perfdata import DecompressionLimitError, FormatError
 @contextmanager
 def opening(name: str) -> Iterator[None]:
     """For a file that is missing, or is no recording."""
+    try:
+        with reading(name):
+            yield
+    except FormatError as error:
+        cause = f"; {error.cause}" if error.cause else ""
+        raise UsageError(f"{name}: {error.message}{cause}") from None
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """For a file that is missing. A full disk is not its fault."""
     with within_limit(name):
         try:
             yield
         except OSError as error:
+            if error.errno in NO_ROOM:
+                raise
             raise UsageError(recordings.why_unreadable(name, error)) from None
-        except FormatError as error:
-            cause = f"; {error.cause}" if error.cause else ""
-            raise UsageError(f"{name}: {error.message}{cause}") from None
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def scrub(file: File, out: BinaryIO, *, max_decompressed: int | None = None) -> 
         walk = store.walk(on_damage, recording.max_decompressed)
         survey = Survey(store.batches(walk))
         scrubber = Scrubber(survey, order)
-        parts = Parts(scrubber, walk.features)
+        parts = Parts(scrubber, walk.features, damaged)
         if store.sections:
             write_file(recording, store.sections, parts, out)
         else:

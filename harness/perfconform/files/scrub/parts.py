@@ -12,9 +12,7 @@ from perfconform.files.scrub.survey import USER_MODES
 from perfconform.perfdata import Feature, RecordType
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns, Words
-from perfconform.perfdata.constants import (
-    MISC_CPUMODE_MASK,
-)
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.perfdata.features import BITS, name_of
 from perfconform.perfdata.fields import STRUCT_PREFIX, Span
 from perfconform.perfdata.framing import holds_payload
@@ -28,8 +26,10 @@ _BARE_STRINGS = "tracing_data", "build_id"
 
 
 class Parts:
-    def __init__(self, scrubber: Scrubber, features: Mapping[str, Feature]) -> None:
+    def __init__(self, scrubber: Scrubber, features: Mapping[str, Feature], damaged: bool) -> None:
+        """In a file that is `damaged`, any bytes may have been taken for a field that is kept."""
         self._scrubber = scrubber
+        self._damaged = damaged
         self._features = features
         self._word = STRUCT_PREFIX[scrubber.order] + "u8"
         self._fitter = Fitter(scrubber, features)
@@ -38,9 +38,13 @@ class Parts:
         whole, fields = Span("attr", 0, len(raw), raw), {"attr": Treatment.ATTRIBUTE}
         return self._one(raw, self._scrubber.stencil("", len(raw), [whole], fields, sound=True))
 
-    def numbers(self, raw: bytes) -> bytes:
-        """Offsets, sizes or ids."""
-        return self._one(raw, Stencil(bytearray([Mark.KEEP]) * len(raw)))
+    def numbers(self, raw: bytes, *, in_place: bool = False) -> bytes:
+        """Offsets, sizes or ids. Unless they are `in_place`, other data may be taken for them."""
+        kept = np.frombuffer(raw, np.uint8).copy()
+        if not in_place:
+            _overwrite_kernel_addresses(values_in(kept.data, self._word, 1 if self._damaged else 8))
+        _overwrite_text(kept, None)
+        return kept.tobytes()
 
     def feature(self, bit: int, raw: bytes) -> bytes:
         if not (fields := allowed.FEATURES.get(name := name_of(bit))):
@@ -97,6 +101,8 @@ class Parts:
     ) -> Bytes:
         """`step` is 8 if only whole, aligned words have a mark other than ZERO and KEEP."""
         result = np.frombuffer(data, np.uint8) & marks
+        if self._damaged:
+            _overwrite_kernel_addresses(values_in(result.data, self._word, 8 if columns else 1))
         marks = np.ascontiguousarray(marks[::step])
         before, after = values_in(data, self._word, step), values_in(result.data, self._word, step)
         for mark in Mark.ADDRESS, Mark.IP, Mark.TIME, Mark.ID:
@@ -126,6 +132,15 @@ class Parts:
             cookies = np.flatnonzero((words[:-1] == _DEFERRED) & (np.diff(at) == 8)) + 1
             result[cookies] = words[cookies]
         return result
+
+
+def _overwrite_kernel_addresses(words: Words) -> None:
+    """One starts with two to four bytes of ones, and then a set bit. A tid of -1 does not."""
+    at = np.flatnonzero(words >= 0xFFFF_8000 << 32)
+    tops = words[at] >> np.uint64(24)
+    is_address = (tops < 0xFFFF_FF00_00) | (tops >= 0xFFFF_FF80_00) & (tops < 0xFFFF_FFFF_00)
+    is_address |= (tops >= 0xFFFF_FFFF_80) & (tops < 0xFFFF_FFFF_FF)
+    words[at[is_address]] = 2**64 - 1
 
 
 def _overwrite_text(kept: Bytes, headers: Indexes | None) -> None:

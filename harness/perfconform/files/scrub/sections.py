@@ -36,7 +36,8 @@ def write_file(recording: Recording, sections: Sections, parts: Parts, out: Bina
             out.seek(layout.moved(at))
             out.write(data)
     out.seek(0)
-    out.write(header.raw[:ATTR_SIZE_AT] + parts.numbers(layout.header()[ATTR_SIZE_AT:]))
+    out.write(header.raw[:ATTR_SIZE_AT])
+    out.write(parts.numbers(layout.header()[ATTR_SIZE_AT:], in_place=True))
 
 
 class _Layout:

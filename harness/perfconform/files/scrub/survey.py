@@ -1,5 +1,6 @@
 """A first pass, which learns what is mapped and what the clock is, to translate both."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import numpy as np
@@ -24,6 +25,8 @@ _CONTEXTS = 2**64 - 4095
 _LONGEST = 64 << 20
 """Old perfs stretch a kernel mapping to the next one, or to the end of memory, and then its length
 tells where it starts. No code is longer than this."""
+_X86_MODULES = 0xFFFF_FFFF_C000_0000
+"""Modules and BPF programs start near here, so the distance to one tells where the kernel is."""
 _WALL_CLOCK = 10**18
 """No machine has been up for this many nanoseconds, and 1970 is longer ago."""
 _NO_TIME = 2**64 - 1
@@ -39,7 +42,7 @@ class Survey:
             self.types.update(columns.counts)
             self._note_mappings(columns)
             self._note_times(columns.times[0])
-        self._kernel_starts = {start for start, _ in self._kernel}
+        self._kernel_starts = sorted({_X86_MODULES, _CONTEXTS, *(s for s, _ in self._kernel)})
         self._edges, self._masks, self._additions = self._table()
 
     @property
@@ -48,9 +51,12 @@ class Survey:
 
     def times(self, times: Words) -> Words:
         """Times of day become times since boot, at the same distances and in the same order."""
+        if times.max(initial=0) < _WALL_CLOCK:
+            return times
         first = np.uint64(self._first_date)
         moved = np.maximum(times, first) - first + np.uint64(self._last_uptime + 10**9)
-        return np.where((times >= _WALL_CLOCK) & (times != _NO_TIME), moved, times)
+        moved[times >= _KERNEL_START] = _NO_TIME
+        return np.where(times >= _WALL_CLOCK, moved, times)
 
     def addresses(self, addresses: Words) -> Words:
         """Those in a user mapping stay, and those in a kernel mapping move with it.
@@ -68,10 +74,15 @@ class Survey:
             return 0, min(size, _LONGEST), 0
         moved = int(self.addresses(np.array([start], np.uint64))[0])
         # The kernel's own mapping has the address of a symbol for its offset.
-        is_image = start <= pgoff < end
-        stretched = end == _CONTEXTS or (is_image and end in self._kernel_starts)
-        size = _LONGEST if stretched else min(end - start, size)
-        return moved, size, moved + pgoff - start if is_image else 0
+        pgoff = moved + pgoff - start if start <= pgoff < end else 0
+        return moved, _LONGEST if self._is_stretched(start, end) else min(end - start, size), pgoff
+
+    def _next_start(self, start: int) -> int:
+        return self._kernel_starts[bisect_right(self._kernel_starts, start)]
+
+    def _is_stretched(self, start: int, end: int) -> bool:
+        """Some perfs end it where the next one starts, and some a byte before."""
+        return end - start == _LONGEST or self._next_start(end - 1) - end <= 1
 
     def _note_mappings(self, columns: Columns) -> None:
         rows = columns.rows(RecordType.MMAP, RecordType.MMAP2)
@@ -94,14 +105,20 @@ class Survey:
 
     def _note_times(self, times: Words) -> None:
         if (newest := int(times.max(initial=0))) >= _WALL_CLOCK:
-            dates = times >= _WALL_CLOCK
-            self._first_date = min(self._first_date, int(times[dates].min()))
-            newest = int(times[~dates].max(initial=0))
+            dates = times[(times >= _WALL_CLOCK) & (times < _KERNEL_START)]
+            self._first_date = int(dates.min(initial=self._first_date))
+            newest = int(times[times < _WALL_CLOCK].max(initial=0))
         self._last_uptime = max(self._last_uptime, newest)
 
     def _table(self) -> tuple[Words, Words, Words]:
         """The edges between stretches of addresses, and for each stretch a factor and a term."""
-        kernel = _merged(np.array([e for e in self._kernel if e[0]], np.uint64).reshape(-1, 2))
+        # Mappings that overlap keep their distance, so a stretched one must not reach the next.
+        extents = [
+            (start, min(end, self._next_start(start)) if self._is_stretched(start, end) else end)
+            for start, end in self._kernel
+            if start
+        ]
+        kernel = _merged(np.array(extents, np.uint64).reshape(-1, 2))
         fixed = np.array([_KERNEL_START, _CONTEXTS], np.uint64)
         edges = np.unique(np.concatenate((self._user.ravel(), kernel.ravel(), fixed)))
         firsts = np.concatenate((np.zeros(1, np.uint64), edges))
@@ -111,7 +128,7 @@ class Survey:
         for start, end in kernel.tolist():
             rows = slice(*firsts.searchsorted(np.array([start, end], np.uint64)))
             kept[rows], additions[rows] = True, (slot - start) % 2**64
-            slot += ((end - start) // _LONGEST + 1) * _LONGEST
+            slot += -(-(end - start) // _LONGEST) * _LONGEST
         return edges, kept.astype(np.uint64), additions
 
 
