@@ -41,9 +41,9 @@ class Parts:
     def numbers(self, raw: bytes, *, in_place: bool = False) -> bytes:
         """Offsets, sizes or ids. Unless they are `in_place`, other data may be taken for them."""
         kept = np.frombuffer(raw, np.uint8).copy()
+        _overwrite_text(kept, None)
         if not in_place:
             _overwrite_kernel_addresses(values_in(kept.data, self._word, 1 if self._damaged else 8))
-        _overwrite_text(kept, None)
         return kept.tobytes()
 
     def feature(self, bit: int, raw: bytes) -> bytes:
@@ -92,6 +92,8 @@ class Parts:
 
     def _one(self, raw: bytes, stencil: Stencil) -> bytes:
         result = self._apply(memoryview(raw), np.frombuffer(stencil.marks, np.uint8)).data
+        if self._damaged:
+            _overwrite_kernel_addresses(values_in(result, self._word))
         for start, end, replace in stencil.replacements:
             result[start:end] = replace(raw, start, end)
         return bytes(result)
@@ -101,8 +103,8 @@ class Parts:
     ) -> Bytes:
         """`step` is 8 if only whole, aligned words have a mark other than ZERO and KEEP."""
         result = np.frombuffer(data, np.uint8) & marks
-        if self._damaged:
-            _overwrite_kernel_addresses(values_in(result.data, self._word, 8 if columns else 1))
+        if self._damaged and columns:
+            _overwrite_kernel_addresses(values_in(result.data, self._word, 8))
         marks = np.ascontiguousarray(marks[::step])
         before, after = values_in(data, self._word, step), values_in(result.data, self._word, step)
         for mark in Mark.ADDRESS, Mark.IP, Mark.TIME, Mark.ID:
