@@ -17,6 +17,7 @@ from perfconform.agent.steps.base import perform
 from perfconform.agent.steps.tasks import keep_busy
 from perfconform.agent.views import Viewer
 from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Options
+from perfconform.evidence.events import with_addresses
 from perfconform.evidence.names import recording_name
 from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
 
@@ -126,7 +127,9 @@ class Case:
         return session
 
     def _resolve(self, feature: str, value: str) -> str:
-        """Replace roles by what the recorder is to be given."""
+        """Replace roles and names of addresses by what the recorder is to be given."""
+        if feature == "event":
+            return with_addresses(value)
         if feature not in NAMES_ROLES:
             return value
         tasks = [self._actors.task(role) for role in value.split(",")]

@@ -21,6 +21,8 @@ class Recorder:
     """The template to use under `--guestmount`, if it is another, with `{guestmount}`."""
     origin: str = ""
     """The package that it came from, if the catalog fetched it."""
+    unsure: frozenset[str] = frozenset()
+    """Those of its features that it never declared itself, and may refuse."""
 
     def tool_argv(self, tool: str, recording: str, pids: Iterable[int], force: bool) -> list[str]:
         values = {"input": recording, "pid": ",".join(map(str, pids))}
@@ -29,9 +31,10 @@ class Recorder:
 
     def argv(self, options: Options, output: str, workload: Sequence[str]) -> list[str]:
         flags = [
-            word.replace("{value}", value)
+            word.replace("{value}" if value else "={value}", value)
             for feature, value in options.pairs
             for word in self.features[feature]
+            if value or word != "{value}"
         ]
         lists = {
             "{options}": flags,

@@ -22,6 +22,7 @@ from perfconform.common.text import printable
 OUTPUT_LIMIT = 32 << 20
 LAST_ERRORS = 1 << 16
 SHELL_SIGNAL_BASE = 128
+_PERF_USAGE = 129
 POLL_SECONDS = 0.1
 HANGS_BEFORE_GIVING_UP = 4
 """A program that hangs on its first inputs is spared the rest, which would take many minutes."""
@@ -142,6 +143,16 @@ def interrupt_on_termination() -> Iterator[None]:
 def last_words(stderr: bytes) -> str:
     lines = stderr.strip().splitlines()
     return f": {printable(lines[-1].strip()[:200])}" if lines else ""
+
+
+def first_words(stderr: bytes) -> str:
+    """A refusal's cause comes before the usage text. perf puts `Error:` on a line of its own."""
+    return last_words(next((line for line in stderr.splitlines() if len(line.split()) > 1), b""))
+
+
+def is_refusal(status: int, stderr: bytes) -> bool:
+    """Whether it ended with its own error. perf's status for wrong usage looks like SIGHUP."""
+    return _ending(1 if status == _PERF_USAGE else status, stderr)[0] is Ending.REJECTED
 
 
 def _result(future: Future[Output]) -> Output:

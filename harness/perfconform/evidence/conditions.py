@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from perfconform.evidence.events import Event, read_events
+
 SLOTS = ("net", "uts", "ipc", "pid", "user", "mnt", "cgroup")
 """The namespaces of a NAMESPACES record, in its order."""
 
@@ -20,6 +22,9 @@ ENTRY_POINT = "actor"
 NAMES_ROLES = ("pid", "tid", "guestmount")
 """Features whose value, in a scenario, is a list of roles."""
 
+CLOCKS = {"realtime": 0, "monotonic": 1, "monotonic_raw": 4, "boottime": 7, "tai": 11}
+"""The values of `-k`, with their `clockid_t`."""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -33,6 +38,14 @@ class Options:
     def values(self, feature: str) -> list[str]:
         """Every value given to a feature, with comma-separated lists taken apart."""
         return [item for own, value in self.pairs if own == feature for item in value.split(",")]
+
+    def last(self, feature: str) -> str:
+        """The value that counts where a flag is repeated. Empty if there is none."""
+        return dict(self.pairs).get(feature, "")
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return read_events(self.pairs)
 
     @property
     def cpu_wide(self) -> bool:

@@ -15,19 +15,21 @@ from perfconform.common import process, programs, yamlfile
 from perfconform.common.errors import UsageError
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Value
-from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TAKES_VALUE
+from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TRIALS, USAGES, Flag
 
 _PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
 
 
-def _perf_spelling(feature: str, flag: str) -> tuple[str, ...]:
-    if feature not in TAKES_VALUE:
-        return (flag,)
-    return (f"{flag}={{value}}",) if flag.startswith("--") else (flag, "{value}")
+def _perf_spelling(flag: Flag) -> tuple[str, ...]:
+    word = flag.spellings.split()[0]
+    if flag.values is None:
+        return (word,)
+    return (f"{word}={{value}}",) if word.startswith("--") else (word, "{value}")
 
 
-_PERF_FEATURES = {feature: _perf_spelling(feature, flags[0]) for feature, flags in FLAGS.items()}
-_PERF_FEATURES |= {"workload": ("--",), "pipe": (), "perfconfig": (), "force": ("--force",)}
+_PERF_FEATURES: dict[str, tuple[str, ...]] = dict.fromkeys(ABILITIES, ())
+_PERF_FEATURES |= {feature: _perf_spelling(flag) for feature, flag in FLAGS.items()}
+_PERF_FEATURES |= {"workload": ("--",), "force": ("--force",)}
 
 _COLUMNS = ("--sort", "comm,dso,sym")
 _TOP_SAMPLING = ("-e", "cpu-clock:u", "-F", "499", "-d", "1")
@@ -56,19 +58,20 @@ def is_called_perf(path: str | Path) -> bool:
 
 
 def executable(path: Path) -> Recorder:
-    """A program that takes perf's arguments, and so declares every feature.
+    """A program that takes perf's arguments, and so has every feature that it does not refuse.
 
     Real perf declares those that its own help lists. No other program is asked anything: one that
     is meant for a VM must not run on the host.
     """
     program = str(path.absolute())
     recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
+    recorder = replace(recorder, unsure=frozenset(TRIALS))
     banner = programs.banner([program]) if is_called_perf(path) else None
     if not (banner and banner.name == "perf" and banner.version):
         return recorder
     recorder = replace(recorder, name="perf", version=banner.version)
     offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
-    absent = {feature for feature, flags in FLAGS.items() if not offered & set(flags)}
+    absent = {name for name, flag in FLAGS.items() if offered.isdisjoint(flag.spellings.split())}
     if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
         absent.add("compression")
     features = {name: words for name, words in recorder.features.items() if name not in absent}
@@ -103,8 +106,10 @@ def profile(path: Path) -> Recorder:
     command = _located(command, fields["command"], path)
     like_perf = _like_perf(*command[: command.index("record") if "record" in command else 1])
 
-    features = {}
-    for feature, value in fields["features"].fields((*FLAGS, *ABILITIES, *_PERF_TOOLS)).items():
+    declared = fields["features"].fields((*FLAGS, *ABILITIES, *_PERF_TOOLS))
+    unsure = frozenset(USAGES.keys() - declared.keys())
+    features: dict[str, tuple[str, ...]] = dict.fromkeys(unsure, ())
+    for feature, value in declared.items():
         said = "" if value.is_null or value.each() != [value] else value.text().lower()
         if said in ("true", "yes"):
             features[feature] = like_perf[feature]
@@ -115,14 +120,17 @@ def profile(path: Path) -> Recorder:
             if f"{{{placeholder}}}" not in "".join(words):
                 value.fail(f"{feature} takes true, or a whole command with {{{placeholder}}}")
             features[feature] = _located(words, value, path)
+        elif feature in USAGES:
+            value.fail(f"{feature} takes true or false; it is spelled in the value of another flag")
         else:
-            features[feature] = _words(value, ("value",) if feature in TAKES_VALUE else ())
-            if feature in TAKES_VALUE and "{value}" not in "".join(features[feature]):
+            takes_value = feature in FLAGS and FLAGS[feature].values
+            features[feature] = _words(value, ("value",) if takes_value else ())
+            if takes_value and "{value}" not in "".join(features[feature]):
                 value.fail(f"{feature} takes a value: say where with {{value}}")
     if "workload" in features and "{workload}" not in command:
         fields["command"].fail("command needs {workload} as a word of its own")
     name, version = fields.text("name", path.stem), fields.text("version")
-    return Recorder(name, version, command, features)
+    return Recorder(name, version, command, features, unsure=unsure)
 
 
 def _located(command: tuple[str, ...], value: Value, profile: Path) -> tuple[str, ...]:

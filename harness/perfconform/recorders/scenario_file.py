@@ -19,9 +19,10 @@ RULES = Registry([*file.RULES, *recording.RULES])
 """The rules that a scenario can name."""
 
 _TOOLS = ("report", "top")
+_OPTIONAL = ("-B", "--no-bpf-event")
 _KEYS = (
     *("name", "summary", "rules", "warns"),
-    *("before", "record", "workload", "mid-scan", "paused", "during", "stop"),
+    *("before", "record", "without", "workload", "mid-scan", "paused", "during", "stop"),
     *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
     *("in-container", "show", "force"),
 )
@@ -62,6 +63,9 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         record=record,
         rules=tuple(
             RULES.by_name[v.choice(RULES.by_name, "rule")].id for v in fields.each("rules")
+        ),
+        without=tuple(
+            flags.FEATURE_OF[v.choice(_OPTIONAL, "flag")] for v in fields.each("without")
         ),
         before=before,
         hold=hold,

@@ -3,6 +3,8 @@
 import shutil
 from collections import Counter
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from perfconform.recorders.judge import judge, not_judged
 from perfconform.recorders.runner.jobs import job_for, missing_features
 from perfconform.recorders.runner.plan import Plan, PlannedCase, is_perf
 from perfconform.recorders.runner.resolve import Resolved, resolve
+from perfconform.recorders.runner.trials import Trials, refusal
+from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.result import Case, Outcome, Result
 
 _HANGS_TOLERATED = 2
@@ -28,6 +32,7 @@ class CaseRunner:
         self._breakdown = ""
         self._collected: set[Path] = set()
         self._hangs: Counter[str] = Counter()
+        self._trials: dict[str, Trials] = {}
 
     def close(self) -> None:
         self._running.close()
@@ -47,6 +52,11 @@ class CaseRunner:
             if reason := self._why_skipped(planned):
                 return self.not_run(planned, Outcome.SKIP, reason)
             own = self._bundle(planned)
+            if refusal(own) and (
+                reason := self._trials_of(planned).explain_refusal(planned.scenario)
+            ):
+                self._discard(own)
+                return self.not_run(planned, Outcome.SKIP, reason)
         except HarnessError as error:
             return self.not_run(planned, Outcome.ERROR, str(error))
         return judge(own, self.plan.out, self._reference(planned))
@@ -69,6 +79,7 @@ class CaseRunner:
         self.close()
         self._kernel, self._resolved, self._breakdown = kernel, None, ""
         self._hangs.clear()
+        self._trials.clear()
         try:
             self._resolved = resolve(self.plan, kernel)
             self._running.enter_context(self._resolved.target)
@@ -88,7 +99,24 @@ class CaseRunner:
             return "it sets a sysctl or loads a module, which is done only in a VM"
         if missing := missing_features(recorder, planned.scenario):
             return f"{recorder.name} does not support: {', '.join(missing)}"
-        return ""
+        return self._trials_of(planned).known_refusal(planned.scenario)
+
+    def _trials_of(self, planned: PlannedCase) -> Trials:
+        trials = Trials(self._ready().recorders[planned.recorder], partial(self._try, planned))
+        return self._trials.setdefault(planned.recorder, trials)
+
+    def _try(self, planned: PlannedCase, trial: Scenario) -> str:
+        if missing_features(self._ready().recorders[planned.recorder], trial):
+            return ""
+        tried = self._bundle(replace(planned, scenario=trial))
+        try:
+            return refusal(tried)
+        finally:
+            self._discard(tried)
+
+    def _discard(self, unwanted: Bundle) -> None:
+        self._collected.discard(unwanted.path)
+        shutil.rmtree(unwanted.path)
 
     def _reference(self, planned: PlannedCase) -> Bundle | None:
         perf = self.plan.reference
@@ -128,18 +156,18 @@ class CaseRunner:
             host_data=not ready.target.in_vm,
             versions={k: v for k, v in (versions | ready.target.versions).items() if v},
         )
-        partial = path.with_name(f".{path.name}.partial")
+        unfinished = path.with_name(f".{path.name}.partial")
         path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(unfinished, ignore_errors=True)
         try:
             job = job_for(planned.scenario, recorder, ready.target, self.plan.timeout)
-            ready.target.collect(job, partial)
-            bundle.seal(partial, manifest, planned.scenario.text)
+            ready.target.collect(job, unfinished)
+            bundle.seal(unfinished, manifest, planned.scenario.text)
             shutil.rmtree(path, ignore_errors=True)
-            partial.rename(path)
+            unfinished.rename(path)
         except HarnessError as error:
             self._breakdown = f"during {planned.scenario.name} with {recorder.name}: {error}"
             self.close()
             raise HarnessError(self._breakdown) from None
         finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(unfinished, ignore_errors=True)

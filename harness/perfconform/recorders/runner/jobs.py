@@ -70,7 +70,8 @@ def _with_defaults(
     settled = {
         "frequency": "period" in options,
         "proc-map-timeout": scenario.perfconfig is not None,
-    }
+        "no-buildid": "buildid-all" in options,
+    } | dict.fromkeys(scenario.without, True)
     roomy = _AMONG_BYSTANDERS if with_engine and options.cpu_wide else ()
     defaults = tuple(
         (feature, value)

@@ -1,45 +1,136 @@
 """The flags of `perf record` that a scenario may use. Each is a feature that a recorder has."""
 
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from perfconform.common.text import quoted
-from perfconform.evidence.conditions import NAMES_ROLES, Options
+from perfconform.evidence.conditions import CLOCKS, Options
+from perfconform.evidence.events import BREAKPOINT, HARDWARE, TRACEPOINT, Event
+
+
+class Values(NamedTuple):
+    pattern: str
+    description: str
+    optional: bool = False
+
+
+class Flag(NamedTuple):
+    spellings: str
+    """With spaces between. The first is the one that a recorder is given."""
+    values: Values | None = None
+    trial: str = ""
+    """For a flag that the first release lacked: a line that shows whether a recorder has it."""
+
+
+class Usage(NamedTuple):
+    """A feature that is a kind of value of some flag."""
+
+    is_in: Callable[[Options], bool]
+    trial: str
+
+
+_TEXT = Values(r"(?s).+", "a value")
+_NUMBER = Values(r"\d+", "a whole number")
+_REGISTERS = Values(r"\w+(,\w+)*", "names of registers with commas between", optional=True)
+_TRACEPOINT = "-e syscalls:sys_enter_getpgid -c 1"
+
+
+def _switch(spellings: str, beside: str = "") -> Flag:
+    return Flag(spellings, trial=f"{beside} {spellings.split()[0]}")
+
 
 FLAGS = {
-    "system-wide": ("-a", "--all-cpus"),
-    "pid": ("-p", "--pid"),
-    "tid": ("-t", "--tid"),
-    "cpu": ("-C", "--cpu"),
-    "event": ("-e", "--event"),
-    "frequency": ("-F", "--freq"),
-    "period": ("-c", "--count"),
-    "call-graph": ("-g",),
-    "data": ("-d", "--data"),
-    "timestamp": ("-T", "--timestamp"),
-    "sample-cpu": ("--sample-cpu",),
-    "mmap-pages": ("-m", "--mmap-pages"),
-    "namespaces": ("--namespaces",),
-    "buildid-mmap": ("--buildid-mmap",),
-    "compression": ("-z", "--compression-level"),
-    "proc-map-timeout": ("--proc-map-timeout",),
-    "synth": ("--synth",),
-    "num-thread-synthesize": ("--num-thread-synthesize",),
-    "guestmount": ("--guestmount",),
-    "control": ("--control",),
-    "no-buildid": ("-B", "--no-buildid"),
-    "no-buildid-cache": ("-N", "--no-buildid-cache"),
-    "no-bpf-event": ("--no-bpf-event",),
+    "system-wide": Flag("-a --all-cpus"),
+    "pid": Flag("-p --pid", _TEXT),
+    "tid": Flag("-t --tid", _TEXT),
+    "cpu": Flag("-C --cpu", Values(r"\d+(,\d+)*", "CPU numbers with commas between")),
+    "event": Flag("-e --event", _TEXT),
+    "frequency": Flag("-F --freq", _NUMBER),
+    "period": Flag("-c --count", _NUMBER),
+    "call-graph": Flag("-g"),
+    "data": Flag("-d --data"),
+    "timestamp": Flag("-T --timestamp"),
+    "sample-cpu": Flag("--sample-cpu"),
+    "mmap-pages": Flag("-m --mmap-pages", _NUMBER),
+    "namespaces": Flag("--namespaces"),
+    "buildid-mmap": Flag("--buildid-mmap"),
+    "compression": Flag("-z --compression-level"),
+    "proc-map-timeout": Flag("--proc-map-timeout", _NUMBER),
+    "synth": Flag("--synth", Values("no|task|mmap|all", "no, task, mmap or all")),
+    "num-thread-synthesize": Flag("--num-thread-synthesize", _NUMBER),
+    "guestmount": Flag("--guestmount", _TEXT),
+    "control": Flag("--control", _TEXT),
+    "no-buildid": Flag("-B --no-buildid"),
+    "no-buildid-cache": Flag("-N --no-buildid-cache"),
+    "no-bpf-event": Flag("--no-bpf-event"),
+    "buildid-all": _switch("--buildid-all"),
+    "call-graph-mode": Flag(
+        "--call-graph",
+        Values(r"(fp|dwarf)(,[1-9]\d{0,4})?", "fp, fp,DEPTH, dwarf or dwarf,BYTES"),
+        "--call-graph fp",
+    ),
+    "user-callchains": _switch("--user-callchains", "-g"),
+    "kernel-callchains": _switch("--kernel-callchains", "-g"),
+    "user-regs": Flag("--user-regs", _REGISTERS, "--user-regs"),
+    "intr-regs": Flag("--intr-regs -I", _REGISTERS, "--intr-regs"),
+    "sample-period": _switch("-P --period"),
+    "sample-identifier": _switch("--sample-identifier"),
+    "data-page-size": _switch("--data-page-size", "-d"),
+    "code-page-size": _switch("--code-page-size"),
+    "phys-data": _switch("--phys-data", "-d"),
+    "weight": _switch("-W --weight"),
+    "transaction": _switch("--transaction"),
+    "running-time": _switch("--running-time"),
+    "switch-events": _switch("--switch-events"),
+    "no-inherit": _switch("-i --no-inherit"),
+    "all-cgroups": _switch("--all-cgroups"),
+    "cgroup": Flag("-G --cgroup", _TEXT, "-a -e cpu-clock -G /"),
+    "filter": Flag("--filter", _TEXT, f"{_TRACEPOINT} --filter pid==1"),
+    "clockid": Flag("-k --clockid", Values("|".join(CLOCKS), ", ".join(CLOCKS)), "-k monotonic"),
+    "delay": Flag("-D --delay", Values(r"-1|\d{1,6}", "milliseconds, or -1"), "-D 1"),
 }
-"""Each feature's flags. The first is the one that a recorder is given."""
 
-ABILITIES = ("workload", "pipe", "perfconfig", "force")
+
+def _event(has: Callable[[Event], object]) -> Callable[[Options], bool]:
+    return lambda options: any(map(has, options.events))
+
+
+def _call_graph(pattern: str) -> Callable[[Options], bool]:
+    return lambda options: bool(re.match(pattern, options.last("call-graph-mode")))
+
+
+USAGES = {
+    "tracepoints": Usage(_event(lambda e: e.type == TRACEPOINT), _TRACEPOINT),
+    "breakpoints": Usage(_event(lambda e: e.type == BREAKPOINT), "-e mem:VARIABLE:w:u -c 1"),
+    "hardware-events": Usage(_event(lambda e: e.type == HARDWARE), "-e instructions:u"),
+    "minor-faults": Usage(_event(lambda e: e.name == "minor-faults"), "-e minor-faults"),
+    "context-switches": Usage(
+        _event(lambda e: e.name == "context-switches"), "-e context-switches"
+    ),
+    "event-groups": Usage(_event(lambda e: e.leader is not None), "-e {cpu-clock,page-faults}"),
+    "group-reads": Usage(_event(lambda e: "S" in e.modifiers), "-e {cpu-clock,page-faults}:S"),
+    "event-terms": Usage(_event(lambda e: e.terms), "-e page-faults/period=9,name=named/"),
+    "kernel-only": Usage(_event(lambda e: "k" in e.modifiers), "-e cpu-clock:k"),
+    "precise": Usage(_event(lambda e: "p" in e.modifiers.lower()), "-e page-faults:p"),
+    "dwarf": Usage(_call_graph("dwarf"), "--call-graph dwarf,1024"),
+    "call-graph-depth": Usage(_call_graph("fp,"), "--call-graph fp,8"),
+}
+
+TRIALS = {feature: flag.trial for feature, flag in FLAGS.items() if flag.trial}
+TRIALS |= {feature: usage.trial for feature, usage in USAGES.items()}
+"""The features that a recorder may lack without having said so."""
+
+ABILITIES = ("workload", "pipe", "perfconfig", "force", *USAGES)
 """Features that are no flag of their own."""
 
-TAKES_NUMBER = ("frequency", "period", "mmap-pages", "proc-map-timeout", "num-thread-synthesize")
-TAKES_VALUE = (*NAMES_ROLES, *TAKES_NUMBER, "cpu", "event", "synth", "control")
+FEATURE_OF = {word: feature for feature, flag in FLAGS.items() for word in flag.spellings.split()}
 
-_FEATURE_OF = {flag: feature for feature, flags in FLAGS.items() for flag in flags}
+
+def features_in(options: Options) -> set[str]:
+    used = {feature for feature, usage in USAGES.items() if usage.is_in(options)}
+    return used | {feature for feature, _ in options.pairs}
 
 
 def parse(line: str) -> Options:
@@ -58,25 +149,24 @@ def _pairs(words: Iterator[str]) -> Iterator[tuple[str, str]]:
                 raise ValueError("the harness names the output file; only `-o -` can be asked for")
             yield "pipe", ""
             continue
-        feature = _FEATURE_OF.get(flag)
+        feature = FEATURE_OF.get(flag)
         if feature is None or feature == "control":
-            known = " ".join(flags[0] for name, flags in FLAGS.items() if name != "control")
-            raise ValueError(f"{quoted(word)} is not a flag that the rules know; they know {known}")
-        if feature in TAKES_VALUE:
-            yield feature, _checked(feature, flag, value or next(words, ""))
+            firsts = (own.spellings.split()[0] for name, own in FLAGS.items() if name != "control")
+            raise ValueError(
+                f"{quoted(word)} is not a flag that the rules know; they know {' '.join(firsts)}"
+            )
+        values = FLAGS[feature].values
+        if values and (value or not values.optional):
+            yield feature, _checked(flag, value or next(words, ""), values)
         elif value:
             raise ValueError(f"{flag} takes no value; write each flag as a word of its own")
         else:
             yield feature, ""
 
 
-def _checked(feature: str, flag: str, value: str) -> str:
+def _checked(flag: str, value: str, values: Values) -> str:
     if not value:
         raise ValueError(f"{flag} needs a value")
-    if feature in TAKES_NUMBER and not value.isdecimal():
-        raise ValueError(f"{flag} takes a whole number, not {quoted(value)}")
-    if feature == "cpu" and not all(cpu.isdecimal() for cpu in value.split(",")):
-        raise ValueError(f"{flag} takes CPU numbers with commas between, not {quoted(value)}")
-    if feature == "synth" and value not in ("no", "all", "task", "mmap"):
-        raise ValueError(f"{flag} takes no, task, mmap or all, not {quoted(value)}")
+    if not re.fullmatch(values.pattern, value, re.ASCII):
+        raise ValueError(f"{flag} takes {values.description}, not {quoted(value)}")
     return value

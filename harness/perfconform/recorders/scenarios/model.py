@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from perfconform.evidence.conditions import Conditions
+from perfconform.recorders.scenarios.flags import features_in
 from perfconform.recorders.scenarios.steps.base import Step
 from perfconform.recorders.scenarios.steps.containers import Container
 from perfconform.recorders.scenarios.steps.maps import Code
@@ -17,6 +18,8 @@ class Scenario(Conditions):
     rules: tuple[str, ...] = ()
     """Rules that must find something to examine. All the others apply too."""
     warns: str = ""
+    without: tuple[str, ...] = ()
+    """Features that the harness would add to the flags, and must not."""
 
     before: tuple[Step, ...] = ()
     held: tuple[Step, ...] = ()
@@ -57,5 +60,5 @@ class Scenario(Conditions):
             "perfconfig": self.perfconfig is not None,
             "force": self.force,
         }
-        flags = {feature for options in self.record for feature, _ in options.pairs}
+        flags = {feature for options in self.record for feature in features_in(options)}
         return flags | {feature for feature, needed in abilities.items() if needed}
