@@ -16,7 +16,8 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-corpus",
         action="store_true",
-        help="fail unless ../shared/corpus is there and all of its tests run",
+        help="fail unless ../shared/corpus is there and all of its tests run, or with "
+        "-m '... not slow' all that are not slow",
     )
 
 
@@ -28,7 +29,7 @@ def pytest_configure(config):
     narrowed = any(config.getoption(name, None) for name in ("ignore", "ignore_glob", "lf"))
     if narrowed or config.args_source is pytest.Config.ArgsSource.ARGS:
         raise pytest.UsageError("--require-corpus needs every test file, so choose none")
-    config.pluginmanager.register(CorpusRollCall())
+    config.pluginmanager.register(CorpusRollCall("not slow" in config.getoption("markexpr")))
 
 
 def pytest_sessionstart():
@@ -84,11 +85,12 @@ def pytest_terminal_summary(terminalreporter):
 class CorpusRollCall:
     """Fails the session unless each corpus test that was collected also ran."""
 
-    def __init__(self):
+    def __init__(self, excuse_slow):
+        self.excuse_slow = excuse_slow
         self.collected, self.ran = set(), set()
 
     def pytest_itemcollected(self, item):
-        if reads_corpus(item):
+        if reads_corpus(item) and not (self.excuse_slow and item.get_closest_marker("slow")):
             self.collected.add(item.nodeid)
 
     def pytest_testnodedown(self, node):

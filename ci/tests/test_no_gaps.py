@@ -115,6 +115,14 @@ def test_one_corpus_test_left_out_fails_the_run(project, index, workers):
     assert (status, "1 of 2 corpus tests did not run" in output) == (1, True), output
 
 
+def test_a_slow_corpus_test_is_excused_only_where_all_slow_tests_are(project, index):
+    slow = "import pytest\n@pytest.mark.slow\ndef test_long(corpus_file): pass"
+    (project / "test_more.py").write_text(slow)
+    assert run(project, "--require-corpus", "-m", "not slow")[0] == 0
+    status, output = run(project, "--require-corpus", "-k", "not long")
+    assert (status, "2 of 4 corpus tests did not run" in output) == (1, True), output
+
+
 def test_a_required_corpus_needs_a_test_that_reads_it(project, index):
     (project / "test_it.py").write_text("def test_plain(): pass")
     status, output = run(project, "--require-corpus")

@@ -63,10 +63,11 @@ def test_dropped_and_exchanged_records(diff):
 
 
 @pytest.mark.parametrize("mode", ["file", "pipe"])
-def test_no_changed_byte_of_content_goes_unseen(diff, mode):
+@pytest.mark.parametrize("step", [43, pytest.param(7, marks=pytest.mark.slow)])
+def test_no_changed_byte_of_content_goes_unseen(diff, mode, step):
     records = [b.comm(), b.sample(), b.frame(99, b"unknown."), b.auxtrace(b"payload.")]
     data = b.file(records, mode=mode, features={"cmdline": None})
-    for at in range(data.index(b.attr()), len(data), 7):
+    for at in range(data.index(b.attr()), len(data), step):
         assert diff(data, patched(data, at, bytes([data[at] ^ 0x10]))), at
 
 

@@ -83,12 +83,13 @@ def test_nothing_is_guessed_after_text_that_no_record_follows(b):
 
 
 @pytest.mark.parametrize("mode", ["file", "pipe"])
-def test_a_zeroed_tail_is_one_finding_and_costs_no_whole_sample(b, mode):
+@pytest.mark.parametrize("step", [11, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_zeroed_tail_is_one_finding_and_costs_no_whole_sample(b, mode, step):
     b = b.with_events(event("IP TID TIME PERIOD", ids=[]))
     samples = [b.record("SAMPLE", ip=5, pid=7, tid=7, time=n, period=0x30201) for n in range(1, 6)]
     data = getattr(b, mode)(samples) + bytes(80) * (mode == "pipe")
     first = data.index(samples[0])
-    for at in range(first + 40, first + 200):
+    for at in range(first + 40, first + 200, step):
         zeroed = data[:at].ljust(len(data), b"\0")
         assert only_finding(check(zeroed))[0] == "file.zeroed", at
         records, gaps = read(zeroed)
@@ -115,9 +116,10 @@ def test_a_second_stream_is_named_and_not_read(b, between):
     assert len(gaps) == 1 + bool(between)
 
 
-def test_a_cut_at_any_byte_is_one_finding(b):
+@pytest.mark.parametrize("step", [37, pytest.param(3, marks=pytest.mark.slow)])
+def test_a_cut_at_any_byte_is_one_finding(b, step):
     data = b.file()
-    for size in range(1, len(data), 7):
+    for size in range(1, len(data), step):
         assert "cut short" in only_finding(check(data[:size]))[1].cause, size
 
 

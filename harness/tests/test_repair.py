@@ -173,7 +173,7 @@ def test_a_killed_recording_of_a_tracepoint_gets_a_format_without_fields_of_its_
     assert raw(result) == SAMPLES and any("an empty format" in change for change in changes)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_a_mutated_file_is_repaired_or_refused(seed):
     chance = random.Random(seed)
     outcomes = 0

@@ -155,6 +155,7 @@ def test_every_shipped_recording_keeps_its_counts_and_findings():
     assert compared > 190
 
 
+@pytest.mark.slow
 def test_a_real_recording_keeps_its_counts_and_findings(corpus_file, tmp_path):
     copy = tmp_path / "copy"
     copy.write_bytes(scrubbed(corpus_file))

@@ -80,6 +80,7 @@ def test_a_fixture_is_copied_exactly_and_its_values_survive_encoding(path):
     assert_values_survive_encoding(path, most=20)
 
 
+@pytest.mark.slow
 def test_a_real_recording_is_copied_exactly_and_its_values_survive_encoding(corpus_file):
     assert_copy_is_exact(corpus_file)
     assert_values_survive_encoding(corpus_file)
