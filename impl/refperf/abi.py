@@ -156,9 +156,16 @@ class Flag:
     SAMPLE_ID_ALL = 1 << 18
     EXCLUDE_HOST = 1 << 19
     EXCLUDE_GUEST = 1 << 20
+    EXCLUDE_CALLCHAIN_KERNEL = 1 << 21
+    EXCLUDE_CALLCHAIN_USER = 1 << 22
     MMAP2 = 1 << 23
     COMM_EXEC = 1 << 24
+    USE_CLOCKID = 1 << 25
+    CONTEXT_SWITCH = 1 << 26
     NAMESPACES = 1 << 28
+    KSYMBOL = 1 << 29
+    BPF_EVENT = 1 << 30
+    CGROUP = 1 << 32
     BUILD_ID = 1 << 34
 
 
@@ -207,6 +214,11 @@ BUILD_ID_MAX = 20
 RECORD_MAX = 0xFFF8
 FIRST_USER_TYPE = 64
 EVENT_UPDATE_NAME = 2  # the kind of EVENT_UPDATE that names an event
+PRECISE_IP_SHIFT = 15  # where the attribute's one field of two bits lies among its flags
+BREAKPOINT_ACCESS = {"r": 1, "w": 2, "x": 4}
+KSYMBOL_TYPE_BPF = 1
+BPF_EVENT_PROG_LOAD = 1
+CPU_MAP_LIST = 0  # the kind of CPU_MAP that lists each CPU's number
 NAMESPACE_SLOTS = ("net", "uts", "ipc", "pid", "user", "mnt", "cgroup")
 
 U32 = Struct("=I")
@@ -216,9 +228,11 @@ U64 = Struct("=Q")
 PIPE_HEADER = Struct("=QQ")  # magic, size
 FILE_HEADER = Struct("=QQQ16s16s16s4Q")  # magic, size, attr_size, attrs, data, unused, feature bits
 SECTION = Struct("=QQ")  # offset, size
-# type, size, config, period or frequency, sample_type, read_format, flags; the rest stays zero.
-# This is the first and smallest version of the attribute, which every reader accepts.
-ATTR = Struct("=IIQQQQQ16x")
+# type, size, config, period or frequency, sample_type, read_format, flags, bp_type, bp_addr,
+# bp_len, sample_regs_user, sample_stack_user, clockid, sample_regs_intr, sample_max_stack.
+ATTR = Struct("=IIQQQQQ4xIQQ8xQIiQ4xH2x")
+ATTR_SIZES = (64, 72, 80, 96, 104, 112)  # Each version of the attribute adds to the one before.
+CLOCK_DATA = Struct("=IIQQ")  # version, clock, and one moment by the wall clock and by that clock
 
 # Records: a header, one of the bodies below, and for the kernel's types a sample-id trailer.
 HEADER = Struct("=IHH")  # type, misc, size
@@ -232,5 +246,8 @@ MMAP2 = Struct("=Q24sII")  # offset, one of the next two, protection, flags; the
 MMAP2_INODE = Struct("=IIQQ")  # major, minor, inode, generation
 MMAP2_BUILD_ID = Struct("=B3x20s")  # size, bytes
 LOST = Struct("=QQ")  # id, count
+KSYMBOL = Struct("=QIHH")  # address, length, type, flags; then the name
+BPF_EVENT = Struct("=HHI8s")  # type, flags, the program's id and tag
+THREAD_MAP_ENTRY = Struct("=q16x")  # tid, and room for a name that recorders leave empty
 ID_INDEX_ENTRY = Struct("=QQqq")  # id, ring buffer, cpu, tid
 BUILD_ID_ENTRY = Struct("=i20sB3x")  # pid, bytes, size; then the path

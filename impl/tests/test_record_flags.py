@@ -30,9 +30,18 @@ from refperf.record.options import Options
         ("--buildid-mmap --no-buildid-mmap", {"build_id_mmap": False}),
         ("--no-buildid -N -T --no-bpf-event", {"skip_build_ids": True}),
         ("--synth=no", {"synthesize": set()}),
-        ("--synth task,cgroup", {"synthesize": {"task"}}),
+        ("--synth task,cgroup", {"synthesize": {"task", "cgroup"}}),
         ("--synth mmap", {"synthesize": {"task", "mmap"}}),
         ("--call-graph fp", {"call_graph": True}),
+        ("--call-graph fp,9", {"call_graph_mode": "fp", "max_stack": 9}),
+        ("--call-graph=dwarf,1001", {"call_graph_mode": "dwarf", "stack_size": 1008}),
+        ("-e {a,b}:S,c/x=1,y='/,'/u", {"events": ("{a,b}:S", "c/x=1,y='/,'/u")}),
+        ("-e mem:1/8:w,mem:2/4/x=1/", {"events": ("mem:1/8:w", "mem:2/4/x=1/")}),
+        ("-e a -e b,c --filter x", {"filters": ((range(1, 3), "x"),)}),
+        ("-k CLOCK_MONOTONIC_RAW", {"clock": 4}),
+        ("-k real", {"clock": 0}),
+        ("-k7", {"clock": 7}),
+        ("-P --no-period", {"sample_period": False}),
     ],
 )
 def test_flags_are_spelled_as_perf_spells_them(line, expected):
@@ -44,7 +53,7 @@ def test_flags_are_spelled_as_perf_spells_them(line, expected):
     ("line", "message"),
     [
         ("-ab", "does not support the option '-b'"),
-        ("--switch-events", "does not support the option '--switch-events'"),
+        ("--branch-any", "does not support the option '--branch-any'"),
         ("--no-timestamp", "does not support"),
         ("--namespace", "did you mean --namespaces?"),
         ("--namespaces=1", "takes no value"),
@@ -56,8 +65,15 @@ def test_flags_are_spelled_as_perf_spells_them(line, expected):
         ("-m big", "a number of pages"),
         ("-z99", "from 0 to 22"),
         ("--synth some", "no, all, task"),
-        ("--call-graph dwarf", "takes fp"),
-        ("-e {cycles,faults}", "groups"),
+        ("--call-graph lbr", "takes fp[,DEPTH] or dwarf[,SIZE]"),
+        ("--call-graph dwarf,65529", "1 to 65528 bytes"),
+        ("-e {cycles,faults", "come in pairs"),
+        ("-e cycles}", "come in pairs"),
+        ("-e cycles/period=1", "come in pairs"),
+        ("--filter x -e a", "--filter must come after the -e"),
+        ("-G x -e a", "-G must come after the -e"),
+        ("-k sundial", "-k takes monotonic"),
+        ("--user-regs=sp,zz", "--user-regs takes registers of"),
     ],
 )
 def test_a_wrong_flag_is_refused_with_its_cause(line, message):
@@ -158,7 +174,7 @@ def test_perf_config_names_the_only_file(perfconfig, monkeypatch):
     other = perfconfig.with_name("other")
     other.write_text("[call-graph]\nrecord-mode = dwarf,8192\n")
     monkeypatch.setenv("PERF_CONFIG", str(other))
-    assert configured() == {"call_graph_mode": "dwarf"}
+    assert configured() == {"call_graph_mode": "dwarf", "stack_size": 8192}
 
 
 @pytest.mark.root

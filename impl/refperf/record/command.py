@@ -109,7 +109,9 @@ def _settle_options(argv: list[str]) -> Options:
     config.load(options)
     flags.parse(argv, options)
     set_quiet(options.quiet)
-    if options.call_graph and options.call_graph_mode != "fp":
+    if options.call_graph and options.call_graph_mode == "dwarf":
+        options.data = True  # An unwinder reads tables from maps that are not executable.
+    elif options.call_graph and options.call_graph_mode != "fp":
         warn(f"-g records frame pointers, not the configured {options.call_graph_mode!r}")
     return options
 

@@ -4,12 +4,14 @@ The newer COMPRESSED2 says the same with a length field, but perf 6.12 and older
 """
 
 import struct
+from itertools import pairwise
 
+from refperf import abi
 from refperf.abi import RecordType
 from refperf.errors import RefperfError
 from refperf.record import records
 
-_CHUNK = 32 << 10  # Even if it does not shrink, this much fits in a record.
+_CHUNK = abi.RECORD_MAX - 128  # Even if it does not shrink, this much fits in a record.
 _LARGEST_CHUNK = 128 << 10  # Readers size their buffer by it; it covers a chunk and a record more.
 _EMPTY_BLOCK = bytes(3)
 _ZSTD = 1
@@ -35,14 +37,20 @@ class Compressor:
         return struct.pack("=5I", 0, _ZSTD, self._level, round(self.ratio), _LARGEST_CHUNK)
 
     def compress(self, data: bytes) -> bytes:
-        """No record spans two chunks, so a file that is cut after any chunk is whole."""
-        chunks = []
-        start = 0
+        """Chunks end where records do, so a file that is cut after any chunk is whole.
+
+        Only a record that is larger than a chunk, as with the largest DWARF stack, spans two.
+        """
+        cuts = [0]
+        previous = 0
         for end in records.boundaries(data):
-            if end - start >= _CHUNK or end == len(data):
-                chunks.append(self._chunk(data[start:end]))
-                start = end
-        return b"".join(chunks)
+            if end - cuts[-1] > _CHUNK and previous > cuts[-1]:
+                cuts.append(previous)
+            if end - cuts[-1] > _CHUNK:
+                cuts += [(previous + end) // 2, end]
+            previous = end
+        pieces = (data[start:end] for start, end in pairwise([*cuts, len(data)]))
+        return b"".join(self._chunk(piece) for piece in pieces if piece)
 
     def _chunk(self, data: bytes) -> bytes:
         body = self._stream.compress(data) + self._stream.flush(self._flush_block)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from refperf.errors import warn
-from refperf.record.options import Options, number
+from refperf.record.options import Options, call_graph, number, stack_size
 
 _WARNINGS_MAX = 5
 
@@ -104,4 +104,9 @@ def _apply(key: str, value: str, options: Options) -> None:
                 raise ValueError(f"one of {', '.join(_BUILD_ID)}")
             setattr(options, *_BUILD_ID[value.lower()])
         case "record.call-graph" | "call-graph.record-mode":
-            options.call_graph_mode = value.partition(",")[0].lower()
+            if value.lower().startswith(("fp", "dwarf")):
+                vars(options).update(call_graph(value.lower()))
+            else:  # perf's lbr, say. It gets its warning only if -g is given.
+                options.call_graph_mode = value.partition(",")[0].lower()
+        case "call-graph.dump-size":
+            options.stack_size = stack_size(value)

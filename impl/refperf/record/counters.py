@@ -9,37 +9,51 @@ from contextlib import suppress
 from refperf.abi import U64, Flag, ReadFormat
 from refperf.errors import RefperfError
 from refperf.record import negotiate, system
-from refperf.record.events import Event
+from refperf.record.attribute import Event
 from refperf.record.ring import Ring
 
 _DEFAULT_RING_PAGES = (2 << 20) // system.PAGE_SIZE
 
 # PERF_EVENT_IOC_*. PowerPC encodes an ioctl's direction in its own way.
-_NONE, _READ = (1 << 29, 1 << 30) if os.uname().machine.startswith("ppc") else (0, 1 << 31)
+_IS_POWERPC = os.uname().machine.startswith("ppc")
+_NONE, _READ, _WRITE = (1 << 29, 1 << 30, 1 << 31) if _IS_POWERPC else (0, 1 << 31, 1 << 30)
 _ENABLE, _DISABLE, _SET_OUTPUT = _NONE | 0x2400, _NONE | 0x2401, _NONE | 0x2405
+_SET_FILTER = _WRITE | struct.calcsize("P") << 16 | 0x2406
 _ID = _READ | struct.calcsize("P") << 16 | 0x2407
 
 
 class Counter:
-    def __init__(self, event: Event, tid: int, cpu: int) -> None:
+    def __init__(self, event: Event, tid: int, cpu: int, fd: int) -> None:
         self.event = event
         self.tid = tid
         self.cpu = cpu
-        self.fd = system.perf_event_open(event.attr, tid, cpu)
+        self.fd = fd
         self.id: int = U64.unpack(fcntl.ioctl(self.fd, _ID, bytes(U64.size)))[0]
 
     def lost(self) -> int:
         """How many records found the ring full. Kernels before 6.0 do not say."""
         if not self.event.read_format & ReadFormat.LOST:
             return 0
-        _value, _id, lost = struct.unpack("=3Q", os.read(self.fd, 24))
-        return int(lost)
+        lost: int = U64.unpack(os.read(self.fd, 64)[-U64.size :])[0]
+        return lost
+
+    def set_filter(self) -> None:
+        try:
+            # As a bytearray, the text may be longer than the 1,024 bytes that Python would copy.
+            fcntl.ioctl(self.fd, _SET_FILTER, bytearray(os.fsencode(self.event.filter) + b"\0"))
+        except OSError as error:
+            raise RefperfError(
+                f"the kernel refused the filter {self.event.filter!r} for {self.event.name}: "
+                f"{error.strerror}; compare it with the fields in the tracepoint's format"
+            ) from None
 
 
 class Counters:
     def __init__(self) -> None:
         self.all: list[Counter] = []
         self.rings: dict[int, Ring] = {}
+        self._attrs: dict[Event, bytes] = {}  # Once an event has a counter, its own is settled.
+        self._cgroups: dict[str, int] = {}
 
     def open(self, cpus: dict[Event, tuple[int, ...]], tids: list[int], pages: int | None) -> None:
         """Open each event, disabled, on its CPUs. A thread that has exited is passed over."""
@@ -48,11 +62,17 @@ class Counters:
             resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
         negotiate.drop_unknown_features(list(cpus))
         namespaces = any(event.flags & Flag.NAMESPACES for event in cpus)
+        for name in dict.fromkeys(event.cgroup for event in cpus if event.cgroup):
+            from refperf.record import cgroups
+
+            self._cgroups[name] = cgroups.open_folder(name)
         for tid in tids:
+            opened: dict[tuple[Event, int], int] = {}
             for event in cpus:
                 try:
                     for cpu in cpus[event]:
-                        self._open_one(event, tid, cpu)
+                        leader = opened.get((event.group[0], cpu), -1)
+                        opened[event, cpu] = self._open_one(event, tid, cpu, leader)
                 except ProcessLookupError:
                     break
                 except OSError as error:
@@ -76,18 +96,25 @@ class Counters:
         self._unmap_rings()
         while self.all:
             os.close(self.all.pop().fd)
+        while self._cgroups:
+            os.close(self._cgroups.popitem()[1])
 
-    def _open_one(self, event: Event, tid: int, cpu: int) -> None:
+    def _open_one(self, event: Event, tid: int, cpu: int, leader: int) -> int:
         while True:
+            attr = self._attrs.get(event) or event.attr
             try:
-                counter = Counter(event, tid, cpu)
+                fd = system.perf_event_open(attr, tid, cpu, leader, self._cgroups.get(event.cgroup))
                 break
             except OSError as error:
-                # Once it has a counter, the event's attribute is settled.
                 if event.ids or not negotiate.fall_back(event, error):
                     raise
+        self._attrs[event] = attr
+        counter = Counter(event, tid, cpu, fd)
         self.all.append(counter)
         event.ids.append(counter.id)
+        if event.filter:
+            counter.set_filter()
+        return fd
 
     def _map_rings(self, wanted: int | None) -> None:
         """Without -m, halve the size until it fits in the memory that the user may lock."""

@@ -2,15 +2,17 @@
 
 import os
 import struct
+import time
 
 from refperf import __version__, abi
-from refperf.abi import U32, U64, EventType, Feature, Misc
+from refperf.abi import U32, U64, EventType, Feature, Flag, Misc
 from refperf.record import records, system, tracefs
-from refperf.record.events import Event
+from refperf.record.attribute import Event
 from refperf.record.options import cpu_list
 from refperf.record.target import online_cpus
 
 _CPUS = "/sys/devices/system/cpu"
+_NODES = "/sys/devices/system/node"
 _PMUS = "/sys/bus/event_source/devices"
 _STRING_ALIGNMENT = 64  # perf assumes it when it works out how much of a section is left.
 
@@ -43,6 +45,12 @@ def describe(events: list[Event], command_line: list[str]) -> dict[int, bytes]:
     identity = [cpu.get(key, "") for key in ("vendor_id", "cpu family", "model", "stepping")]
     if all(identity):
         sections[Feature.CPUID] = _string(",".join(identity))
+    if nodes := system.read_text(f"{_NODES}/online"):
+        sections[Feature.NUMA_TOPOLOGY] = records.counted(list(map(_node, cpu_list(nodes))))
+    if groups := _groups(events):
+        sections[Feature.GROUP_DESC] = records.counted(groups)
+    if events[0].flags & Flag.USE_CLOCKID:
+        sections |= _clock(events[0].clock)
     if tracepoints := [event.base_name for event in events if event.type == EventType.TRACEPOINT]:
         sections[Feature.TRACING_DATA] = tracefs.tracing_data(tracepoints)
     return sections
@@ -72,7 +80,45 @@ def _string(text: str) -> bytes:
 
 def _event_descriptions(events: list[Event]) -> bytes:
     each = (e.attr + U32.pack(len(e.ids)) + _string(e.name) + packed_ids(e) for e in events)
-    return U32.pack(len(events)) + U32.pack(abi.ATTR.size) + b"".join(each)
+    return U32.pack(len(events)) + U32.pack(len(events[0].attr)) + b"".join(each)
+
+
+def _groups(events: list[Event]) -> list[bytes]:
+    """Each group's name, the index of its leader, and how many events it has from there on."""
+    return [
+        _string(event.group_name or "{anon_group}") + U32.pack(index) + U32.pack(len(event.group))
+        for index, event in enumerate(events)
+        if event.is_leader and len(event.group) > 1
+    ]
+
+
+def _clock(clock: int) -> dict[int, bytes]:
+    """Its resolution, and one moment by it and by the wall clock, for readers to give dates."""
+    wall, own = time.time_ns(), time.clock_gettime_ns(clock)
+    return {
+        Feature.CLOCKID: U64.pack(round(time.clock_getres(clock) * 1e9)),
+        Feature.CLOCK_DATA: abi.CLOCK_DATA.pack(1, clock, wall, own - _namespace_offset(clock)),
+    }
+
+
+def _namespace_offset(clock: int) -> int:
+    """A time namespace shifts the clock that we read, but not the times in records."""
+    names = {time.CLOCK_MONOTONIC: "monotonic", time.CLOCK_MONOTONIC_RAW: "monotonic"}
+    names[time.CLOCK_BOOTTIME] = "boottime"
+    for line in system.read_text("/proc/self/timens_offsets").splitlines():
+        name, seconds, nanoseconds = line.split()
+        if name == names.get(clock):
+            return int(seconds) * 10**9 + int(nanoseconds)
+    return 0
+
+
+def _node(node: int) -> bytes:
+    """Its number, its total and free memory in KiB, and its CPUs."""
+    lines = map(str.split, system.read_text(f"{_NODES}/node{node}/meminfo").splitlines())
+    memory = {words[2]: words[3] for words in lines if len(words) > 3}  # Node 0 MemFree: 9 kB
+    sizes = (int(memory.get(name, 0)) for name in ("MemTotal:", "MemFree:"))
+    cpus = system.read_text(f"{_NODES}/node{node}/cpulist")
+    return struct.pack("=IQQ", node, *sizes) + _string(cpus)
 
 
 def _first_cpu() -> dict[str, str]:

@@ -33,25 +33,53 @@ FLAGS = {
         Flag("-C, --cpu LIST", "cpus", "every task on these CPUs, such as 0,2-3", values.cpu_list),
         Flag("-p, --pid LIST", "pids", "these processes and what they start", values.task_list),
         Flag("-t, --tid LIST", "tids", "these threads alone", values.task_list),
+        Flag("-i, --no-inherit", "no_inherit", "leave out the threads and processes that start"),
+        Flag("-G, --cgroup LIST", "cgroups", "with -a or -C, a cgroup for each event before it",
+             values.cgroup_list),
     ],
     "events": [
         Flag("-e, --event LIST", "events", "such as cpu-clock:u,sched:sched_switch (cycles)",
              values.event_list),
+        Flag("--filter EXPRESSION", "filters", "for the tracepoints of the -e before it", str),
         Flag("-F, --freq HZ", "frequency", "samples a second, or max (4000)", values.frequency),
         Flag("-c, --count N", "period", "one sample every N events", values.period),
-        Flag("-g", "call_graph", "record call chains"),
-        Flag("--call-graph fp", "call_graph_mode", "the same as -g", values.frame_pointers),
-        Flag("-d, --data", "data", "record data addresses, and maps that are not executable"),
-        Flag("-T, --timestamp", None, "record each sample's time (always on)"),
-        Flag("--sample-cpu", "sample_cpu", "record each sample's CPU"),
-        Flag("--namespaces", "namespaces", "record the namespaces of each thread"),
-        Flag("--buildid-mmap", "build_id_mmap", "put build ids in MMAP2, not device and inode"),
+        Flag("-k, --clockid CLOCK", "clock", "take times from this clock, such as monotonic",
+             values.clock),
         Flag("-m, --mmap-pages N", "ring_pages", "each CPU's ring buffer, in pages or as 512K",
              values.ring_pages),
         Flag("-D, --delay MS", "delay_ms", "start sampling late; -1 waits for --control",
              values.delay),
         Flag("--control SPEC", "control", "take commands on fd:CTL[,ACK] or fifo:CTL[,ACK]", str),
-        Flag("--no-bpf-event", None, "leave out BPF records (always so)"),
+    ],
+    "what each sample holds": [
+        Flag("-g", "call_graph", "its call chain"),
+        Flag("--call-graph MODE", "call_graph", "the same, by fp[,DEPTH] or dwarf[,SIZE]",
+             values.call_graph),
+        Flag("--user-callchains", "user_call_chains", "of a call chain, only the user's frames"),
+        Flag("--kernel-callchains", "kernel_call_chains", "only the kernel's frames"),
+        Flag("--user-regs[=LIST]", "user_registers", "user space's registers (all)",
+             values.registers, implied=""),
+        Flag("-I, --intr-regs[=LIST]", "interrupt_registers", "the interrupted code's registers",
+             values.registers, implied=""),
+        Flag("-d, --data", "data", "its data address; also records maps that are not executable"),
+        Flag("--phys-data", "physical_addresses", "the physical address of its data"),
+        Flag("--data-page-size", "data_page_size", "the size of its data's page"),
+        Flag("--code-page-size", "code_page_size", "the size of its code's page"),
+        Flag("-W, --weight", "weight", "its cost, where the hardware gives one"),
+        Flag("--transaction", "transaction", "the flags of its hardware transaction"),
+        Flag("-R, --raw-samples", "raw_samples", "its raw data, as tracepoints always do"),
+        Flag("-P, --period", "sample_period", "its period, even under -c"),
+        Flag("-T, --timestamp", None, "its time (always on)"),
+        Flag("--sample-cpu", "sample_cpu", "its CPU"),
+        Flag("--sample-identifier", "sample_identifier", "its event's id, even for a lone event"),
+        Flag("--running-time", "running_time", "under :S, the time enabled and the time running"),
+    ],
+    "other records": [
+        Flag("--namespaces", "namespaces", "the namespaces of each thread"),
+        Flag("--switch-events", "switch_events", "each context switch"),
+        Flag("--all-cgroups", "all_cgroups", "the path of each cgroup, and each sample's cgroup"),
+        Flag("--buildid-mmap", "build_id_mmap", "put build ids in MMAP2, not device and inode"),
+        Flag("--no-bpf-event", "skip_bpf", "leave out BPF programs and their symbols"),
     ],
     "output": [
         Flag("-o, --output FILE", "output", "the file, or - for standard output (perf.data)",
@@ -59,12 +87,14 @@ FLAGS = {
         Flag("-z, --compression-level[=N]", "compression_level", "compress with zstd (level 1)",
              values.compression_level, implied="1"),
         Flag("-B, --no-buildid", "skip_build_ids", "leave out the table of build ids"),
+        Flag("--buildid-all", None, "list binaries without samples in that table (always so)"),
         Flag("-N, --no-buildid-cache", None, "leave ~/.debug alone (always so)"),
         Flag("-q, --quiet", "quiet", "print nothing but errors"),
         Flag("-h, --help", "help", "show this help"),
     ],
     "synthesis (records for what existed before the recording)": [
-        Flag("--synth KINDS", "synthesize", "no, task, mmap or all (all)", values.synthesis_kinds),
+        Flag("--synth KINDS", "synthesize", "no, task, mmap, cgroup or all (all)",
+             values.synthesis_kinds),
         Flag("--num-thread-synthesize N", "synthesis_workers",
              "scan /proc with N workers (by the number of tasks)", values.workers),
         Flag("--proc-map-timeout MS", "proc_map_timeout_ms",
@@ -152,12 +182,26 @@ def _apply(name: str, joined: str | None, words: list[str], options: Options) ->
             raise UsageError(f"{name} takes {expected}, not {text!r}") from None
     elif joined is not None:
         raise UsageError(f"{name} takes no value")
-    if flag.setting == "events" and isinstance(value, tuple):
-        value = options.events + value
-    if flag.setting == "call_graph_mode":
-        options.call_graph = True
+    if flag.setting in ("filters", "cgroups") and not options.events:
+        raise UsageError(f"{name} must come after the -e that it is for")
     if flag.setting:
-        setattr(options, flag.setting, value)
+        _store(flag.setting, value, options)
+
+
+def _store(setting: str, value: object, options: Options) -> None:
+    """Most flags replace their setting. Those about events add to it, and their order counts."""
+    match setting, value:
+        case "events", tuple(items):
+            options.latest_items = range(len(options.events), len(options.events) + len(items))
+            options.events += items
+        case "filters", str(expression):
+            options.filters += ((options.latest_items, expression),)
+        case "cgroups", tuple(names):
+            options.cgroups += ((len(options.events), names),)
+        case "call_graph", dict(settings):
+            vars(options).update(settings, call_graph=True)
+        case _:
+            setattr(options, setting, value)
 
 
 def _refusal(name: str) -> UsageError:

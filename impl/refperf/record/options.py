@@ -1,6 +1,17 @@
 """What the user asked for: the settings of a recording, and parsers for their values."""
 
+import os
+
 from refperf.record.system import PAGE_SIZE, sysctl
+
+_CLOCKS = {
+    **dict.fromkeys(("realtime", "real"), 0),
+    **dict.fromkeys(("monotonic", "mono"), 1),
+    **dict.fromkeys(("monotonic_raw", "raw"), 4),
+    **dict.fromkeys(("boottime", "boot"), 7),
+    "tai": 11,
+}
+_STACK_SIZE_MAX = 0xFFF8
 
 
 class Options:
@@ -11,17 +22,42 @@ class Options:
     cpus: tuple[int, ...] = ()
     pids: tuple[int, ...] = ()
     tids: tuple[int, ...] = ()
+    no_inherit = False
 
-    events: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()  # An item is an event, a pattern of tracepoints, or a group.
+    latest_items = range(0)  # those of the last -e so far
+    filters: tuple[tuple[range, str], ...] = ()  # each with the items that it is for
+    cgroups: tuple[tuple[int, tuple[str, ...]], ...] = ()  # each -G, and how many items precede it
     frequency: int | None = None
     period: int | None = None
+    clock: int | None = None
+
     call_graph = False
     call_graph_mode = "fp"
+    max_stack = 0  # as many frames as the kernel allows
+    stack_size = 8192
+    user_call_chains = False
+    kernel_call_chains = False
+    user_registers = 0
+    interrupt_registers = 0
     data = False
+    physical_addresses = False
+    data_page_size = False
+    code_page_size = False
+    weight = False
+    transaction = False
+    raw_samples = False
+    running_time = False
     sample_cpu = False
-    ring_pages: int | None = None
+    sample_identifier = False
+    sample_period: bool | None = None  # only where it varies
+
     namespaces = False
+    switch_events = False
+    all_cgroups = False
+    skip_bpf = False
     build_id_mmap = False
+    ring_pages: int | None = None
     delay_ms = 0  # negative: until told to enable
     control: str | None = None
 
@@ -31,7 +67,7 @@ class Options:
     quiet = False
     help = False
 
-    synthesize = frozenset({"task", "mmap"})
+    synthesize = frozenset({"task", "mmap", "cgroup"})
     synthesis_workers: int | None = None
     proc_map_timeout_ms = 500
     guestmount: str | None = None
@@ -89,9 +125,47 @@ def cpu_list(text: str) -> tuple[int, ...]:
 
 
 def event_list(text: str) -> tuple[str, ...]:
-    if any(mark in text for mark in "{}/"):
-        raise ValueError("plain event names (groups and PMU terms are not supported)")
-    return tuple(word.strip() for word in text.split(","))
+    """Cut at the commas that are outside {groups}, /terms/ and 'quotes'."""
+    items = [""]
+    closers: list[str] = []
+    for position, mark in enumerate(text):
+        if closers[-1:] == [mark]:
+            closers.pop()
+        elif closers[-1:] == ["'"]:
+            pass
+        elif mark in "{}'" or opens_terms(text, position):
+            closers.append({"{": "}", "}": "never"}.get(mark, mark))
+        elif mark == "," and not closers:
+            items.append("")
+            continue
+        items[-1] += mark
+    if closers:
+        raise ValueError("events whose braces, slashes and quotes come in pairs")
+    return tuple(item.strip() for item in items)
+
+
+def opens_terms(text: str, position: int) -> bool:
+    """A slash before a digit gives a breakpoint's length instead."""
+    return text[position] == "/" and not text[position + 1 : position + 2].isdigit()
+
+
+def cgroup_list(text: str) -> tuple[str, ...]:
+    """An empty name leaves its event without a cgroup."""
+    return tuple(text.split(","))
+
+
+def clock(text: str) -> int:
+    try:
+        name = text.lower().removeprefix("clock_")
+        return _CLOCKS[name] if name in _CLOCKS else number(text)
+    except ValueError:
+        raise ValueError("monotonic, monotonic_raw, realtime, boottime, tai, or a number") from None
+
+
+def registers(text: str) -> int:
+    from refperf.record.registers import mask
+
+    return mask(text, os.uname().machine)
 
 
 def ring_pages(text: str) -> int:
@@ -105,19 +179,33 @@ def ring_pages(text: str) -> int:
 
 
 def synthesis_kinds(text: str) -> frozenset[str]:
-    # Maps mean nothing without their tasks. CGROUP records go with a flag that refperf lacks.
-    kinds = {"no": "", "none": "", "cgroup": "", "task": "task", "mmap": "task mmap"}
-    kinds["all"] = kinds["mmap"]
+    # Maps mean nothing without their tasks.
+    kinds = {"no": "", "none": "", "cgroup": "cgroup", "task": "task", "mmap": "task mmap"}
+    kinds["all"] = "task mmap cgroup"
     try:
         return frozenset(kind for word in text.lower().split(",") for kind in kinds[word].split())
     except KeyError:
         raise ValueError("no, all, task, mmap or cgroup") from None
 
 
-def frame_pointers(text: str) -> str:
-    if text != "fp":
-        raise ValueError("fp, the only kind of call chain that refperf records")
-    return text
+def stack_size(text: str) -> int:
+    size = number(text, 1, _STACK_SIZE_MAX)
+    return size + -size % 8
+
+
+def call_graph(text: str) -> dict[str, object]:
+    """The settings that fp[,DEPTH] or dwarf[,SIZE] stands for."""
+    try:
+        match [word.strip() for word in text.split(",")]:
+            case ["fp" | "dwarf" as mode]:
+                return {"call_graph_mode": mode}
+            case ["fp", depth]:
+                return {"call_graph_mode": "fp", "max_stack": number(depth, 0, 0xFFFF)}
+            case ["dwarf", size]:
+                return {"call_graph_mode": "dwarf", "stack_size": stack_size(size)}
+    except ValueError:
+        pass
+    raise ValueError(f"fp[,DEPTH] or dwarf[,SIZE], with a size of 1 to {_STACK_SIZE_MAX} bytes")
 
 
 def path(text: str) -> str:

@@ -18,10 +18,10 @@ from refperf import abi
 from refperf.abi import SECTION, Feature
 from refperf.errors import RefperfError, UsageError, failing_as
 from refperf.record import records
-from refperf.record.events import Event
+from refperf.record.attribute import Event
 from refperf.record.features import packed_ids
 
-_DISPENSABLE = (Feature.BUILD_ID, Feature.SAMPLE_TIME)
+_DISPENSABLE = (Feature.BUILD_ID, Feature.SAMPLE_TIME, Feature.BPF_PROG_INFO, Feature.BPF_BTF)
 # Where /dev/stdout and its kind lead. To keep one as FILE.old would take it from the whole system.
 _DESCRIPTORS = ("/proc/self/fd/", "/dev/fd/")
 
@@ -32,6 +32,7 @@ class FileOutput:
     def __init__(self, path: str, events: list[Event]) -> None:
         self._path = path
         self._fd = _create(path)
+        self._entry_size = len(events[0].attr) + SECTION.size
         ids = attributes = b""
         for event in events:
             own = packed_ids(event)
@@ -78,7 +79,7 @@ class FileOutput:
         return abi.FILE_HEADER.pack(
             abi.MAGIC,
             abi.FILE_HEADER.size,
-            abi.ATTR.size + SECTION.size,
+            self._entry_size,
             self._attributes,
             SECTION.pack(self._start, self._end - self._start),
             SECTION.pack(0, 0),

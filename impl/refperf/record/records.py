@@ -1,5 +1,6 @@
 """The bytes of each record that a recorder writes itself."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from struct import Struct
@@ -108,6 +109,17 @@ class Encoder:
         header, rest = _mmap2_parts(m.source, m.build_id, self._trailer)
         return header + abi.MAP_RANGE.pack(pid, tid, m.start, m.end - m.start) + rest
 
+    def cgroup(self, number: int, path: bytes) -> bytes:
+        return record(RecordType.CGROUP, U64.pack(number) + string(path) + self._trailer)
+
+    def bpf_symbol(self, address: int, length: int, name: bytes) -> bytes:
+        body = abi.KSYMBOL.pack(address, length, abi.KSYMBOL_TYPE_BPF, 0) + string(name)
+        return record(RecordType.KSYMBOL, body + self._trailer)
+
+    def bpf_load(self, number: int, tag: bytes) -> bytes:
+        body = abi.BPF_EVENT.pack(abi.BPF_EVENT_PROG_LOAD, 0, number, tag)
+        return record(RecordType.BPF_EVENT, body + self._trailer)
+
     def _packer(
         self, kind: int, body: Struct, rest: int = 0, misc: int = 0
     ) -> Callable[..., bytes]:
@@ -142,6 +154,19 @@ def id_index(entries: list[tuple[int, int, int, int]]) -> bytes:
     return b"".join(record(RecordType.ID_INDEX, U64.pack(len(p)) + b"".join(p)) for p in parts)
 
 
+def thread_map(tids: list[int]) -> bytes:
+    """Nothing if they do not fit in one record: a reader would take a part for the whole."""
+    if HEADER.size + U64.size + len(tids) * abi.THREAD_MAP_ENTRY.size > abi.RECORD_MAX:
+        return b""
+    entries = b"".join(map(abi.THREAD_MAP_ENTRY.pack, tids))
+    return record(RecordType.THREAD_MAP, U64.pack(len(tids)) + entries)
+
+
+def cpu_map(cpus: list[int]) -> bytes:
+    body = Struct(f"=HH{len(cpus)}H").pack(abi.CPU_MAP_LIST, len(cpus), *cpus)
+    return record(RecordType.CPU_MAP, padded(body))
+
+
 FINISHED_ROUND = record(RecordType.FINISHED_ROUND)
 
 # A pipe cannot seek, so there the parts of the file's header travel as records.
@@ -162,5 +187,5 @@ def header_tracing_data(content: bytes) -> bytes:
 
 
 def event_name(event_id: int, name: str) -> bytes:
-    body = U64.pack(abi.EVENT_UPDATE_NAME) + U64.pack(event_id) + string(name.encode())
+    body = U64.pack(abi.EVENT_UPDATE_NAME) + U64.pack(event_id) + string(os.fsencode(name))
     return record(RecordType.EVENT_UPDATE, body)

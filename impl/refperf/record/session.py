@@ -24,6 +24,7 @@ class Session:
         self._options = options
         self._target = Target(options)
         self.events, self._tracker = events.plan(options, self._target)
+        self._leaders = [event for event in self.events if event.is_leader]
         self._backlog: list[bytes] = []
         self._poll = select.poll()
         self._counters = Counters()
@@ -37,6 +38,7 @@ class Session:
             self._open_counters()
             self._scan = Scan(options, self._target, self.events)
             self.kernels = self._scan.kernels
+            self.bpf_programs = self._scan.bpf_programs
             self._cleanup = cleanup.pop_all()
 
     def close(self) -> None:
@@ -48,6 +50,8 @@ class Session:
             self._counters.switch([self._tracker], on=True)
         rings = {cpu: index for index, cpu in enumerate(self._counters.rings)}
         yield records.id_index([(c.id, rings[c.cpu], c.cpu, c.tid) for c in self._counters.all])
+        yield records.thread_map(list(dict.fromkeys(c.tid for c in self._counters.all)))
+        yield records.cpu_map(sorted(rings))
         with closing(self._scan.records(self.workload.pid if self.workload else None)) as scan:
             for chunk in scan:
                 # A long scan must not let the rings overflow.
@@ -57,7 +61,7 @@ class Session:
     def start(self) -> None:
         """Start sampling, unless it is to be delayed, and let the workload run."""
         if not self._options.delay_ms:
-            waiting = [event for event in self.events if not event.flags & Flag.ENABLE_ON_EXEC]
+            waiting = [event for event in self._leaders if not event.flags & Flag.ENABLE_ON_EXEC]
             self._counters.switch(waiting, on=True)
         if self.workload:
             self.workload.start()
@@ -65,9 +69,13 @@ class Session:
     def set_sampling(self, on: bool, name: str | None = None) -> bool:
         """Switch the event of this name, or all. Returns whether there was one.
 
-        A dummy event goes on tracking, since later samples will need what it sees.
+        A dummy event goes on tracking, since later samples will need what it sees. A group is
+        switched as one, through its leader.
         """
-        chosen = [e for e in self.events if e.name == name or not (name or e.is_dummy)]
+        if name:
+            chosen = [event for event in self.events if event.name == name]
+        else:
+            chosen = [e for e in self._leaders if not all(each.is_dummy for each in e.group)]
         self._counters.switch(chosen, on)
         return bool(chosen)
 
@@ -96,7 +104,7 @@ class Session:
         return self._target.attached and not self._live
 
     def stop(self) -> None:
-        self._counters.switch(self.events, on=False)
+        self._counters.switch(self._leaders, on=False)
 
     def lost_samples(self) -> bytes:
         """LOST needs room in the ring and a later record to carry it. These counts do not."""

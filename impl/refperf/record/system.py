@@ -3,20 +3,21 @@
 import ctypes
 import os
 import sys
+from functools import cache
 
 from refperf.errors import RefperfError
 
 PAGE_SIZE = os.sysconf("SC_PAGE_SIZE")
 
-# perf_event_open's number for a 64-bit and a 32-bit process, by the start of the machine's name.
-_PERF_EVENT_OPEN = {
-    ("x86_64", "i386", "i486", "i586", "i686"): (298, 336),
-    ("aarch64", "arm"): (241, 364),
-    ("riscv", "loongarch"): (241, 241),
-    ("ppc",): (319, 319),
-    ("s390",): (331, 331),
+# A system call's number for a 64-bit and a 32-bit process, by the start of the machine's name.
+_SYSTEM_CALLS = {
+    ("x86_64", "i386", "i486", "i586", "i686"): {"perf_event_open": (298, 336), "bpf": (321, 357)},
+    ("aarch64", "arm"): {"perf_event_open": (241, 364), "bpf": (280, 386)},
+    ("riscv", "loongarch"): {"perf_event_open": (241, 241), "bpf": (280, 280)},
+    ("ppc",): {"perf_event_open": (319, 319), "bpf": (361, 361)},
+    ("s390",): {"perf_event_open": (331, 331), "bpf": (351, 351)},
 }
-_PERF_FLAG_FD_CLOEXEC = 8
+_PERF_FLAG_PID_CGROUP, _PERF_FLAG_FD_CLOEXEC = 4, 8
 _FSOPEN, _FSCONFIG, _FSMOUNT = 430, 431, 432
 _FSCONFIG_CMD_CREATE = 6
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
@@ -61,14 +62,20 @@ def status_field(task: int | str, name: str) -> list[str]:
     return rest.partition("\n")[0].split()
 
 
-def perf_event_open(attr: bytes, tid: int, cpu: int) -> int:
-    machine = os.uname().machine
-    for names, (wide, narrow) in _PERF_EVENT_OPEN.items():
-        if machine.startswith(names):
-            number = wide if sys.maxsize > 1 << 32 else narrow
-            writable = ctypes.create_string_buffer(attr)
-            return _syscall(number, writable, tid, cpu, -1, _PERF_FLAG_FD_CLOEXEC)
-    raise RefperfError(f"recording is not supported on {machine}")
+def perf_event_open(
+    attr: bytes, tid: int, cpu: int, leader: int = -1, cgroup: int | None = None
+) -> int:
+    """`leader` and `cgroup` are descriptors. A cgroup takes the place of the thread."""
+    whom, flags = (tid, 0) if cgroup is None else (cgroup, _PERF_FLAG_PID_CGROUP)
+    writable = ctypes.create_string_buffer(attr)
+    number = _number_of("perf_event_open")
+    return _syscall(number, writable, whom, cpu, leader, flags | _PERF_FLAG_FD_CLOEXEC)
+
+
+def bpf(command: int, request: bytes) -> tuple[int, bytes]:
+    """The result, and the request as the kernel left it."""
+    writable = ctypes.create_string_buffer(request, len(request))
+    return _syscall(_number_of("bpf"), command, writable, len(request)), writable.raw
 
 
 def mount_detached(filesystem: str) -> str:
@@ -87,6 +94,16 @@ def set_name(name: bytes) -> None:
 
 def signal_on_parent_death(number: int) -> None:
     _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(number))
+
+
+@cache
+def _number_of(call: str) -> int:
+    machine = os.uname().machine
+    for names, calls in _SYSTEM_CALLS.items():
+        if machine.startswith(names):
+            wide, narrow = calls[call]
+            return wide if sys.maxsize > 1 << 32 else narrow
+    raise RefperfError(f"recording is not supported on {machine}")
 
 
 def _syscall(*arguments: object) -> int:

@@ -1,4 +1,6 @@
-"""What passes on its way to the output: samples, losses, and the binaries that were mapped."""
+"""What passes on its way to the output: samples, losses, mapped binaries and BPF programs."""
+
+from collections.abc import Callable
 
 from refperf import abi
 from refperf.abi import HEADER, HOST_PID, U64, Misc, RecordType, SampleType
@@ -6,12 +8,16 @@ from refperf.record.build_ids import BuildIds
 from refperf.record.features import BuildIdEntry
 from refperf.record.records import Mapping, Source
 
-_SAMPLE, _MMAP2 = int(RecordType.SAMPLE), int(RecordType.MMAP2)
+_SAMPLE, _MMAP2, _LOST = int(RecordType.SAMPLE), int(RecordType.MMAP2), int(RecordType.LOST)
+_LOST_SAMPLES, _BPF_EVENT = int(RecordType.LOST_SAMPLES), int(RecordType.BPF_EVENT)
 _PATH = abi.MAP_RANGE.size + abi.MMAP2.size
 
 
 class Tally:
-    def __init__(self, sample_type: int, with_build_ids: bool) -> None:
+    def __init__(
+        self, sample_type: int, with_build_ids: bool, on_bpf_load: Callable[[int], object] | None
+    ) -> None:
+        self._on_bpf_load = on_bpf_load
         self.samples = 0
         self.first_time = (1 << 64) - 1
         self.last_time = 0
@@ -37,10 +43,14 @@ class Tally:
                 times.append(U64.unpack_from(records, offset + self._time_offset)[0])
             elif kind == _MMAP2:
                 self._add_binary(misc, records[offset + HEADER.size : offset + size])
-            elif kind == RecordType.LOST:
+            elif kind == _LOST:
                 self._lost_in_rings += abi.LOST.unpack_from(records, offset + HEADER.size)[1]
-            elif kind == RecordType.LOST_SAMPLES:
+            elif kind == _LOST_SAMPLES:
                 self._lost_by_counters += U64.unpack_from(records, offset + HEADER.size)[0]
+            elif kind == _BPF_EVENT and self._on_bpf_load:
+                what, _, program, _ = abi.BPF_EVENT.unpack_from(records, offset + HEADER.size)
+                if what == abi.BPF_EVENT_PROG_LOAD:
+                    self._on_bpf_load(program)
             offset += size
         if times:
             self.samples += len(times)

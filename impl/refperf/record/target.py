@@ -24,7 +24,7 @@ class Target:
             warn("-p and -t override -a and -C")
         self.cpu_wide = not self.attached and (asks_for_cpus or not options.workload)
         self.cpus = options.cpus if self.cpu_wide and options.cpus else self.online
-        self.follows_children = bool(self.pids or not self.tids)
+        self.follows_children = bool(self.pids or not self.tids) and not options.no_inherit
         if offline := [cpu for cpu in self.cpus if cpu not in self.online]:
             online = ",".join(map(str, self.online))
             raise UsageError(f"CPU {offline[0]} is not online; these are: {online}")

@@ -30,7 +30,9 @@ class Writer:
             self.compressor = Compressor(options.compression_level)
             self._features[Feature.COMPRESSED] = self.compressor.feature()
         self._with_build_ids = not (pipe or options.skip_build_ids or options.build_id_mmap)
-        self.tally = Tally(session.events[0].sample_type, self._with_build_ids)
+        self._bpf_programs = None if pipe else session.bpf_programs
+        on_bpf_load = self._bpf_programs.add if self._bpf_programs else None
+        self.tally = Tally(session.events[0].sample_type, self._with_build_ids, on_bpf_load)
         self.output = pipe or output.FileOutput(options.output, session.events)
         if pipe:
             pipe.write(output.pipe_header(session.events, self._features))
@@ -63,6 +65,8 @@ class Writer:
         build_ids += tally.build_ids()
         if self._with_build_ids and build_ids:
             self._features[Feature.BUILD_ID] = features.build_id_table(build_ids)
+        if self._bpf_programs:
+            self._features |= self._bpf_programs.features()
         if tally.samples:
             times = U64.pack(tally.first_time) + U64.pack(tally.last_time)
             self._features[Feature.SAMPLE_TIME] = times

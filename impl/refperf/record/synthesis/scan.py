@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from refperf.abi import Flag, Misc
 from refperf.errors import RefperfError, warn
 from refperf.record import system
-from refperf.record.events import Event
+from refperf.record.attribute import Event
 from refperf.record.options import Options
 from refperf.record.records import Encoder
 from refperf.record.synthesis import workers
@@ -30,8 +30,13 @@ class Scan:
         self._encoder = Encoder(events[0].sample_type)
         self._with_maps = "mmap" in options.synthesize
         self._guests = _find_guests(options.guestmount) if options.guestmount else []
-        samples_kernel = any(not event.flags & Flag.EXCLUDE_KERNEL for event in events)
+        samples_kernel = any(event.counts_kernel for event in events)
         self.kernels = ([Kernel()] if samples_kernel else []) + self._guests
+        self.bpf_programs = None
+        if any(event.flags & Flag.BPF_EVENT for event in events):
+            from refperf.record.bpf import Programs
+
+            self.bpf_programs = Programs()
 
     def records(self, workload: int | None) -> Generator[bytes, None, None]:
         """Whole records, a few at a time, as the scan proceeds."""
@@ -41,6 +46,12 @@ class Scan:
         if self._with_maps:
             for guest in self._guests:
                 yield from self._guest_processes(guest)
+        if self.bpf_programs:
+            yield from self.bpf_programs.synthesize(self._encoder)
+        if self._options.all_cgroups and "cgroup" in self._options.synthesize:
+            from refperf.record import cgroups
+
+            yield b"".join(self._encoder.cgroup(*cgroup) for cgroup in cgroups.existing())
 
         with_tasks = "task" in self._options.synthesize
         # Only a scan of all tasks describes every parent, so only it writes FORK.
