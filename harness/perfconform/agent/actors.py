@@ -9,6 +9,7 @@ from collections.abc import Callable
 from perfconform.agent import AgentError, actor, procfs, python_command, waiting
 from perfconform.agent.files import Files
 from perfconform.agent.job import Job
+from perfconform.evidence.bpf import Program
 from perfconform.evidence.conditions import STAGE, WORKLOAD
 from perfconform.evidence.schema import Act, Function, Mapping, Task
 
@@ -36,6 +37,7 @@ class Actors:
         """What each was like just before its exit."""
         self.code: list[list[Function]] = []
         """The functions of each step that gave an actor some, the hottest first."""
+        self.programs: dict[str, Program] = {}
         self.containers: dict[str, str] = {}
         """The engine's id for each container, by the role that started it."""
         self.contained: set[str] = set()

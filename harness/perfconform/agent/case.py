@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from perfconform.agent import AgentError, docker, kernel, linux, procfs
+from perfconform.agent import AgentError, docker, hardware, kernel, linux, procfs
 from perfconform.agent.actors import Actors
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
@@ -52,16 +52,19 @@ class Case:
         perform(self._actors, "before")
         self._sessions = [self._session(*numbered) for numbered in enumerate(conditions.record)]
         self._note(kernel_hidden=kernel.hides_addresses(conditions.unprivileged))
+        self._survey()
         self._note(before=self._snapshot())
         if self._job.with_ps:
             self._run_ps()
         with suppress(RecorderGoneError):
             self._record()
             self._note(views=tuple(self._show()))
+        self._survey()
         summaries = (session.summary() for session in self._sessions)
         return replace(
             self._evidence,
             guests=tuple(self._guests),
+            programs=tuple(self._actors.programs.values()),
             acts=tuple(self._actors.acts),
             functions=tuple(function for own in self._actors.code for function in own),
             sessions=tuple(summary for summary in summaries if summary),
@@ -69,6 +72,10 @@ class Case:
 
     def _note(self, **seen: object) -> None:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
+
+    def _survey(self) -> None:
+        if self._job.with_hardware and (now := hardware.survey()) not in self._evidence.hardware:
+            self._note(hardware=(*self._evidence.hardware, now))
 
     def _snapshot(self) -> Snapshot:
         with_data = any("data" in options for options in self._conditions.record)

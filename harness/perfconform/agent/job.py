@@ -47,6 +47,7 @@ class Job:
     """Where to ask for containers, on the Docker target."""
     with_control: bool
     with_ps: bool
+    with_hardware: bool
     idle_threads: int
     """How many its crowds have."""
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
-from perfconform.agent import AgentError, LackingError, linux, procfs
+from perfconform.agent import AgentError, LackingError, build_ids, linux, procfs
 from perfconform.evidence.conditions import Conditions, Options
 from perfconform.evidence.schema import KernelImage, Machine, Module
 
@@ -47,7 +47,8 @@ def symbols() -> dict[str, int]:
 def image() -> KernelImage:
     lines = procfs.read("/proc/modules").splitlines() if os.path.exists("/proc/modules") else []
     rows = (line.split() for line in lines)
-    return KernelImage(symbols(), tuple(Module(r[0], int(r[5], 16), int(r[1])) for r in rows))
+    modules = (Module(r[0], int(r[5], 16), int(r[1]), build_ids.of_module(r[0])) for r in rows)
+    return KernelImage(symbols(), tuple(modules), build_id=build_ids.of_kernel())
 
 
 def write_guest(folder: str, pid: int) -> KernelImage:

@@ -30,6 +30,7 @@ _SYS_EXIT, _SYS_PERF_EVENT_OPEN = {
     "ppc64le": (1, 319),
     "s390x": (1, 331),
 }.get(os.uname().machine, (93, 241))
+_SYS_BPF = {"x86_64": 321, "ppc64le": 361, "s390x": 351}.get(os.uname().machine, 280)
 
 _PR_SET_PDEATHSIG, _PR_SET_NAME, _PR_SET_SECUREBITS = 1, 15, 28
 _PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 36, 47, 2
@@ -145,6 +146,10 @@ def cover(folder: str, keep: str) -> None:
 
 def mmap(address: int, length: int, protection: int, flags: int, fd: int, offset: int) -> int:
     return _call("mmap", address, length, protection, flags, fd, offset)
+
+
+def bpf(command: int, attributes: ctypes.Array[ctypes.c_char]) -> int:
+    return _call("syscall", _SYS_BPF, command, attributes, len(attributes))
 
 
 def tmpfs_generation(fd: int) -> int | None:

@@ -1,11 +1,11 @@
 """Reading tasks and their maps from /proc."""
 
 import os
-import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 
+from perfconform.agent import build_ids
 from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import AddressSpace, Mapping, Namespace, Snapshot, Task
 
@@ -119,32 +119,15 @@ def maps(tid: int, with_data: bool) -> Iterator[Mapping]:
                 path = os.readlink(link)
         build_id = _BUILD_IDS.get((device, inode, path)) if inode != "0" else ""
         if build_id is None:
-            build_id = _BUILD_IDS[device, inode, path] = _build_id(link)
+            build_id = _BUILD_IDS[device, inode, path] = build_ids.of_file(link)
+        elif path == "[vdso]":
+            build_id = build_ids.of_vdso()
         yield Mapping(
             start, end, permissions, int(offset, 16), major, minor, int(inode), path, build_id
         )
 
 
 _BUILD_IDS: dict[tuple[str, str, str], str] = {}
-
-
-def _build_id(path: str) -> str:
-    """The GNU build id of a 64-bit ELF file of this machine's byte order, in hex."""
-    with suppress(OSError, struct.error), open(path, "rb", buffering=0) as file:
-        head = file.read(4096)
-        if not head.startswith(b"\x7fELF\x02"):
-            return ""
-        table, entry_size, entries = struct.unpack_from("=Q14xHH", head, 32)
-        for index in range(entries):
-            kind, offset, size = struct.unpack_from("=I4xQ16xQ", head, table + index * entry_size)
-            notes = os.pread(file.fileno(), min(size, 4096), offset) if kind == 4 else b""
-            while notes:
-                name_size, size, note_type = struct.unpack_from("=3I", notes)
-                start = 12 + (name_size + 3 & ~3)
-                if (notes[12:start], note_type) == (b"GNU\0", 3):
-                    return notes[start : start + size].hex()
-                notes = notes[start + (size + 3 & ~3) :]
-    return ""
 
 
 @cache

@@ -6,6 +6,9 @@ bytes that are not UTF-8 are kept as surrogates.
 
 from dataclasses import dataclass, field
 
+from perfconform.evidence.bpf import Program
+from perfconform.evidence.hardware import Hardware
+
 Namespace = tuple[int, int]
 """The device and inode of a /proc/PID/ns link, or zeroes where the task has none."""
 
@@ -133,6 +136,7 @@ class Module:
     name: str
     address: int
     size: int
+    build_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,7 @@ class KernelImage:
     modules: tuple[Module, ...] = ()
     pid: int = -1
     """For a guest, the process that runs it."""
+    build_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -170,6 +175,9 @@ class Evidence:
     kernel_hidden: bool = False
     """Whether /proc/kallsyms shows the recorder's user no addresses."""
     guests: tuple[KernelImage, ...] = ()
+    hardware: tuple[Hardware, ...] = ()
+    """As it was before the recording, and after if that differs. Only where a rule needs it."""
+    programs: tuple[Program, ...] = ()
     before: Snapshot = Snapshot()
     """Just before the first recorder started."""
     live: Snapshot = Snapshot()

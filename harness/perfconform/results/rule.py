@@ -30,6 +30,8 @@ class Policy(Flag):
     """It is about the recorder as a command, so it applies whatever became of the records."""
     NEEDS_PS = auto()
     """In a scenario that names it, the agent runs ps."""
+    NEEDS_HARDWARE = auto()
+    """In a scenario that names it, the agent reads the machine's CPUs, memory and PMUs."""
     UPSET_BY_BYSTANDERS = auto()
     """Any recorder breaks it for a task that changes while /proc is being read."""
     BY_CHANCE = auto()

@@ -49,6 +49,7 @@ def job_for(scenario: Scenario, recorder: Recorder, target: Target, timeout: flo
         timeout=timeout or target.timeout,
         engine_socket=target.engine_socket,
         with_control=scenario.needs_control,
+        with_hardware=any(Policy.NEEDS_HARDWARE in RULES.by_name[r].policy for r in scenario.rules),
         with_ps=needs_ps or with_engine,
         idle_threads=sum(s.processes * s.threads for s in scenario.before if isinstance(s, Crowd)),
     )

@@ -33,6 +33,8 @@ class Script:
     """Whether the recorder has started."""
     containers: set[str] = field(default_factory=set)
     function_names: set[str] = field(default_factory=set)
+    programs: dict[str, str] = field(default_factory=dict)
+    """Each BPF program, with the role that holds it until it is unloaded."""
 
     def living(self, value: Value, role: str | None = None) -> str:
         role = value.text() if role is None else role

@@ -1,0 +1,63 @@
+"""GNU build ids, in hex. Each is empty where there is none, or it cannot be read."""
+
+import ctypes
+import os
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+_PT_NOTE, _NT_GNU_BUILD_ID = 4, 3
+_AT_SYSINFO_EHDR = 33
+
+
+def of_file(path: str) -> str:
+    """That of a 64-bit ELF file of this machine's byte order."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return _of_image(lambda offset, size: os.pread(file.fileno(), size, offset))
+    return ""
+
+
+@cache
+def of_vdso() -> str:
+    getauxval = ctypes.CDLL(None).getauxval
+    getauxval.restype = ctypes.c_ulong
+    start = getauxval(ctypes.c_ulong(_AT_SYSINFO_EHDR))
+    return _of_image(lambda offset, size: ctypes.string_at(start + offset, size)) if start else ""
+
+
+def of_kernel() -> str:
+    return _of_notes_file("/sys/kernel/notes")
+
+
+def of_module(name: str) -> str:
+    return _of_notes_file(f"/sys/module/{name}/notes/.note.gnu.build-id")
+
+
+def _of_notes_file(path: str) -> str:
+    with suppress(OSError, struct.error), open(path, "rb") as file:
+        return _in_notes(file.read())
+    return ""
+
+
+def _of_image(read: Callable[[int, int], bytes]) -> str:
+    head = read(0, 4096)
+    if not head.startswith(b"\x7fELF\x02"):
+        return ""
+    with suppress(struct.error):
+        table, entry_size, entries = struct.unpack_from("=Q14xHH", head, 32)
+        for index in range(entries):
+            kind, offset, size = struct.unpack_from("=I4xQ16xQ", head, table + index * entry_size)
+            if kind == _PT_NOTE and (found := _in_notes(read(offset, min(size, 4096)))):
+                return found
+    return ""
+
+
+def _in_notes(notes: bytes) -> str:
+    while notes:
+        name_size, size, note_type = struct.unpack_from("=3I", notes)
+        start = 12 + (name_size + 3 & ~3)
+        if (notes[12:start], note_type) == (b"GNU\0", _NT_GNU_BUILD_ID):
+            return notes[start : start + size].hex()
+        notes = notes[start + (size + 3 & ~3) :]
+    return ""
