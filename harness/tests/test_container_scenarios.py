@@ -20,6 +20,7 @@ def parse(steps, keys=""):
 
 
 JIT = "{sandbox: a}, {jit: a, functions: f}"
+LIBRARY = "{process: a}, {library: a, functions: f}"
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,18 @@ JIT = "{sandbox: a}, {jit: a, functions: f}"
         (JIT, "show: tpo", 'did you mean "top"'),
         (JIT, "force: true", "force is a flag of report and top"),
         (JIT + ", {exit: a}", "show: top", "a no longer runs its code"),
+        (LIBRARY + ", {exit: a}", "show: top", "a no longer runs its code"),
+        ("{process: a}, {library: a, functions: f, outside: g}", "", "needs a mount namespace"),
+        ("{process: a}, {library: a, functions: f, file: ../x}", "", "a library's file is"),
+        ("{process: a}, {library: a, functions: f, caller: f}", "", "already a function f"),
+        ("{process: a}, {library: a, functions: f, replaces: true}", "", "a has no library yet"),
+        ("{process: a}, {page-in: a, milliseconds: 1}", "", "a has no library yet"),
+        ("{process: a}, {borrow: a, from: stage}", "", "stage has no library yet"),
+        (LIBRARY + ", {borrow: a, from: a}", "", "cannot borrow from itself"),
+        (LIBRARY + ", {sandbox: b}, {borrow: b, from: a}", "", "the stage's mount namespace"),
+        (LIBRARY, "watched: [{process: b}]", "add `show: [top]`"),
+        (LIBRARY, "watched: [{pin: a, cpu: 0}]", "top watches only"),
+        (JIT, "watched: [{rename: a, to: b}]", "only outside containers"),
     ],
 )
 def test_mistake_gets_its_line_and_cause(steps, keys, cause):
@@ -61,7 +74,10 @@ def test_each_group_runs_where_it_belongs():
     places = {"containers": [DOCKER], "symbols": [LOCAL, DOCKER]}
     for scenario in scenario_file.load_shipped():
         found = [target for target in (LOCAL, DOCKER) if runs_on(scenario, target)]
-        assert found == places.get(scenario.name.partition("-")[0], [LOCAL]), scenario.name
+        group = scenario.name.partition("-")[0]
+        if group == "symbols" and not any(code.hidden for code in scenario.code):
+            group = ""
+        assert found == places.get(group, [LOCAL]), scenario.name
 
 
 def test_shared_object_is_one_that_others_can_read(monkeypatch):
@@ -74,6 +90,17 @@ def test_shared_object_is_one_that_others_can_read(monkeypatch):
     ]
     ids = [next(next(f.iter_segments("PT_NOTE")).iter_notes())["n_desc"] for f in (inside, outside)]
     assert [len(id) for id in set(ids)] == [40, 40]
+
+
+def test_shifted_code_has_an_address_that_is_not_its_offset(monkeypatch):
+    monkeypatch.setattr(os, "uname", lambda: os.uname_result(("", "", "", "", "x86_64")))
+    image = elf.shared_object(["hot"], caller="outer", shifted=True)
+    file = ELFFile(io.BytesIO(image))
+    outer, hot = list(file.get_section_by_name(".symtab").iter_symbols())[1:]
+    (offset,) = file.address_offsets(hot["st_value"])
+    assert (outer.name, hot["st_value"] - outer["st_value"]) == ("outer", elf.FUNCTION_SIZE)
+    assert offset != hot["st_value"]
+    assert image[offset:].startswith(elf.text(1))
 
 
 def test_other_architectures_are_a_skip(monkeypatch):

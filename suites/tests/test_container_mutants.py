@@ -84,7 +84,8 @@ def test_mutant_is_caught(name, scenario, rule, words, run):
 
 def test_every_rule_has_a_mutant():
     own = {rule.id for rule in recording.RULES if rule.id.startswith(("containers.", "symbols."))}
-    assert own <= {rule for _, _, rule, _ in CAUGHT}
+    elsewhere = {"symbols.owner", "symbols.children"}  # test_symbol_mutants.py
+    assert own - elsewhere <= {rule for _, _, rule, _ in CAUGHT}
 
 
 @pytest.mark.parametrize(

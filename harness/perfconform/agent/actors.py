@@ -36,7 +36,9 @@ class Actors:
         self.exited: dict[str, Task] = {}
         """What each was like just before its exit."""
         self.code: list[list[Function]] = []
-        """The functions of each step that gave an actor some, the hottest first."""
+        """What actors spin in: for each library or JIT, where to call, the hottest first."""
+        self.functions: list[Function] = []
+        """All that steps gave to actors, in the steps' order."""
         self.programs: dict[str, Program] = {}
         self.containers: dict[str, str] = {}
         """The engine's id for each container, by the role that started it."""

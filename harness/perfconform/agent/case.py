@@ -14,7 +14,7 @@ from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
 from perfconform.agent.session import LiveSession, RecorderGoneError
 from perfconform.agent.steps.base import perform
-from perfconform.agent.steps.tasks import keep_busy
+from perfconform.agent.steps.maps import hot_functions
 from perfconform.agent.views import Viewer
 from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Options
 from perfconform.evidence.events import with_addresses
@@ -22,8 +22,6 @@ from perfconform.evidence.names import recording_name
 from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
-
-_BURST_MILLISECONDS = 25
 
 _SETTINGS = {
     "PERF_CONFIG_NOSYSTEM": "1",
@@ -66,7 +64,7 @@ class Case:
             guests=tuple(self._guests),
             programs=tuple(self._actors.programs.values()),
             acts=tuple(self._actors.acts),
-            functions=tuple(function for own in self._actors.code for function in own),
+            functions=tuple(self._actors.functions),
             sessions=tuple(summary for summary in summaries if summary),
         )
 
@@ -97,21 +95,12 @@ class Case:
 
     def _show(self) -> Iterator[View]:
         conditions, actors, recorder = self._conditions, self._actors, self._job.recorder
-        roles = dict.fromkeys(functions[0].role for functions in actors.code)
-
-        def burst() -> None:
-            for role in roles:
-                keep_busy(actors, role, _BURST_MILLISECONDS)
-
         for tool in (tool for tool in conditions.show if tool in recorder.features):
             viewer = Viewer(self._workdir, self._environment(), self._job.timeout)
             recording = f"{self._workdir}/out/{recording_name(0)}"
-            pids = dict.fromkeys(actors.task(role).pid for role in roles)
+            pids = dict.fromkeys(actors.task(f.role).pid for f in hot_functions(actors))
             argv = recorder.tool_argv(tool, recording, pids, conditions.force)
-            if tool == "report":
-                yield viewer.report(argv)
-            else:
-                yield viewer.top(argv, burst, [functions[0].name for functions in actors.code])
+            yield viewer.report(argv) if tool == "report" else viewer.top(argv, actors)
 
     def _run_ps(self) -> None:
         try:

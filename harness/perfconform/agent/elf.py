@@ -1,5 +1,6 @@
 """Machine code with named functions, and a shared object around it. No compiler takes part."""
 
+import mmap
 import os
 import struct
 import zlib
@@ -10,12 +11,24 @@ from perfconform.agent import LackingError
 
 FUNCTION_SIZE = 64
 TEXT_OFFSET = 0x1000
-"""Where the first function lies, in the file and in memory."""
+"""How far into a library's map its first function lies."""
+SHIFTED_OFFSET = mmap.PAGESIZE
+"""Where in the file the map of a shifted library starts."""
+
+_SHIFT = 3 * mmap.PAGESIZE
+_SEGMENT_LEAD = 0x100
+"""A shifted segment starts this far before its code, and so not with a page, as lld's do."""
 
 _COUNT_DOWN = {
     "x86_64": (62, bytes.fromhex("48ffcf 75fb c3")),  # 1: dec %rdi; jnz 1b; ret
 }
 """By architecture: its e_machine, and a function that counts its argument down to zero."""
+
+_CALL_NEXT = {
+    # push %rbp; mov %rsp,%rbp; call 1f; pop %rbp; ret; 1: the same twice more, to the next function
+    "x86_64": bytes.fromhex("55 4889e5 e802000000 5d c3" * 2 + "55 4889e5 e821000000 5d c3"),
+}
+"""A function with frame pointers, which calls itself twice and then the function after it."""
 
 _HEADER = struct.Struct("<4s5B7xHHIQQQIHHHHHH")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
@@ -50,8 +63,17 @@ def text(functions: int) -> bytes:
     return _architecture()[1].ljust(FUNCTION_SIZE, b"\0") * functions
 
 
-def shared_object(functions: Sequence[str]) -> bytes:
-    """Files with other names have another build id, and their functions at the same addresses."""
+def shared_object(functions: Sequence[str], caller: str = "", shifted: bool = False) -> bytes:
+    """Files with other names have another build id, and their functions at the same addresses.
+
+    `caller` comes before the functions, and calls the first. If `shifted`, the code has a segment
+    of its own, whose address is not its offset in the file.
+    """
+    code = text(len(functions))
+    if caller:
+        code = _CALL_NEXT[os.uname().machine].ljust(FUNCTION_SIZE, b"\0") + code
+        functions = [caller, *functions]
+    text_at, shift = TEXT_OFFSET + SHIFTED_OFFSET * shifted, _SHIFT * shifted
     names = ["", ".note.gnu.build-id", ".text", ".symtab", ".strtab", *functions]
     strings = "".join(f"{name}\0" for name in names).encode()
 
@@ -60,26 +82,29 @@ def shared_object(functions: Sequence[str]) -> bytes:
 
     symbols = bytes(_SYMBOL.size) + b"".join(
         _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, _TEXT_INDEX, address, FUNCTION_SIZE)
-        for name, address in zip(functions, addresses(TEXT_OFFSET, len(functions)), strict=True)
+        for name, address in zip(functions, addresses(text_at + shift, len(functions)), strict=True)
     )
     build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))
     note = struct.pack("<3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
-    code = text(len(functions))
     sections = [
         _Section(".note.gnu.build-id", _NOTE, _ALLOC, note, 4),
-        _Section(".text", _PROGBITS, _ALLOC_EXEC, code, TEXT_OFFSET),
+        _Section(".text", _PROGBITS, _ALLOC_EXEC, code, FUNCTION_SIZE),
         _Section(".symtab", _SYMTAB, 0, symbols, 8, _STRINGS_INDEX, 1, _SYMBOL.size),
         _Section(".strtab", _STRTAB, 0, strings, 1),
     ]
 
-    note_at, end = _HEADER.size + 2 * _SEGMENT.size, TEXT_OFFSET + len(code)
+    segments = 2 + shifted
+    note_at, start = _HEADER.size + segments * _SEGMENT.size, (text_at - _SEGMENT_LEAD) * shifted
     image = bytearray(_HEADER.size)
-    image += _SEGMENT.pack(_PT_LOAD, _PF_RX, 0, 0, 0, end, end, TEXT_OFFSET)
-    image += _SEGMENT.pack(_PT_NOTE, _PF_R, note_at, note_at, note_at, len(note), len(note), 4)
+    if shifted:
+        image += _segment(_PT_LOAD, _PF_R, 0, 0, note_at + len(note))
+    image += _segment(_PT_LOAD, _PF_RX, start, start + shift, text_at + len(code) - start)
+    image += _segment(_PT_NOTE, _PF_R, note_at, note_at, len(note))
     table = bytes(_SECTION.size)
     for s in sections:
-        image += bytes(-len(image) % s.alignment)
-        place = (len(image) if s.flags else 0, len(image), len(s.data))
+        is_code = s.flags == _ALLOC_EXEC
+        image += bytes(text_at - len(image) if is_code else -len(image) % s.alignment)
+        place = (len(image) + shift * is_code if s.flags else 0, len(image), len(s.data))
         table += _SECTION.pack(
             string(s.name), s.type, s.flags, *place, s.link, s.info, s.alignment, s.entry_size
         )
@@ -88,9 +113,14 @@ def shared_object(functions: Sequence[str]) -> bytes:
     image[: _HEADER.size] = _HEADER.pack(
         *(b"\x7fELF", 2, 1, 1, 0, 0),  # 64 bits, little-endian, version 1
         *(_ET_DYN, _architecture()[0], 1, 0, _HEADER.size, len(image), 0, _HEADER.size),
-        *(_SEGMENT.size, 2, _SECTION.size, len(sections) + 1, _STRINGS_INDEX),
+        *(_SEGMENT.size, segments, _SECTION.size, len(sections) + 1, _STRINGS_INDEX),
     )
     return bytes(image + table)
+
+
+def _segment(type: int, flags: int, offset: int, address: int, size: int) -> bytes:
+    alignment = mmap.PAGESIZE if type == _PT_LOAD else 4
+    return _SEGMENT.pack(type, flags, offset, address, address, size, size, alignment)
 
 
 def addresses(first: int, functions: int) -> range:

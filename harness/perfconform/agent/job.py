@@ -12,7 +12,7 @@ from perfconform.evidence.conditions import Conditions
 READY = "ready"
 """The file that the agent creates in its mailbox once it takes jobs."""
 
-PHASES = ("before", "held", "paused", "during")
+PHASES = ("before", "held", "paused", "during", "watched")
 
 
 def heartbeats(answer: Path) -> Iterator[Path]:

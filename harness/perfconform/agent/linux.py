@@ -38,6 +38,7 @@ _SECBIT_NO_SETUID_FIXUP = 4
 _CAP_DAC_READ_SEARCH, _CAPABILITY_VERSION_3 = 2, 0x20080522
 _MNT_DETACH, _AT_EMPTY_PATH = 2, 0x1000
 _TMPFS_HANDLE = 12, 1
+_MADV_DONTNEED = 4
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
@@ -150,6 +151,11 @@ def mmap(address: int, length: int, protection: int, flags: int, fd: int, offset
 
 def bpf(command: int, attributes: ctypes.Array[ctypes.c_char]) -> int:
     return _call("syscall", _SYS_BPF, command, attributes, len(attributes))
+
+
+def drop_page(address: int) -> None:
+    """The next use of the page that holds this address is a page fault."""
+    _call("madvise", address & -os.sysconf("SC_PAGESIZE"), 1, _MADV_DONTNEED)
 
 
 def tmpfs_generation(fd: int) -> int | None:

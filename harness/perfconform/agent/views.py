@@ -3,22 +3,28 @@
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from perfconform.agent import procfs, waiting
-from perfconform.agent.actors import readable
+from perfconform.agent.actors import Actors, readable
 from perfconform.agent.session import start_program
+from perfconform.agent.steps.base import perform
+from perfconform.agent.steps.maps import hot_functions
+from perfconform.agent.steps.tasks import keep_busy
 from perfconform.evidence import overhead
 from perfconform.evidence.names import errors_name, output_name
-from perfconform.evidence.schema import View
+from perfconform.evidence.schema import Function, View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
+_BURST_MILLISECONDS = 25
 _REST_SECONDS = 0.25
 """Between the actors' bursts: under emulation, they and the tool share one real CPU."""
 _ATTEMPTS = 6
+_TABLES_FOR_EACH = 2
+"""For each hot function, since the actors take turns and a table can fall between two turns."""
 
 
 class Viewer:
@@ -32,8 +38,8 @@ class Viewer:
         waiting.until(lambda: process.poll() is not None, self._timeout)
         return _ended("report", argv, process)
 
-    def top(self, argv: Sequence[str], keep_busy: Callable[[], None], hot: Collection[str]) -> View:
-        """Keep the actors busy until `hot` is on show, or it is plain that it will not be.
+    def top(self, argv: Sequence[str], actors: Actors) -> View:
+        """Let it show the actors' code, take the `watched` steps, and let it show what they did.
 
         perf does not flush its tables, so it gets a terminal.
         """
@@ -47,18 +53,33 @@ class Viewer:
                 screen.extend(os.read(ours, 1 << 16))
             return ended
 
-        def has_shown_enough() -> bool:
-            keep_busy()
-            readable(ours, _REST_SECONDS)
-            ended, tables = has_ended(), overhead.tables(screen.decode(errors="replace"))
-            shown = {row.symbol for table in tables for row in table}
-            return ended or len(tables) > 1 or shown.issuperset(hot)
+        def tables() -> list[list[overhead.Row]]:
+            return overhead.tables(screen.decode(errors="replace"))
 
-        # A wrapper's pipe can hold the tables back until the end, so it is not awaited for long.
-        for _ in range(_ATTEMPTS):
-            was_sampling = bool(procfs.samplers(process.pid))
-            if waiting.until(has_shown_enough, self._timeout / _ATTEMPTS) or was_sampling:
-                break
+        def keep_busy_until_shown() -> None:
+            """Or until it is plain that the hot functions will not be."""
+            hot, earlier = hot_functions(actors), len(tables())
+
+            def has_shown_enough() -> bool:
+                for role in dict.fromkeys(function.role for function in hot):
+                    keep_busy(actors, role, _BURST_MILLISECONDS)
+                readable(ours, _REST_SECONDS)
+                ended, new = has_ended(), tables()[earlier:]
+                is_overdue = len(new) >= _TABLES_FOR_EACH * len(hot)
+                return ended or is_overdue or all(_is_settled(actors, f, new, argv) for f in hot)
+
+            # A wrapper's pipe can hold all tables back to the end, so the first gets little time.
+            for _ in range(_ATTEMPTS):
+                was_sampling = bool(procfs.samplers(process.pid))
+                if waiting.until(has_shown_enough, self._timeout / _ATTEMPTS):
+                    return
+                if was_sampling and not tables():
+                    return
+
+        keep_busy_until_shown()
+        if actors.job.orders["watched"]:
+            perform(actors, "watched")
+            keep_busy_until_shown()
         os.write(ours, b"q\n")
         if not waiting.until(has_ended, self._timeout / _ATTEMPTS):
             for pid in procfs.samplers(process.pid):
@@ -75,6 +96,18 @@ class Viewer:
             return start_program(
                 argv, stdin=keyboard, stdout=output, stderr=errors, env=self._environment
             )
+
+
+def _is_settled(
+    actors: Actors, function: Function, tables: Sequence[list[overhead.Row]], argv: Sequence[str]
+) -> bool:
+    """Whether the function is on show, or its role is a new task that `top` does not follow."""
+    name, rows = actors.task(function.role).name, [row for table in tables for row in table]
+    commands = [row.command for row in rows if row.symbol == function.name]
+    if name in commands or (commands and overhead.SORT not in argv):
+        return True
+    is_new = next(act.phase for act in actors.acts if act.role == function.role) == "watched"
+    return is_new and len(tables) >= _TABLES_FOR_EACH and all(row.command != name for row in rows)
 
 
 def _ended(tool: str, argv: Sequence[str], process: subprocess.Popen[bytes]) -> View:

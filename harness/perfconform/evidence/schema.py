@@ -66,7 +66,7 @@ class Act:
     role: str
     performer: str
     phase: str
-    """`before`, `held`, `paused` or `during`."""
+    """`before`, `held`, `paused`, `during` or `watched`."""
     task: Task
     began: int
     ended: int

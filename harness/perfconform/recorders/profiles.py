@@ -15,6 +15,7 @@ from perfconform.common import process, programs, yamlfile
 from perfconform.common.errors import UsageError
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Value
+from perfconform.evidence import overhead
 from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TRIALS, USAGES, Flag
 
 _PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
@@ -31,7 +32,7 @@ _PERF_FEATURES: dict[str, tuple[str, ...]] = dict.fromkeys(ABILITIES, ())
 _PERF_FEATURES |= {feature: _perf_spelling(flag) for feature, flag in FLAGS.items()}
 _PERF_FEATURES |= {"workload": ("--",), "force": ("--force",)}
 
-_COLUMNS = ("--sort", "comm,dso,sym")
+_COLUMNS = ("--sort", overhead.SORT)
 _TOP_SAMPLING = ("-e", "cpu-clock:u", "-F", "499", "-d", "1")
 _PERF_TOOLS = {
     "report": ("report", "--stdio", "-i", "{input}", *_COLUMNS),

@@ -12,7 +12,7 @@ from perfconform.recorders import rules as recording
 from perfconform.recorders.scenarios import flags
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.script import Role, Script
-from perfconform.recorders.scenarios.steps import read_steps
+from perfconform.recorders.scenarios.steps import read_steps, read_watched
 from perfconform.results.registry import Registry
 
 RULES = Registry([*file.RULES, *recording.RULES])
@@ -24,7 +24,7 @@ _KEYS = (
     *("name", "summary", "rules", "warns"),
     *("before", "record", "without", "workload", "mid-scan", "paused", "during", "stop"),
     *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
-    *("in-container", "show", "force"),
+    *("in-container", "show", "watched", "force"),
 )
 
 
@@ -72,6 +72,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         held=held,
         paused=tuple(read_steps(script, fields.each("paused"))),
         during=tuple(read_steps(script, fields.each("during"))),
+        watched=tuple(read_watched(script, fields.each("watched"))),
         workload=workload,
         workload_starts=workload_starts,
         workload_status=(
@@ -114,10 +115,13 @@ def _check_containers(scenario: Scenario, fields: Fields) -> None:
 def _check_tools(scenario: Scenario, fields: Fields, script: Script) -> None:
     if scenario.force and not scenario.show:
         fields["force"].fail("force is a flag of report and top; add `show: [report, top]`")
-    if scenario.show and not scenario.code:
+    if scenario.watched and "top" not in scenario.show:
+        fields["watched"].fail("these steps are taken while top runs; add `show: [top]`")
+    if scenario.show and not set(scenario.code) - set(scenario.watched):
         fields["show"].fail("there is nothing to show without a library or jit step")
-    for code in scenario.code if scenario.show else ():
-        if script.roles[code.role].exited or script.roles[code.role].inert:
+    gone = [c for c in scenario.code if script.roles[c.role].exited or script.roles[c.role].inert]
+    for code in gone if scenario.show else ():
+        if code.hidden or ("top" in scenario.show and gone == scenario.code):
             fields["show"].fail(f"{code.role} no longer runs its code when that is to be shown")
 
 

@@ -82,10 +82,8 @@ class Profile:
             task.before_exec = None
             self._keys.clear()
         own = self._key(task, cpu, mode, sample.get("ip", 0))
-        callers = {own}
-        if self._children:
-            frames = _frames(mode, sample.get("callchain", ()))
-            callers.update([self._key(task, cpu, *frame) for frame in frames])
+        frames = _frames(mode, sample.get("callchain", ())) if self._children else ()
+        callers = _each_once([own, *(self._key(task, cpu, *frame) for frame in frames)])
         for event, period in self._counters.periods(record, sample):
             histogram = self.histograms[event]
             histogram.samples += 1
@@ -110,6 +108,11 @@ class Profile:
         if self._needs_symbols and mode == Misc.USER:
             return self._symbolizer.locate(task, address)
         return Location(UNKNOWN, None, address)
+
+
+def _each_once(keys: list[Key]) -> set[Key]:
+    """A recursive function has the sample once."""
+    return set(keys)
 
 
 def _frames(mode: int, callchain: Sequence[int]) -> Iterator[tuple[int, int]]:

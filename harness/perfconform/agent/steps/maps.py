@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any
 from perfconform.agent import AgentError, elf, linux, procfs
 from perfconform.agent.actors import Actors
 from perfconform.agent.steps.base import Maps, performs
-from perfconform.evidence.schema import Function
+from perfconform.evidence.conditions import WORKLOAD
+from perfconform.evidence.schema import Function, Mapping
 
 _PROTECTION = {"r": mmap.PROT_READ, "w": mmap.PROT_WRITE, "x": mmap.PROT_EXEC, "-": 0}
 
@@ -54,22 +56,97 @@ def _map_in_actor(
 
 
 _STRANGER = linux.NOBODY - 1
+_READ_AND_RUN = mmap.PROT_READ | mmap.PROT_EXEC
+_ANONYMOUS = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+_ROUNDS_BETWEEN_FAULTS = 1 << 20
 
 
 @performs("library")
-def library(actors: Actors, role: str, functions: Sequence[str], outside: Sequence[str]) -> Maps:
-    folder = Path(actors.workdir, "private", functions[0])
+def library(actors: Actors, role: str, **fields: Any) -> Maps:
+    step = SimpleNamespace(**fields)
+    folder = Path(actors.workdir, "private", step.functions[0])
     folder.mkdir(parents=True)
-    path, image = folder / "libhot.so", elf.shared_object(functions)
-    (_private(actors, role, str(folder)) / path.name).write_bytes(image)
-    if outside:
-        path.write_bytes(elf.shared_object(outside))
-    start = _map(actors, role, str(path), len(image), mmap.PROT_READ | mmap.PROT_EXEC)
-    return _loaded(actors, role, functions, start + elf.TEXT_OFFSET)
+    path, image = folder / step.file, elf.shared_object(step.functions, step.caller, step.shifted)
+    own = _private(actors, role, str(folder)) if step.hidden else folder
+    (own / step.file).write_bytes(image)
+    if step.outside:
+        path.write_bytes(elf.shared_object(step.outside, shifted=step.shifted))
+    offset = elf.SHIFTED_OFFSET * step.shifted
+    if step.replaces:
+        old = _last_library(actors, role)[0]
+        _forget(actors, role, old)
+        start = actors.call(role, _replace_in_actor, str(path), old.start, old.end, offset)
+    else:
+        start = _map(actors, role, str(path), len(image) - offset, _READ_AND_RUN, offset)
+    return _loaded(actors, role, step.functions, start + elf.TEXT_OFFSET, step.caller)
+
+
+def _replace_in_actor(path: str, start: int, end: int, offset: int) -> int:
+    with open(path, "rb") as file:
+        flags = mmap.MAP_PRIVATE | linux.MAP_FIXED
+        return linux.mmap(start, end - start, _READ_AND_RUN, flags, file.fileno(), offset)
+
+
+def _forget(actors: Actors, role: str, replaced: Mapping) -> None:
+    """No thread of the process spins in that library any more."""
+    threads = procfs.ids(f"/proc/{actors.tids[role]}/task")
+    actors.code[:] = [
+        own
+        for own in actors.code
+        if not (actors.tids[own[0].role] in threads and _holds(replaced, own[0].start))
+    ]
+
+
+@performs("borrow")
+def borrow(actors: Actors, role: str, functions: Sequence[str], lender: str, **_: object) -> Maps:
+    theirs, first = _last_library(actors, lender)
+    if theirs in actors.executable_maps(role):
+        _loaded(actors, role, functions, first)
+        return ()
+    size = theirs.end - theirs.start
+    actors.call(role, linux.mmap, theirs.start, size, 0, _ANONYMOUS, -1, 0)  # takes that address
+    start = _map(actors, role, theirs.path, size, _READ_AND_RUN, theirs.offset)
+    return _loaded(actors, role, functions, start + first - theirs.start)
+
+
+def _last_library(actors: Actors, role: str) -> tuple[Mapping, int]:
+    """Its map, and the address of its hottest function."""
+    files = [mapping for mapping in actors.executable_maps(role) if mapping.inode]
+    for hot, *_ in reversed(actors.code):
+        for mapping in files if hot.role == role else ():
+            if _holds(mapping, hot.start):
+                return mapping, hot.end - elf.FUNCTION_SIZE  # its start may be its caller's
+    raise AgentError(f"{role} no longer has a library")
+
+
+@performs("page-in")
+def page_in(actors: Actors, role: str, milliseconds: int) -> None:
+    mapping = _last_library(actors, role)[0]
+    hot, *others = next(
+        own for own in actors.code if own[0].role == role and _holds(mapping, own[0].start)
+    )
+    # Seldom first: the kernel lengthens a period sooner than it shortens one.
+    for function, count in (*((other, _ROUNDS_BETWEEN_FAULTS) for other in others), (hot, 1)):
+        actors.call(role, _page_in_in_actor, function.start, count, milliseconds)
+
+
+def _page_in_in_actor(address: int, count: int, milliseconds: int) -> None:
+    function, end = linux.function_at(address), time.thread_time() + milliseconds / 1000
+    while time.thread_time() < end:
+        linux.drop_page(address)
+        function(count)
+
+
+def hot_functions(actors: Actors) -> list[Function]:
+    """The first of each library and JIT in which an actor can still spin."""
+    gone = {
+        act.role for act in actors.acts if act.verb in ("exec", "exit") and act.role != WORKLOAD
+    }
+    return [own[0] for own in actors.code if own[0].role not in gone]
 
 
 @performs("jit")
-def jit(actors: Actors, role: str, functions: Sequence[str], foreign: bool) -> Maps:
+def jit(actors: Actors, role: str, functions: Sequence[str], foreign: bool, **_: object) -> Maps:
     tid, text = actors.tids[role], elf.text(len(functions))
     start = _map(actors, role, "", len(text), mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
     with open(f"/proc/{tid}/mem", "r+b", buffering=0) as memory:
@@ -92,13 +169,21 @@ def _private(actors: Actors, role: str, folder: str) -> Path:
     return inside
 
 
-def _map(actors: Actors, role: str, path: str, size: int, protection: int) -> int:
+def _map(actors: Actors, role: str, path: str, size: int, protection: int, offset: int = 0) -> int:
     length = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
-    flags = mmap.MAP_PRIVATE | (0 if path else mmap.MAP_ANONYMOUS)
-    return actors.call(role, _map_in_actor, path, length, protection, flags, 0, mmap.PAGESIZE)
+    flags = mmap.MAP_PRIVATE if path else _ANONYMOUS
+    return actors.call(role, _map_in_actor, path, length, protection, flags, offset, mmap.PAGESIZE)
 
 
-def _loaded(actors: Actors, role: str, names: Sequence[str], first: int) -> Maps:
+def _loaded(actors: Actors, role: str, names: Sequence[str], first: int, caller: str = "") -> Maps:
+    names = [caller, *names] if caller else names
     starts = zip(names, elf.addresses(first, len(names)), strict=True)
-    actors.code.append([Function(role, name, at, at + elf.FUNCTION_SIZE) for name, at in starts])
-    return tuple(m for m in actors.executable_maps(role) if m.start <= first < m.end)
+    functions = [Function(role, name, at, at + elf.FUNCTION_SIZE) for name, at in starts]
+    actors.functions += functions
+    hot, *others = functions[bool(caller) :]
+    actors.code.append([replace(hot, start=first), *others])
+    return tuple(mapping for mapping in actors.executable_maps(role) if _holds(mapping, first))
+
+
+def _holds(mapping: Mapping, address: int) -> bool:
+    return mapping.start <= address < mapping.end

@@ -240,7 +240,7 @@ class Run:
 
     def hears(self, act: Act) -> bool | None:
         """Whether the kernel tells this recorder of an act. None where it may or may not."""
-        heard = self._follows(act.performer)
+        heard = act.phase != "watched" and self._follows(act.performer)
         if "cpu" in self.options and heard and not set(act.cpus or [-1]) <= {*self._chosen("cpu")}:
             heard = None
         return None if heard and act.phase != "during" else heard

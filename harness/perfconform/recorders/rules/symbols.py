@@ -1,15 +1,17 @@
-"""What `report` and `top` call code that exists only in another mount namespace."""
+"""What `report` and `top` call the code that actors spin in, and what share they give it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from os.path import basename
 
+from perfconform.common.text import quoted
 from perfconform.evidence import overhead
 from perfconform.evidence.overhead import Row
-from perfconform.evidence.schema import Function
-from perfconform.perfdata import RecordType
 from perfconform.recorders.rules.base import printed
+from perfconform.recorders.rules.profile import profile
 from perfconform.recorders.rules.run import Printout, Run
-from perfconform.recorders.scenarios.steps.maps import Code, Jit, Library
+from perfconform.recorders.scenarios.steps.maps import Borrow, Code, InFile, Jit, Library
+from perfconform.recorders.scenarios.steps.tasks import Birth
 from perfconform.results.rule import Check, Finding, Level, Skipped, rule
 
 _JIT_INTERFACE = "jit-interface.txt"
@@ -26,18 +28,9 @@ def _rows(printout: Printout) -> list[Row]:
     return [row for table in overhead.tables(printout.output) for row in table]
 
 
-def _sampled(run: Run, function: Function) -> float:
-    """The function's percentage of the first event's samples, by their addresses."""
-    samples = run.of_type(RecordType.SAMPLE)
-    pid = next(act.task.pid for act in run.evidence.acts if act.role == function.role)
-    own = total = 0
-    for sample in samples:
-        if sample.attribute is samples[0].attribute:
-            period = sample.fields.get("period", 1)
-            total += period
-            if sample.fields.get("pid") == pid:
-                own += period * (function.start <= sample.fields.get("ip", 0) < function.end)
-    return 100 * own / total if total else 0
+def _first_table(run: Run) -> list[Row]:
+    printout = run.printouts.get("report")
+    return next(iter(overhead.tables(printout.output)), []) if printout else []
 
 
 def _unsupported(run: Run, tool: str) -> Iterator[Check]:
@@ -63,7 +56,7 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
             yield printed(f"{message}; expected {hot}", lines, code.role)
         elif _is_foreign(run, code):
             yield None
-        elif hot in busy:
+        elif hot in busy and not isinstance(code, Borrow):
             message = f"{tool} does not name {hot}, in which {code.role} spins"
             yield None if hot in shown else printed(message, lines, code.role)
 
@@ -71,36 +64,119 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
 @rule("symbols.report", Level.REQUIRED, source=f"perf-report(1); {_JIT_INTERFACE}")
 def symbols_report(run: Run) -> Iterator[Check]:
     """`report` names a hot function from the task's own binary or perf map, never from outside."""
-    return _names(run, "report", {f.name for f in run.evidence.functions if _sampled(run, f)})
+    return _names(
+        run, "report", {f.name for f in run.evidence.functions if profile(run).share(f.name)}
+    )
 
 
 @rule("symbols.top", Level.REQUIRED, source=f"perf-top(1); {_JIT_INTERFACE}")
 def symbols_top(run: Run) -> Iterator[Check]:
     """`top` names a hot function from the task's own binary or perf map, never from outside."""
-    return _names(run, "top", {function.name for function in run.evidence.functions})
+    running, unseen = profile(run).running, _unseen_by_top(run)
+    return _names(run, "top", {name for (name, _), role in running.items() if role not in unseen})
+
+
+def _unseen_by_top(run: Run) -> set[str]:
+    """The roles born while it ran that it has no row for. perf's `top -p` follows no new task."""
+    printout = run.printouts.get("top")
+    commands = {row.command for row in _rows(printout)} if printout else set()
+    born = {act.role for act in run.acts(Birth) if act.phase == "watched"}
+    return born - {role for (_, name), role in profile(run).running.items() if name in commands}
 
 
 @rule("symbols.share", Level.REQUIRED, source="perf-report(1), OVERHEAD CALCULATION")
 def symbols_share(run: Run) -> Iterator[Check]:
     """`report` gives a function its share of the recording's samples, within one point."""
     yield from _unsupported(run, "report")
-    printout = run.printouts.get("report")
-    table = next(iter(overhead.tables(printout.output)), []) if printout else []
-    ignored = {
-        name for code in run.scenario.code if _is_foreign(run, code) for name in code.functions
-    }
-    for function in run.evidence.functions:
-        rows = [row for row in table if row.symbol == function.name]
-        shown, sampled = sum(row.percent for row in rows), _sampled(run, function)
-        if not printout or function.name in ignored or not (shown or sampled):
+    table, true = _first_table(run), profile(run)
+    for name, role in _named_functions(run).items():
+        shown = sum(row.percent for row in table if row.symbol == name)
+        yield from _compare(name, role, shown, true.share(name), table)
+
+
+def _named_functions(run: Run) -> dict[str, str]:
+    """Those that `report` is to name, each with the first role that had it."""
+    named: dict[str, str] = {}
+    for code in run.scenario.code if "report" in run.printouts else ():
+        if not _is_foreign(run, code):
+            named = dict.fromkeys(code.names, code.role) | named
+    return {f.name: named[f.name] for f in run.evidence.functions if f.name in named}
+
+
+def _compare(what: str, role: str, shown: float, true: float, rows: list[Row]) -> Iterator[Check]:
+    if abs(shown - true) > _TOLERANCE:
+        message = f"report gives {what} {shown:.2f}%; its samples make {true:.2f}%"
+        yield printed(message, [row.line for row in rows[:_LINES_SHOWN]], role)
+    elif shown or true:
+        yield None
+
+
+@rule("symbols.children", Level.REQUIRED, source="perf-report(1), OVERHEAD CALCULATION")
+def symbols_children(run: Run) -> Iterator[Check]:
+    """Under Children, `report` counts each sample once for every function in its call chain."""
+    if not any(isinstance(code, Library) and code.caller for code in run.scenario.code):
+        return
+    yield from _unsupported(run, "report")
+    table, true = _first_table(run), profile(run)
+    if table and all(row.children is None for row in table):
+        yield Skipped(f"{run.implementation}'s report has no Children column")
+        return
+    for name, role in _named_functions(run).items():
+        shown = sum(row.children or 0 for row in table if row.symbol == name)
+        yield from _compare(f"{name} and its callees", role, shown, true.with_callees(name), table)
+
+
+@rule("symbols.owner", Level.REQUIRED, source="perf-report(1) and perf-top(1), --sort")
+def symbols_owner(run: Run) -> Iterator[Check]:
+    """A library's function is listed under its file, and under each task's name of that time."""
+    shared = [code for code in run.scenario.code if isinstance(code, InFile) and not code.hidden]
+    files = {name: code for code in reversed(shared) for name in code.names}
+    for tool in run.scenario.show if files else ():
+        yield from _unsupported(run, tool)
+        if (printout := run.printouts.get(tool)) is None:
             continue
-        message = f"report gives {function.name} {shown:.2f}%; its samples make {sampled:.2f}%"
-        is_close = abs(shown - sampled) <= _TOLERANCE
-        yield (
-            None
-            if is_close
-            else printed(message, [row.line for row in table[:_LINES_SHOWN]], function.role)
-        )
+        if overhead.SORT not in printout.view.argv:
+            yield Skipped(f"{run.implementation}'s {tool} is not run with --sort {overhead.SORT}")
+            continue
+        rows = _first_table(run) if tool == "report" else _rows(printout)
+        for name, code in files.items():
+            own = [row for row in rows if row.symbol == name]
+            if wrong := [row for row in own if basename(row.file) != code.file]:
+                message = f"{tool} does not put {name} in {code.file}"
+                yield printed(message, [wrong[0].line], code.role)
+            elif own:
+                yield from (_commands_in_report if tool == "report" else _commands_in_top)(run, own)
+
+
+def _are_plain(commands: Iterable[str]) -> bool:
+    """Whether a table can show these names in one way only."""
+    return all(re.fullmatch(r"[!-\[\]-~]+", command) for command in commands)
+
+
+def _commands_in_report(run: Run, rows: list[Row]) -> Iterator[Check]:
+    name, true = rows[0].symbol, profile(run)
+    commands = true.commands(name)
+    for command in (
+        sorted({*commands, *(row.command for row in rows)}) if _are_plain(commands) else ()
+    ):
+        shown = sum(row.percent for row in rows if row.command == command)
+        what, role = f"{name} in {quoted(command)}", _named_functions(run)[name]
+        yield from _compare(what, role, shown, true.share(name, command), rows)
+
+
+def _commands_in_top(run: Run, rows: list[Row]) -> Iterator[Check]:
+    name, lines = rows[0].symbol, [row.line for row in rows[-_LINES_SHOWN:]]
+    roles = {command: role for (own, command), role in profile(run).running.items() if own == name}
+    shown = {row.command for row in rows}
+    is_hot = any(code.functions[0] == name for code in run.scenario.code)
+    for command in sorted({*roles, *shown}) if _are_plain(roles) else ():
+        if command not in roles:
+            yield printed(f"top shows {name} in {quoted(command)}, which does not run it", lines)
+        elif is_hot and command not in shown and roles[command] not in _unseen_by_top(run):
+            message = f"top does not show {name} in {quoted(command)}, which spins in it"
+            yield printed(message, lines, roles[command])
+        else:
+            yield None
 
 
 @rule("symbols.foreign-map", Level.RECOMMENDED, source="perf-report(1) and perf-top(1), --force")

@@ -26,10 +26,12 @@ class Scenario(Conditions):
     paused: tuple[Step, ...] = ()
     """Steps that run while the recorder is stopped and drains nothing."""
     during: tuple[Step, ...] = ()
+    watched: tuple[Step, ...] = ()
+    """Steps that run after the recording, once `top` shows the code that there is."""
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return self.before + self.held + self.paused + self.during
+        return self.before + self.held + self.paused + self.during + self.watched
 
     @property
     def code(self) -> list[Code]:

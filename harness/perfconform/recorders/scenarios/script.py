@@ -35,6 +35,8 @@ class Script:
     function_names: set[str] = field(default_factory=set)
     programs: dict[str, str] = field(default_factory=dict)
     """Each BPF program, with the role that holds it until it is unloaded."""
+    libraries: dict[str, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
+    """The file name and the functions of each role's last library."""
 
     def living(self, value: Value, role: str | None = None) -> str:
         role = value.text() if role is None else role

@@ -10,6 +10,8 @@ from perfconform.recorders.scenarios.steps.base import STEPS, Step
 
 import_all(__name__)
 
+_WATCHED = ("process", "thread", "rename", "library", "borrow", "exec", "exit")
+
 
 def read_steps(script: Script, entries: list[Value]) -> Iterator[Step]:
     for entry in entries:
@@ -22,3 +24,12 @@ def read_steps(script: Script, entries: list[Value]) -> Iterator[Step]:
             entry.fail(f"unknown step {quoted(word)}{suggestion(word, sorted(STEPS))}")
         kind = STEPS[verbs[0]]
         yield from kind.read(script, given[verbs[0]], entry.fields([*verbs, *kind.keys]))
+
+
+def read_watched(script: Script, entries: list[Value]) -> Iterator[Step]:
+    """The recording is over by then, so they may change only what `top` shows."""
+    for entry in entries:
+        for step in read_steps(script, [entry]):
+            if step.verb not in _WATCHED or script.roles[step.role].container:
+                entry.fail(f"top watches only {', '.join(_WATCHED)}, and only outside containers")
+            yield step

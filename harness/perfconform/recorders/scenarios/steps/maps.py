@@ -76,18 +76,86 @@ class Code(Step):
 
     records = (RecordType.MMAP2,)
     functions: tuple[str, ...]
+    hidden: bool
+    """Whether their names can be found only in the role's own mount namespace."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The functions that the evidence lists for the step, in its order."""
+        return self.functions
 
 
-class Library(Code, verb="library", keys="functions outside"):
+class InFile(Code):
+    file: str
+
+
+class Library(InFile, verb="library", keys="functions outside file caller shifted replaces"):
     outside: tuple[str, ...]
     """The functions of another binary, at the same path outside the role's mount namespace."""
+    caller: str
+    """A recursive function, through which the role calls the first of `functions`."""
+    shifted: bool
+    """Whether the code's address in the ELF file differs from its offset."""
+    replaces: bool
+    """Whether it is mapped over the role's last library."""
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
-        name, functions = _hidden(script, role), _functions(script, fields["functions"])
+        name = _hidden(script, role) if "outside" in fields else script.acting(role)
+        functions = _functions(script, fields["functions"])
+        file = fields.text("file", "libhot.so")
+        if not re.fullmatch(r"\w[\w.-]{0,39}", file, re.ASCII):
+            fields["file"].fail(f"a library's file is letters, digits and ._-, not {quoted(file)}")
+        if fields.boolean("replaces"):
+            _last_library(script, role)
+        script.libraries[name] = file, functions
         yield cls(
-            name, functions, _functions(script, fields["outside"]) if "outside" in fields else ()
+            name,
+            functions,
+            script.roles[name].own_mounts,
+            file,
+            _functions(script, fields["outside"]) if "outside" in fields else (),
+            _function(script, fields["caller"]) if "caller" in fields else "",
+            fields.boolean("shifted"),
+            fields.boolean("replaces"),
         )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.caller, *self.functions) if self.caller else self.functions
+
+
+class Borrow(InFile, verb="borrow", keys="from"):
+    """The role takes up another's last library: where it has it by birth, or else elsewhere."""
+
+    lender: str
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        name, lender = script.acting(role), script.acting(fields["from"])
+        if name == lender:
+            fields["from"].fail(f"{name} cannot borrow from itself")
+        if script.roles[name].own_mounts or script.roles[lender].own_mounts:
+            role.fail(f"to share a library, {name} and {lender} need the stage's mount namespace")
+        file, functions = script.libraries[name] = _last_library(script, fields["from"])
+        yield cls(name, functions, False, file, lender)
+
+
+class PageIn(Step, verb="page-in", keys="milliseconds"):
+    """The role takes page faults in each function of its last library, far most in the first."""
+
+    milliseconds: int
+
+    @classmethod
+    def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        _last_library(script, role)
+        yield cls(role.text(), fields["milliseconds"].integer(1, 10_000))
+
+
+def _last_library(script: Script, value: Value) -> tuple[str, tuple[str, ...]]:
+    if (role := script.acting(value)) not in script.libraries:
+        value.fail(f"{role} has no library yet; give it one with `library` or `borrow`")
+    return script.libraries[role]
 
 
 class Jit(Code, verb="jit", keys="functions foreign"):
@@ -97,7 +165,7 @@ class Jit(Code, verb="jit", keys="functions foreign"):
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
         name, functions = _hidden(script, role), _functions(script, fields["functions"])
-        yield cls(name, functions, fields.boolean("foreign"))
+        yield cls(name, functions, True, fields.boolean("foreign"))
 
 
 def _hidden(script: Script, value: Value) -> str:
@@ -110,10 +178,14 @@ def _hidden(script: Script, value: Value) -> str:
 def _functions(script: Script, value: Value) -> tuple[str, ...]:
     if not 1 <= len(value.each()) <= _MOST_FUNCTIONS:
         value.fail(f"{value.key} takes 1 to {_MOST_FUNCTIONS} names")
-    for name in value.each():
-        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name.text()):
-            name.fail(f"a function's name is letters, digits and _, not {quoted(name.text())}")
-        if name.text() in script.function_names:
-            name.fail(f"there is already a function {name.text()}")
-        script.function_names.add(name.text())
-    return tuple(name.text() for name in value.each())
+    return tuple(_function(script, name) for name in value.each())
+
+
+def _function(script: Script, value: Value) -> str:
+    name = value.text()
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        value.fail(f"a function's name is letters, digits and _, not {quoted(name)}")
+    if name in script.function_names:
+        value.fail(f"there is already a function {name}")
+    script.function_names.add(name)
+    return name

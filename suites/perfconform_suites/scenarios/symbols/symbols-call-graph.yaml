@@ -1,0 +1,13 @@
+format: 1
+summary: One of two functions is called through a recursive one, which takes no time itself.
+rules: [symbols.report, symbols.share, symbols.owner, symbols.children]
+before:
+  - process: app
+  - library: app
+    functions: [hot_callee, warm_alone]
+    caller: recursive_caller
+record: -p app -e cpu-clock:u -F 499 -g
+during:
+  - spin: app
+    milliseconds: 300
+show: [report]

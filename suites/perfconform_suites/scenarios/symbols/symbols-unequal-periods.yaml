@@ -1,0 +1,12 @@
+format: 1
+summary: Two functions have about as many samples, but those of one stand for far more events.
+rules: [symbols.report, symbols.share]
+before:
+  - process: app
+  - library: app
+    functions: [often_faulting, seldom_faulting]
+record: -p app -e page-faults:u -F 499
+during:
+  - page-in: app
+    milliseconds: 200
+show: [report]
