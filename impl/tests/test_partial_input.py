@@ -75,6 +75,10 @@ def test_a_compressed_file_stops_at_the_limit(run, method, monkeypatch):
         (FILE[: FILE.index(SAMPLES[3]) + 20], 3, "the data section"),
         (b.file(SAMPLES, overwrite={"feature.build_id.1.size": 0}), 5, "the BUILD_ID feature"),
         (b.pipe(SAMPLES, features={"hostname": b.pack("I", 99)}), 5, "the HOSTNAME feature"),
+        (b.file(SAMPLES, overwrite={"table.hostname.offset": 104}), 5, "so it is left out"),
+        (b.pipe([*SAMPLES[:2], b"hello\n", *SAMPLES[2:], b"bye\n"]), 5, "text among the records"),
+        (b"a warning\n" + b.pipe(SAMPLES), 5, "text before the header"),
+        (gzip.compress(b"a warning\n" * 9 + b.pipe(SAMPLES)), 5, "text before the header"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -84,6 +88,22 @@ def test_what_is_left_is_shown_and_converted_with_a_warning(run, tmp_path, data,
     status, _, err = run(data, "data", "convert", "--to-ctf", str(tmp_path / "trace"), "-i")
     assert status == 0 and len(read_trace(tmp_path / "trace")) == samples and cause in err
     assert run(data, "dump")[:2] == (1, "")
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("text", ["\n", "ok\n", "done\n", "1234567", "\x1b[1mgrüße\t\r\n" * 9])
+def test_text_before_any_record_of_a_pipe_is_passed_over(run, order, text):
+    b = builder(order=order)
+    records = [b.comm(), b.mmap2(), b.sample(1), b.round(), b.sample(2)]
+    mixed = b.pipe([part for record in records for part in (text.encode(), record)])
+    status, out, err = run(mixed, "report", "--stats", "-i")
+    assert (status, out) == run(b.pipe(records), "report", "--stats", "-i")[:2]
+    assert "text among the records" in err
+
+
+def test_a_second_stream_is_not_taken_for_text(run):
+    status, out, err = run(b.pipe(SAMPLES) + b"done\n" + b.pipe(SAMPLES), "report", "-i")
+    assert status == 1 and "Samples: 5 " in out and "a second recording starts here" in err
 
 
 def test_an_aux_trace_is_not_left_out_in_silence(run, tmp_path, capsys):

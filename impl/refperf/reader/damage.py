@@ -13,7 +13,7 @@ class Damage(RefperfError):
 
 
 class Incomplete(Damage):
-    """A lost end, a broken feature or trailing text. It is raised after every whole record."""
+    """A lost end, a broken feature or stray text. It is raised after every whole record."""
 
 
 class Malformed(Exception):

@@ -1,6 +1,5 @@
 """Finding where each record starts: in a data section, a pipe, or a zstd stream inside either."""
 
-import re
 import struct
 from array import array
 from collections.abc import Generator, Iterator, Sequence
@@ -13,6 +12,7 @@ from refperf.abi import FIRST_USER_TYPE, RecordType
 from refperf.reader.damage import Damage, Incomplete, Malformed
 from refperf.reader.layout import PREFIX, Buffer, ByteOrder, Cursor, parse
 from refperf.reader.records import LAYOUTS, type_name
+from refperf.reader.text import is_text, pipe_header_at, text_end
 
 HEADER_SIZE = 8
 HEADERS = {order: struct.Struct(prefix + "IHH") for order, prefix in PREFIX.items()}
@@ -27,7 +27,7 @@ _BULK_BYTES = 256 << 10
 _FINISHED_ROUND = int(RecordType.FINISHED_ROUND)
 _COMPRESSED = RecordType.COMPRESSED, RecordType.COMPRESSED2
 _WITH_PAYLOAD = RecordType.AUXTRACE, RecordType.HEADER_TRACING_DATA
-_NOT_TEXT = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_KNOWN_TYPES = frozenset(RecordType)
 
 
 class Record(NamedTuple):
@@ -73,10 +73,6 @@ class Block:
         return record
 
 
-def is_text(data: Buffer, start: int, end: int) -> bool:
-    return start < end and not _NOT_TEXT.search(data, start, end)
-
-
 @dataclass(frozen=True)
 class Region:
     """The bytes of one file that hold records."""
@@ -90,27 +86,51 @@ class Region:
     """No header vouches for `end`, so a record cut short there means an unfinished recording."""
     features_may_follow: bool = False
     """The recorder may have been killed after it began its feature table, which is no record."""
+    is_pipe: bool = False
+    """Other programs may have written messages between its records."""
 
     def blocks(self) -> Iterator[Block]:
         """Every record, in order. Those inside a compressed record follow it."""
         stream = _ZstdStream(self.order)
-        at = self.start
-        while block := _next_block(self.data, self.order, at, self.end, self.file, None):
+        at, first_text = self.start, None
+        while True:
+            if (after := self._record_after_text(at)) is not None:
+                at, first_text = after, first_text or at
+            if not (block := _next_block(self.data, self.order, at, self.end, self.file, None)):
+                break
             yield block
             if len(block.starts) == 1 and (record := block.record(at)).type in _COMPRESSED:
                 yield from stream.feed(record)
             at = block.end
-        if at < self.end:
+        if at < self.end and not (first_text and is_text(self.data, at, self.end)):
             raise self._stopped(at)
         if stream.pending:
             cause = f"the compressed data ends {len(stream.pending)} bytes into a record"
             raise (Incomplete if self.open_ended else Damage)(at, cause, self.file)
+        if first_text:
+            raise Incomplete(first_text, "text among the records is passed over", self.file)
+
+    def _record_after_text(self, at: int) -> int | None:
+        """None unless there is text at `at`, and then a record of a known type."""
+        if not self.is_pipe or self._starts_record(at):
+            return None
+        end = text_end(self.data, at, self.end)
+        # In little-endian order, many a type starts with a byte that could be the text's last.
+        return next((n for n in (end, end - 1) if n > at and self._starts_record(n)), None)
+
+    def _starts_record(self, at: int) -> bool:
+        if self.end - at < HEADER_SIZE:
+            return False
+        type, _, size = HEADERS[self.order].unpack_from(self.data, at)
+        return type in _KNOWN_TYPES and size >= HEADER_SIZE
 
     def _stopped(self, at: int) -> Damage:
         """Why no whole record starts at `at`."""
         left = self.end - at
         if is_text(self.data, at, self.end):
             return Incomplete(at, f"{left} bytes of text follow the last record", self.file)
+        if (second := pipe_header_at(self.data, at)) is not None:
+            return Damage(second, "a second recording starts here", self.file)
         unfinished = self.open_ended
         if left < HEADER_SIZE:
             cause = f"the data ends {left} bytes into a record's header"

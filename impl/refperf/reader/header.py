@@ -28,6 +28,9 @@ class Section:
     def end(self) -> int:
         return self.offset + self.size
 
+    def overlaps(self, other: "Section") -> bool:
+        return self.offset < other.end and other.offset < self.end
+
 
 def byte_order(start: bytes) -> ByteOrder:
     """The byte order that a recording's first 16 bytes declare."""
@@ -67,9 +70,10 @@ class FileHeader:
         self.feature_bits = self._feature_bits() if size >= FILE_HEADER_SIZE else []
         self.unfinished = self._is_unfinished()
         self.features = {} if self.unfinished or self.cut else self._features()
-        self._check_overlaps()
         self.end = max(self.data.end, *(section.end for section in self._sections))
         """Where the last section ends."""
+        self._leave_out_overlapping_features()
+        self._check_overlaps()
 
     def _words(self, at: int, count: int) -> tuple[int, ...]:
         return Cursor(self._file, self._order, at).integers("Q", count, "a section")
@@ -167,6 +171,16 @@ class FileHeader:
             for bit, at in zip(self.feature_bits, places, strict=True)
         }
         return {bit: section for bit, section in sections.items() if self._is_whole(section)}
+
+    def _leave_out_overlapping_features(self) -> None:
+        """Their bytes may be another part's, and the records can be read without them."""
+        sections = list(self._sections)
+        for bit, feature in list(self.features.items()):
+            others = (s for s in sections if s is not feature and feature.size)
+            if other := next((s for s in others if s.overlaps(feature)), None):
+                cause = f"{feature.name} at {feature.offset:#x} overlaps {other.name}"
+                self.losses.append(Incomplete(feature.declared_at, f"{cause}, so it is left out"))
+                self._sections.remove(self.features.pop(bit))
 
     def _check_overlaps(self) -> None:
         for first, second in pairwise(sorted(self._sections, key=lambda section: section.offset)):

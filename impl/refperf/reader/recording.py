@@ -12,10 +12,11 @@ from refperf.reader.attr import Event
 from refperf.reader.damage import Damage, Incomplete, Malformed
 from refperf.reader.decoder import Decoder
 from refperf.reader.features import HIPERF_FIRST_FEATURE, SIMPLEPERF_META_INFO, parse_feature
-from refperf.reader.framing import HEADER_SIZE, Block, Record, Region, is_text
+from refperf.reader.framing import HEADER_SIZE, Block, Record, Region
 from refperf.reader.header import PIPE_HEADER_SIZE, FileHeader, byte_order
 from refperf.reader.layout import Buffer, Cursor
 from refperf.reader.records import SIMPLEPERF_SPLIT, SIMPLEPERF_SPLIT_END, SIMPLEPERF_TRACING_DATA
+from refperf.reader.text import is_text, pipe_header_at
 from refperf.reader.tracing import MAGIC, Tracepoint
 
 
@@ -31,8 +32,10 @@ class Recording:
         self.is_directory = self.path != source.STANDARD_INPUT and os.path.isdir(path)
         name = "data" if self.is_directory else ""
         data, cut = source.load(os.path.join(path, name) if name else self.path)
-        self.order = byte_order(data[:PIPE_HEADER_SIZE])
-        self.is_pipe = int.from_bytes(data[8:16], self.order) == PIPE_HEADER_SIZE
+        preamble = pipe_header_at(data) or 0
+        start = data[preamble : preamble + PIPE_HEADER_SIZE]
+        self.order = byte_order(start)
+        self.is_pipe = int.from_bytes(start[8:], self.order) == PIPE_HEADER_SIZE
         self.decoder = Decoder([], self.order)
         self.events = self.decoder.events
         self.features: dict[int, Any] = {}
@@ -49,7 +52,11 @@ class Recording:
         self._blocks_seen = 0
 
         if self.is_pipe:
-            self.regions.append(Region(data, self.order, PIPE_HEADER_SIZE, len(data), name, True))
+            first = preamble + PIPE_HEADER_SIZE
+            region = Region(data, self.order, first, len(data), name, open_ended=True, is_pipe=True)
+            self.regions.append(region)
+            if preamble:
+                self._incomplete = Incomplete(0, "text before the header is passed over", name)
         else:
             self._read_header(data, name)
         for name in source.thread_files(self.path) if self.is_directory else ():

@@ -17,6 +17,7 @@ from refperf.reader.damage import Incomplete
 from refperf.reader.header import PIPE_HEADER_SIZE, byte_order
 from refperf.reader.layout import Buffer
 from refperf.reader.packed import compression_of, unpack
+from refperf.reader.text import LONGEST_PREAMBLE, pipe_header_at, text_end
 
 STANDARD_INPUT = "-"
 
@@ -67,9 +68,10 @@ def thread_files(directory: str) -> list[str]:
 
 def _map_copy(chunks: Iterator[bytes], path: str) -> tuple[Buffer, Incomplete | None]:
     start, cut = b"", None
-    while len(start) < PIPE_HEADER_SIZE and (chunk := next(chunks, None)) is not None:
+    while _may_lead_to_header(start) and (chunk := next(chunks, None)) is not None:
         start += chunk
-    byte_order(start)  # What is no recording may never end, so it is refused at once.
+    # What is no recording may never end, so it is refused at once.
+    byte_order(start[pipe_header_at(start) or 0 :])
     with (
         failing_as(f"cannot copy {path} to a temporary file", "TMPDIR chooses its folder"),
         tempfile.TemporaryFile() as copy,
@@ -80,6 +82,12 @@ def _map_copy(chunks: Iterator[bytes], path: str) -> tuple[Buffer, Incomplete | 
             cut = error
         copy.flush()
         return _map(copy), cut
+
+
+def _may_lead_to_header(start: bytes) -> bool:
+    """A header's first 8 bytes are text, and its next 8 are not."""
+    after_text = len(start) - text_end(start, 0, len(start))
+    return len(start) < PIPE_HEADER_SIZE or (after_text < 8 and len(start) < LONGEST_PREAMBLE)
 
 
 def _map(file: BinaryIO) -> Buffer:
