@@ -187,6 +187,7 @@ WRONG = [
     ("feature.plausible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 0})),
     ("feature.plausible", lambda b: b.file(features={21: b.pack("QQ", 9, 8)})),
     ("feature.possible", lambda b: b.file(features={"osrelease": b""})),
+    ("feature.possible", lambda b: b.file(features={27: bytes(20), 33: b.pack("II", 62, 0)})),
     ("feature.possible", lambda b: b.file(overwrite={"feature.nrcpus.cpus_online": 4})),
     ("feature.possible", lambda b: b.file(features={"nrcpus": b.pack("II", 2**20 + 1, 1)})),
     ("feature.possible", lambda b: b.file(features={"compressed": ZSTD | {"mmap_len": 9999}})),
@@ -328,6 +329,7 @@ RIGHT = {
         features={32: b.pack("6I", 17, 1, 0, 0, 1, 0) + b"more"}
     ),
     "simpleperf's compression": lambda b: b.file([b.compressed(b.sample())], features={129: b""}),
+    "perf stat record's COMPRESSED": lambda b: b.file(features={19: b"", 27: bytes(20)}),
     "a group read": lambda b: group_read(b, 11, 12),
     "an AUXTRACE index": lambda b: b.file(
         [b.auxtrace(b"\xff" * 24)], features={18: b.pack("3Q", 1, data_offset(b), 48)}
@@ -408,7 +410,7 @@ def test_a_killed_recorders_records_are_counted(b):
     whole = b.file([b.sample()] * 5)
     report = check(patched(whole, 48, bytes(8))[: data_offset(b) + 5 * len(b.sample()) - 8])
     assert report.counts == {9: 4}
-    assert broken(report) == {"header.finished", "record.size"}
+    assert broken(report) == {"header.finished"}
 
 
 def test_the_workload_written_twice_is_recognized(b):

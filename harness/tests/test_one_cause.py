@@ -123,6 +123,29 @@ def test_a_cut_at_any_byte_is_one_finding(b, step):
         assert "cut short" in only_finding(check(data[:size]))[1].cause, size
 
 
+@pytest.mark.parametrize("end", ["header", "record", "zeros", "compressed"])
+def test_whatever_ends_a_killed_recorders_records_is_part_of_one_finding(b, end):
+    whole = b.file([b.sample()], overwrite={"header.data.size": 0})
+    whole = whole[: whole.index(b.sample()) + len(b.sample())]
+    rest = {
+        "header": b.sample()[:3],
+        "record": b.sample()[:20],
+        "zeros": bytes(96) + b"features, whose table is written last",
+        "compressed": b.compressed(b.sample()[:20]),
+    }
+    report = check(whole + rest[end])
+    findings = [
+        (rule.id, f.cause) for rule, f in report.findings if rule.id != "compressed.declared"
+    ]
+    ((id, cause),) = findings
+    assert id == "header.finished" and f"Whole records end at {len(whole):#x}" in cause
+    assert report.counts[9] == 1
+
+
+def test_a_few_bytes_of_text_after_a_stream_are_no_cut_record(b):
+    assert only_finding(check(b.pipe() + b"ok\n"))[0] == "file.stray-text"
+
+
 def test_a_cut_record_is_a_gap(b):
     data = b.pipe([b.sample()])
     assert read(data + b.sample()[:20])[1] == [("cut", len(data), 20)]

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from perfdata_builder import USUAL, ZSTD, Builder, event, patched
+from perfdata_builder import FORMATS, USUAL, ZSTD, Builder, event, patched
 
 import perfconform
 import perfconform_images as images
@@ -66,6 +66,34 @@ BUILT = {
     "big-endian without host": (BIG.file([BIG.sample()]), "feature", "5.10 6.1 6.12"),
     "big-endian ids in a pipe": (TWO_BIG.pipe([TWO_BIG.sample(id=13)]), "pipe", "6.12 7.3"),
     "text after a pipe": (OLD.pipe(RECORDS) + b"[ perf record: Woken up ]\n", None, EVERY),
+}
+PIPE = OLD.pipe(RECORDS)
+WITH_FORMAT = TRACEPOINT.file(
+    [TRACEPOINT.sample(raw="2c010000")], features={"tracing_data": FORMATS}
+)
+PACKED = OLD.file(COMPRESSED, features={"compressed": ZSTD})
+BUILT |= {
+    "short text after a pipe": (PIPE + b"ok\n", None, EVERY),
+    "text that fills a record": (PIPE + b"some long text\n" * 3000, "damage", ""),
+    "text after the last sample": (PIPE + b"a line of text\n" + OLD.round(), None, EVERY),
+    "text before the last sample": (PIPE + b"a line of text\n" + OLD.sample(120), "damage", ""),
+    "pipe cut in a record": (PIPE + OLD.sample(120)[:20], None, EVERY),
+    "pipe cut in a header": (PIPE + OLD.sample(120)[:3], None, EVERY),
+    "last feature cut": (OLD.file(RECORDS)[:-9], "damage", "5.10 6.1 6.12"),
+    "COMPRESSED cut": (PACKED[:-9], "damage compression", ""),
+    "feature outside before COMPRESSED": (
+        OLD.file(
+            COMPRESSED, features={"compressed": ZSTD}, overwrite={"table.nrcpus.offset": 2**30}
+        ),
+        "damage compression",
+        "",
+    ),
+    "formats cut": (WITH_FORMAT[: WITH_FORMAT.index(b"ID: ")], "damage tracepoint", ""),
+    "stat record": (
+        OLD.file(RECORDS, features={19: b"", 27: bytes(20)}),
+        "feature",
+        "5.10 6.1 6.12",
+    ),
 }
 SHIPPED = {
     "growth-attr-136": ("attribute-size", "6.12 7.3"),

@@ -24,7 +24,7 @@ SAMPLES = [B.sample(100 + n, cpu=1) for n in range(12)]
 
 HOPELESS = """
     attr-past-record cut-in-attr cut-in-header cut-in-ids cut-in-magic cut-pipe-in-attr
-    data-overlaps-attrs empty header-size magic no-attr text
+    empty header-size magic no-attr text
 """
 SAVED = {
     0: "compressed2-size cut-in-payload not-zstd raw-size short-sample",
@@ -162,6 +162,21 @@ def test_an_id_of_two_attributes_is_given_to_neither():
     two = B.with_events(event(ids=[11, 12]), event(ids=[12, 13]))
     samples = [two.sample(id=id) for id in (11, 12, 13)]
     assert raw(repaired(two.file(samples))[0]) == samples[::2]
+
+
+def test_attributes_that_perf_inject_wrote_over_the_first_records_are_taken_apart():
+    data = B.file(SAMPLES)
+    with perfconform.open(io.BytesIO(data)) as recording:
+        end = recording.header.data.end
+    data = patched(data, 40, B.pack("QQ", 104, end - 104))
+    assert broken(check(data)) == {"section.overlap"}
+    assert repaired(data)[0] == repaired(B.file(SAMPLES))[0]
+
+
+def test_records_are_not_taken_for_attributes():
+    at = B.file(SAMPLES).index(SAMPLES[1])
+    with pytest.raises(CannotRepair):
+        repaired(B.file(SAMPLES, overwrite={"header.attrs.offset": at}))
 
 
 def test_a_killed_recording_of_a_tracepoint_gets_a_format_without_fields_of_its_own():

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from perfconform.cli.shared import output, recordings, unreadable
-from perfconform.common.errors import Status, UsageError
+from perfconform.common.errors import Status
 from perfconform.common.text import count, printable
 from perfconform.common.versions import dotted
 from perfconform.files.perf_versions.catalog import Target, target_named
@@ -45,13 +45,8 @@ def run(args: argparse.Namespace) -> Status:
     out = output.Output(args, args.file)
     repaired, problem = None, None
     try:
-        with unreadable.within_limit(args.file), out.open() as file:
-            try:
-                repaired = repair_file(source, file, target, args.max_decompressed)
-            except OSError as error:
-                if error.filename is None:  # A failed write, which `out` explains.
-                    raise
-                raise UsageError(recordings.why_unreadable(args.file, error)) from None
+        with out.open() as file, unreadable.reading(args.file):
+            repaired = repair_file(source, file, target, args.max_decompressed)
     except CannotRepair as error:
         problem = str(error)
         print("perfconform:", printable(f"{args.file}: {problem}"), file=sys.stderr)

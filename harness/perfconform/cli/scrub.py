@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> Status:
         with out.open() as file, unreadable.reading(args.file):
             scrubbed = scrub(source, file, max_decompressed=args.max_decompressed)
     except FormatError as damage:
-        problem = f"{args.file}: {damage.message}; nothing was written"
+        problem = f"{unreadable.why_no_recording(args.file, damage)}; nothing was written"
         print("perfconform:", printable(problem), file=sys.stderr)
         return Status.DOES_NOT_CONFORM
     print(f"{printable(out.name)}: a scrubbed copy of {printable(args.file)}", file=out.messages)

@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
+from perfconform.files.accidents import Accidents
 from perfconform.files.rules import RULES
 from perfconform.files.scan import Scan, finding_of
 from perfconform.files.summary import Summary, summarize
 from perfconform.perfdata import DecompressionLimitError, FormatError
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.damage import CUT_SHORT, ZEROED
 from perfconform.perfdata.store import File, Store
 from perfconform.results.rule import Bulk, Finding, Flaw, Policy, Rule
 from perfconform.results.verdict import Tally, Verdict
@@ -46,17 +46,7 @@ def check_file(
     on_batch = [rule for rule in RULES if Policy.EACH_BATCH in rule.policy]
     at_end = [rule for rule in RULES if rule not in on_batch or Policy.ALSO_AT_END in rule.policy]
 
-    losses: set[tuple[str, str | None]] = set()
-
-    def on_damage(damage: FormatError) -> None:
-        # The reader meets a lost end again in each section and record that it reaches into.
-        file = damage.skipped and damage.skipped.place.file
-        if (damage.cause, file) in losses:
-            return
-        if damage.cause in (CUT_SHORT, ZEROED):
-            losses.add((damage.cause, file))
-        if damage.rule == "compressed.file":
-            losses.add((CUT_SHORT, None))
+    def report(damage: FormatError) -> None:
         key = damage.cause if damage.rule == "file.stray-text" else damage.message
         flaw = Flaw(key, partial(finding_of, damage))
         tallies[RULES.by_name[damage.rule]].take([Bulk(0, [flaw])])
@@ -64,16 +54,19 @@ def check_file(
     def verdicts() -> tuple[Verdict, ...]:
         return tuple(tally.verdict() for tally in tallies.values())
 
+    accidents = Accidents(report)
     try:
-        store = Store(file, on_damage, single_pass=True, max_decompressed=max_decompressed)
+        store = Store(file, accidents.note, single_pass=True, max_decompressed=max_decompressed)
     except FormatError as damage:
-        if not losses:
-            on_damage(damage)
+        if not accidents.end_is_lost:
+            report(damage)
         return FileReport({}, verdicts())
     except DecompressionLimitError as error:
         return FileReport({}, verdicts(), incomplete=str(error))
 
-    scan = Scan(store, store.walk(on_damage, max_decompressed))
+    if store.sections and store.sections.attributes_over_records:
+        accidents.overwritten_until = store.header.attrs.end
+    scan = Scan(store, store.walk(accidents.note, max_decompressed))
     incomplete = None
     with closing(store):
         try:
@@ -85,7 +78,8 @@ def check_file(
                 watch(scan)
         except DecompressionLimitError as error:
             incomplete = str(error)
-        scan.ended, scan.whole = True, not (losses or incomplete)
+        accidents.finish()
+        scan.ended, scan.whole = True, not (accidents.end_is_lost or incomplete)
         for rule in at_end:
             tallies[rule].take(rule.check(scan))
         watch(scan)

@@ -30,6 +30,7 @@ class FormatError(Exception):
         cause: str | None = None,
         excerpt: tuple[str, ...] = (),
         skipped: Gap | None = None,
+        head: bytes = b"",
     ) -> None:
         super().__init__(f"{rule} at {offset:#x}: {message}")
         self.rule = rule
@@ -41,6 +42,8 @@ class FormatError(Exception):
         self.excerpt = excerpt
         self.skipped = skipped
         """What the reader passed over because of it, if anything."""
+        self.head = head
+        """The bytes that stand in place of a record's header, if that is the damage. Internal."""
 
 
 class DecompressionLimitError(Exception):

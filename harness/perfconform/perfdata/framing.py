@@ -10,7 +10,7 @@ from perfconform.perfdata import gaps, layouts
 from perfconform.perfdata.chains import SIGNIFICANT, Boundaries, Indexes
 from perfconform.perfdata.constants import RECORD_HEADER_SIZE, ByteOrder, RecordType, type_name
 from perfconform.perfdata.damage import CUT_SHORT, FormatError, Gap
-from perfconform.perfdata.excerpt import annotate, is_text
+from perfconform.perfdata.excerpt import annotate
 from perfconform.perfdata.fields import Cursor, Span
 from perfconform.perfdata.record import HEADER, Place
 from perfconform.perfdata.source import WINDOW
@@ -189,7 +189,7 @@ class Splitter:
         return size
 
     def _no_record(self, rest: bytes, position: int) -> FormatError:
-        if is_text(rest[:RECORD_HEADER_SIZE]):
+        if gaps.is_last_text(rest):
             return gaps.stray_text(rest, self._place_of(position), len(rest))
         if gaps.starts_with_zeros(rest, 0):
             return gaps.zeros_in_records(rest, self._place_of(position))
@@ -229,6 +229,7 @@ class Splitter:
             cause=cause,
             excerpt=annotate(raw, place.base, spans, 6),
             skipped=Gap("cut" if cause == CUT_SHORT else "unreadable", place, None),
+            head=raw[:RECORD_HEADER_SIZE],
         )
 
 

@@ -32,6 +32,12 @@ def starts_with_text(window: memoryview, at: int, order: ByteOrder) -> bool:
     return head[:end].isascii() and bool(record_after_text(head, end, order))
 
 
+def is_last_text(rest: bytes) -> bool:
+    """Whether a stream's last bytes are text. Even in a cut header, the second byte is none."""
+    start = rest[:RECORD_HEADER_SIZE]
+    return is_text(start) or (len(start) > 1 and start.isascii() and is_text(start.ljust(4)))
+
+
 def text_end(data: bytes | memoryview, at: int) -> int:
     match = TEXT.match(data, at)
     return match.end() if match else at
@@ -96,7 +102,7 @@ def _trailing_zeros(raw: bytes) -> int:
 
 def stray_text(text: bytes, place: Place, size: int | None, *, lost: bool = False) -> FormatError:
     """With `lost`, no record starts where the text ends, and nothing after it is read."""
-    text = text[:size].partition(b"\0")[0]
+    head, text = text[:RECORD_HEADER_SIZE], text[:size].partition(b"\0")[0]
     where = f"at {place}" if place != Place(0) else f"before the header, {size} other bytes"
     return FormatError(
         "file.stray-text",
@@ -108,6 +114,7 @@ def stray_text(text: bytes, place: Place, size: int | None, *, lost: bool = Fals
         cause="messages of the recorder or the workload went into the same file, as with 2>&1",
         excerpt=annotate(text, place.base, [Span("text", 0, len(text), text)], 0),
         skipped=Gap("unreadable" if lost else "text", place, size),
+        head=head,
     )
 
 

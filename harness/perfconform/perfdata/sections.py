@@ -23,6 +23,11 @@ from perfconform.perfdata.header import (
 from perfconform.perfdata.record import Place
 from perfconform.perfdata.source import Source
 
+_INJECTED = (
+    "an offset is wrong, or perf inject -b made this file from a pipe; `perfconform repair` "
+    "saves the records of such a file"
+)
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -47,6 +52,8 @@ class Sections:
         self.file_size = len(self._file)
         self.extents = [Extent("the header", Section(0, header.size), 8)]
         """The parts that lie in the file."""
+        self.overlaps: dict[int, list[Extent]] = {}
+        """By where a part is declared: that part, and an earlier one that it overlaps."""
         self.declared = 1
         """How many parts there should be."""
         self._room_for_ids = self.file_size
@@ -64,6 +71,13 @@ class Sections:
         elif whole:
             self._read_features()
         self._report_overlaps()
+
+    @property
+    def attributes_over_records(self) -> bool:
+        """Whether the attributes reach into the data. Those that do are not in `attributes`."""
+        attrs, data = self._header.attrs, self._header.data
+        overlap = max(attrs.offset, data.offset) < min(attrs.end, data.end)
+        return overlap and self._header.size <= data.offset and attrs.end <= self.file_size
 
     def _read_attributes(self) -> list[Attribute]:
         section, stride = self._header.attrs, self._header.attr_size
@@ -97,7 +111,9 @@ class Sections:
         if section.size % 8:
             self._bad_size(declared_at, f"the size of {name}", section.size, "a multiple of 8")
         self._room_for_ids -= section.size
-        section = self._outside_data(section)
+        return self.ids_in(self._outside_data(section))
+
+    def ids_in(self, section: Section) -> list[int]:
         return self._cursor(section.offset).array(section.size // 8, U64)
 
     def _outside_data(self, section: Section) -> Section:
@@ -142,7 +158,9 @@ class Sections:
 
     def _drop_zeroed_features(self, zeros_at: int) -> None:
         reached = [f for f in self.features.values() if f.size and f.offset + f.size > zeros_at]
-        if any(gaps.shows_a_loss(feature, zeros_at) for feature in reached):
+        # perf stat record writes a COMPRESSED feature of zeros.
+        telling = (f for f in reached if f.name != "compressed" or "stat" not in self.features)
+        if any(gaps.shows_a_loss(feature, zeros_at) for feature in telling):
             for feature in reached:
                 del self.features[feature.name]
             names = ", ".join(feature.name.upper() for feature in reached)
@@ -197,6 +215,7 @@ class Sections:
         for previous, extent in pairwise(filled):
             reach = max(reach, previous, key=lambda e: e.section.end)
             if extent.section.offset < reach.section.end:
+                self.overlaps[extent.declared_at] = [extent, reach]
                 self._on_damage(
                     FormatError(
                         "section.overlap",
@@ -204,6 +223,7 @@ class Sections:
                         f"{extent} and {reach} overlap",
                         expected=f"a start at or after {reach.section.end:#x}",
                         actual=hex(extent.section.offset),
+                        cause=_INJECTED if extent.declared_at == ATTRS_AT else None,
                         excerpt=self._excerpt(extent.declared_at),
                     )
                 )

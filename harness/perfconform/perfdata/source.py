@@ -1,15 +1,18 @@
 """The bytes of a recording: a regular file, or a stream that can be read once."""
 
+import errno
 import io
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from typing import BinaryIO
 
 WINDOW = 4 << 20
 """How much is read at a time: enough to make numpy's cost per call vanish, and no more."""
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Source:
@@ -42,8 +45,11 @@ class Source:
             try:
                 copy.writelines(self.chunks(0, None))
                 copy.flush()
-            except BaseException:
-                copy.close()
+            except BaseException as error:
+                with suppress(OSError):  # It tries once more to write what it holds.
+                    copy.close()
+                if isinstance(error, OSError) and error.errno in NO_ROOM:
+                    error.strerror = f"{error.strerror}, for a copy in {tempfile.gettempdir()}"
                 raise
             self.close()
             self._file, self._to_close, self.size = copy, copy, copy.tell()

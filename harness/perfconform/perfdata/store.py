@@ -66,10 +66,11 @@ class Store:
             head = self._source.head(FILE_SIZE)
             if not byte_order_of(head):
                 head = self._source.head(HEAD_SIZE)
-            self._header_at = text_before_stream(head)
-            self.header = read_header(head[self._header_at :])
-            if self._header_at:
-                on_damage(stray_text(head, Place(0), self._header_at))
+            self.header_at = text_before_stream(head)
+            """Not 0 only if text comes before the header of a pipe."""
+            self.header = read_header(head[self.header_at :])
+            if self.header_at:
+                on_damage(stray_text(head, Place(0), self.header_at))
             self.sections: Sections | None = None
             if self.header.mode == "file" or not single_pass:
                 self._source.spool()
@@ -104,7 +105,7 @@ class Store:
         return Walk(order, events, features, on_damage, max_decompressed, self._file_allowance)
 
     def batches(self, walk: Walk) -> Iterator[Batch]:
-        start, end = self._header_at + self.header.size, None
+        start, end = self.header_at + self.header.size, None
         if self.sections:
             start = self.header.data.offset
             end = self.sections.records_end

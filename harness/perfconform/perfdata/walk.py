@@ -74,6 +74,10 @@ class Walk:
         """The most bytes that one compressed record has expanded to, and that record."""
         self.empty_containers = 0
         """How many compressed records have expanded to nothing."""
+        self.first_break: FormatError | None = None
+        """The first damage to the chain of records."""
+        self.end = 0
+        """Where the records of the file that was read last should end."""
         for feature in features.values():
             self._describe_events(feature)
 
@@ -90,6 +94,7 @@ class Walk:
             for item in _Stream(self, start).runs(chunks, end):
                 if isinstance(item, FormatError):
                     yield from self._release(held)
+                    self.first_break = self.first_break or item
                     self._on_damage(item)
                     continue
                 run, place = item
@@ -208,6 +213,7 @@ class _Stream:
                 end = known_end or end + sum(map(len, chunks))
                 damage.skipped = gap._replace(size=end - gap.place.offset)
             yield damage
+        self._walk.end = end
 
     def _expand(self, container: Record) -> Iterator[tuple[Run, Place] | FormatError]:
         self._last, self._container = container, container.place

@@ -1,7 +1,6 @@
 """`-o OUT` and `--force`, and writing OUT so that nothing is lost and nothing is left half done."""
 
 import argparse
-import errno
 import os
 import shutil
 import signal
@@ -15,8 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn, TextIO
 
 from perfconform.common.errors import HarnessError, UsageError
-
-NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+from perfconform.perfdata.source import NO_ROOM
 
 _ENDING_SIGNALS = signal.SIGTERM, signal.SIGHUP
 

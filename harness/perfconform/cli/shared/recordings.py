@@ -1,4 +1,4 @@
-"""What `check` and `diff` share: naming a recording on the command line, and reading it."""
+"""What the commands for files share: naming a recording on the command line, and reading it."""
 
 import argparse
 import re

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perfconform.cli.shared import recordings
-from perfconform.cli.shared.output import NO_ROOM
 from perfconform.common.errors import HarnessError, UsageError
 from perfconform.perfdata import DecompressionLimitError, FormatError
+from perfconform.perfdata.source import NO_ROOM
 
 
 @contextmanager
@@ -16,8 +16,11 @@ def opening(name: str) -> Iterator[None]:
         with reading(name):
             yield
     except FormatError as error:
-        cause = f"; {error.cause}" if error.cause else ""
-        raise UsageError(f"{name}: {error.message}{cause}") from None
+        raise UsageError(why_no_recording(name, error)) from None
+
+
+def why_no_recording(name: str, error: FormatError) -> str:
+    return f"{name}: {error.message}" + (f"; {error.cause}" if error.cause else "")
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """How each perf takes the features of a file."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
 
 from perfconform.files.perf_versions.catalog import Perf
 from perfconform.files.perf_versions.traits import Traits
@@ -21,10 +21,10 @@ def features_seen(scan: Scan, perf: Perf) -> Mapping[str, Feature]:
         return scan.features
     if _lacks_byte_order_mark(scan):
         return {}
-    in_order = sorted(scan.features.values(), key=lambda feature: feature.bit)
-    return {
-        f.name: f for f in takewhile(lambda f: f.name in _MAY_BE_DAMAGED or not f.damage, in_order)
-    }
+    sound = {name: feature for name, feature in scan.features.items() if not feature.damage}
+    bits = (bit for bit in scan.store.header.feature_bits if bit <= perf.last_feature)
+    stop = next((bit for bit in bits if name_of(bit) not in (*sound, *_MAY_BE_DAMAGED)), math.inf)
+    return {name: feature for name, feature in sound.items() if feature.bit < stop}
 
 
 def objection(feature: Feature, features: Mapping[str, Feature], perf: Perf) -> str | None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from perfconform.files.check import FileReport
 from perfconform.files.perf_versions.catalog import Perf
+from perfconform.files.perf_versions.damage import damage_obstacles
 from perfconform.files.perf_versions.features import feature_obstacles, features_seen
 from perfconform.files.perf_versions.traits import (
     CORESIGHT,
@@ -20,22 +21,10 @@ from perfconform.files.scan import Scan
 from perfconform.perfdata import Feature, ReadFormat, RecordType, SampleType
 from perfconform.perfdata.constants import CONTAINERS, TYPE_TRACEPOINT, USER_TYPE_START, type_name
 from perfconform.perfdata.header import SECTION
-from perfconform.results.rule import Finding, Level
 
 Reasons = Iterator[tuple[str, str]]
 
 _TYPES_NAMED = 6
-
-_OVERLOOKED = {
-    *("feature.layout", "feature.build-id", "feature.event-desc", "feature.references"),
-    *("attr.ids-unique", "id.agrees", "namespaces.slots", "order.rounds", "mmap.prot"),
-    *("namespaces.shape", "record.trailer", "string.terminated"),
-    *("mmap.build-id", "sample.raw", "feature.tracepoint-format", "feature.possible"),
-}
-"""Rules that a file can break and still give perf its samples, or that are judged apart here."""
-_ABOUT_A_SECTION = {
-    *("section.bounds", "section.overlap", "file.zeroed", "file.stray-text", "file.joined"),
-}
 
 
 class Obstacle(NamedTuple):
@@ -46,15 +35,14 @@ class Obstacle(NamedTuple):
 
 def obstacles(traits: Traits, report: FileReport, perf: Perf) -> list[Obstacle]:
     """Empty if this perf reads the file."""
-    found = list(_damage(traits, report, perf))
+    found = list(damage_obstacles(traits, report, perf))
     if scan := traits.scan:
         features = features_seen(scan, perf)
         found += _storage(scan, features, perf)
         found += _attributes(scan, traits, perf)
         found += _records(scan, traits, perf)
         found += feature_obstacles(scan, traits, perf)
-        if scan.whole:
-            found += _tracepoints(scan, features, perf)
+        found += _tracepoints(scan, features, perf)
     return [Obstacle(*pair) for pair in dict.fromkeys(found)]
 
 
@@ -62,37 +50,6 @@ def misread(traits: Traits, perf: Perf) -> list[str]:
     """The parts of samples that this perf passes over or takes for others, without a word."""
     attributes = traits.scan.attributes if traits.scan else []
     return list(dict.fromkeys(name for a in attributes for name in unknown_fields(a.fields, perf)))
-
-
-def _damage(traits: Traits, report: FileReport, perf: Perf) -> Reasons:
-    for rule, finding in report.findings:
-        if rule.level == Level.REQUIRED and not _overlooks(rule.id, finding, traits, perf):
-            yield "damage", f"the file breaks {rule.id}: {finding.message}"
-            return
-
-
-def _overlooks(rule: str, finding: Finding, traits: Traits, perf: Perf) -> bool:
-    if not (scan := traits.scan):
-        return False
-    sections, data, at = scan.store.sections, scan.store.header.data, finding.offset or 0
-    if rule in _ABOUT_A_SECTION and sections and sections.finished:
-        if sections.records_end is None or data.end > sections.file_size:
-            return False
-        after_features = at >= max(extent.section.end for extent in sections.extents)
-        if rule in ("file.stray-text", "file.joined"):
-            return after_features
-        if "the ids of" in finding.message and rule == "section.overlap":
-            return len(scan.attributes) == 1 and RecordType.ID_INDEX not in scan.counts
-        in_features = at >= data.end or "the feature table" in finding.message
-        return in_features and not perf.validates
-    if rule in ("feature.version", "feature.cpu-domains"):
-        return bool(sections) and not perf.validates
-    if rule == "id.resolves":
-        return len(scan.attributes) == 1
-    if rule == "file.stray-text" and not sections:
-        # It takes text at the end of a pipe for the start of a record that never comes.
-        return at > traits.last_record_at > 0
-    return rule in _OVERLOOKED
 
 
 def _storage(scan: Scan, features: Mapping[str, Feature], perf: Perf) -> Reasons:
@@ -110,7 +67,7 @@ def _storage(scan: Scan, features: Mapping[str, Feature], perf: Perf) -> Reasons
         return
     if not perf.zstd:
         yield "compression", "Debian built it without zstd, so it passes over compressed records"
-    elif "compressed" not in features and scan.whole:
+    elif "compressed" not in features:
         yield "compression", "there are compressed records, and it finds no COMPRESSED feature"
     elif scan.walk.empty_containers:
         yield "compression", "it gives up at a compressed record that alone expands to nothing"
@@ -167,7 +124,7 @@ def _records(scan: Scan, traits: Traits, perf: Perf) -> Reasons:
     if perf.validates and (unaligned := sorted(traits.unaligned - set(MAY_BE_UNALIGNED))):
         reason = f"it stops at a record whose size is not a multiple of 8: {_names(unaligned)}"
         yield "alignment", reason
-    if RecordType.ID_INDEX in scan.counts and scan.whole and not scan.walk.events.index_of_id:
+    if RecordType.ID_INDEX in scan.counts and not scan.walk.events.index_of_id:
         yield "id-index", "it stops at ID_INDEX, since no attribute lists an id"
     if perf.loses_kernel_map and traits.kernel.unplaced:
         reason = "it crashes on kernel samples where modules have addresses, and the kernel has "

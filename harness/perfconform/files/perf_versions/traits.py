@@ -35,7 +35,7 @@ class Traits:
         self.aux_types: set[int] = set()
         self.coresight_version = self.coresight_cpus = 0
         self.unformatted_trace = False
-        self.last_record_at = 0
+        self.last_sample_at = 0
         self.kernel = KernelMap()
         self.misparsed_by: set[Perf] = set()
         """The perfs that lose their place in a sample, over a field that they do not know."""
@@ -46,7 +46,9 @@ class Traits:
         if scan.ended:
             return
         columns = scan.columns
-        self.last_record_at = columns.batch.place(int(columns.starts[-1])).offset
+        if columns.samples.any():
+            last = int(columns.starts[::-1][columns.samples[::-1].argmax()])
+            self.last_sample_at = columns.batch.place(last).offset
         if np.bitwise_or.reduce(columns.sizes) & 7:
             self.unaligned.update(columns.types[columns.sizes & 7 != 0].tolist())
         for record in columns.batch.select(columns.rows(*_NOTED)):

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Mapping
 from perfconform.files.perf_versions.answer import Examination
 from perfconform.files.repair.changes import Changes
 from perfconform.files.rules.feature_values import NEED_NRCPUS
-from perfconform.perfdata import Attribute, Feature
-from perfconform.perfdata.attribute import declared_size
+from perfconform.perfdata import Attribute, Feature, Place
+from perfconform.perfdata.attribute import FIRST_SIZE, MOST_ATTRIBUTES, declared_size
 from perfconform.perfdata.constants import ByteOrder
 from perfconform.perfdata.features import BITS, build_feature, name_of
 from perfconform.perfdata.header import SECTION
+from perfconform.perfdata.sections import Sections
 from perfconform.perfdata.store import Store
 from perfconform.results.rule import Level
 
 
 def mend_attributes(store: Store, changes: Changes) -> None:
-    """Change what the store knows of them, from their second copy in EVENT_DESC."""
+    """Change what the store knows of them, mostly from their second copy in EVENT_DESC."""
     if not (sections := store.sections):
         return
     described = sections.features.get("event_desc")
@@ -25,6 +26,9 @@ def mend_attributes(store: Store, changes: Changes) -> None:
     if len(sections.attributes) < len(copies) and not whole:
         sections.attributes = [copy.replace() for copy in copies]
         changes.note("rebuilt", "the attributes", "they are lost, and EVENT_DESC has a copy")
+    elif sections.attributes_over_records and (among := _attributes_among_records(store, sections)):
+        sections.attributes = among
+        changes.note("rebuilt", "the attributes, apart from the records", "the two overlapped")
     elif len(sections.attributes) == len(copies):
         for index, (attribute, copy) in enumerate(zip(sections.attributes, copies, strict=True)):
             alike = all(attribute[name] == copy[name] for name in ("type", "config"))
@@ -35,6 +39,25 @@ def mend_attributes(store: Store, changes: Changes) -> None:
     room = store.header.attr_size - SECTION.least
     misfits = sum(declared_size(a.raw, a.byte_order) != room for a in sections.attributes if whole)
     changes.count("rebuilt", misfits, "attribute", "of another size than their entries")
+
+
+def _attributes_among_records(store: Store, sections: Sections) -> list[Attribute]:
+    """From a pipe to a file, `perf inject -b` writes the attributes over the first records.
+
+    They are believed if each fills its entry, and has its ids in a place of their own before it.
+    """
+    header, attributes = store.header, []
+    room, ids_end = header.attr_size - SECTION.least, header.size
+    if room < FIRST_SIZE or header.attrs.size % header.attr_size:
+        return []
+    for at in range(header.attrs.offset, header.attrs.end, header.attr_size)[:MOST_ATTRIBUTES]:
+        raw, ids = store.read(Place(at), room), sections.section_at(at + room)
+        placed = not ids.size or ids_end <= ids.offset < ids.end <= header.attrs.offset
+        if declared_size(raw, header.byte_order) != room or not placed:
+            return []
+        ids_end = ids.end if ids.size else ids_end
+        attributes.append(Attribute(at, raw, header.byte_order, sections.ids_in(ids)))
+    return attributes
 
 
 def without_shared_ids(attributes: list[Attribute], changes: Changes) -> list[Attribute]:

@@ -95,7 +95,7 @@ def attr_present(scan: Scan) -> Iterator[Check]:
     # `perf sched stats record` opens no event.
     elif scan.attributes or orphans.found or RecordType.SCHEDSTAT_CPU in scan.counts:
         yield None
-    elif scan.whole:
+    elif scan.whole and not (scan.store.sections and scan.store.sections.attributes_over_records):
         header = scan.store.header
         at = ATTRS_AT if scan.store.sections else header.size
         message = "the recording has no attribute"

@@ -25,8 +25,8 @@ class Refusal(NamedTuple):
 def feature_possible(scan: Scan) -> Iterator[Check]:
     """No feature that has fields is empty. NRCPUS has at most 1048576 CPUs, and no more online.
     CPU_TOPOLOGY and CPU_DOMAIN_INFO come with NRCPUS, and the first has no more groups than CPUs.
-    COMPRESSED's mmap_len is whole pages of 4096 bytes. Old perfs wrote an empty CPUDESC, and hiperf
-    exchanges the numbers of NRCPUS: those pass."""
+    COMPRESSED's mmap_len is whole pages of 4096 bytes. Old perfs wrote an empty CPUDESC, perf stat
+    record writes a COMPRESSED of zeros, and hiperf exchanges the numbers of NRCPUS: those pass."""
     for feature in scan.features.values():
         found = refusal(feature, scan.features)
         if found and not is_known_oddity(feature, scan.features):
@@ -42,6 +42,8 @@ def is_known_oddity(feature: Feature, features: Mapping[str, Feature]) -> bool:
     """Whether a real recorder writes this feature so, though perf 7 refuses it."""
     if not feature.size:
         return feature.name == "cpudesc"
+    if feature.name == "compressed":
+        return "stat" in features and not any(feature.raw)
     exchanged = feature.name == "nrcpus" and "hiperf" in dialects(features)
     return exchanged and max(feature.value.values()) <= _MOST_CPUS
 
