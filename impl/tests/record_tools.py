@@ -1,10 +1,14 @@
 """Runs `refperf record` as a user would, and reads its files with the harness's own reader."""
 
+import mmap
 import os
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+from symbol_programs import build
 
 from perfconform import perfdata
 from perfconform.files.check import check_file
@@ -33,6 +37,41 @@ def step():
 """
 
 
+# 100 times over, `inner` touches a fresh page, writes `watched` and calls getpgid(77 or 78).
+PAGES = range(0x70000000, 0x70000000 + 100 * mmap.PAGESIZE, mmap.PAGESIZE)
+COUNTED = f"""
+#include <sys/mman.h>
+#include <unistd.h>
+volatile long watched;
+__attribute__((noinline)) void inner(char *page) {{ *page = 1; getpgid(77 + watched++ % 2); }}
+__attribute__((noinline)) void outer(char *page) {{ inner(page); }}
+int main(void) {{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+    char *pages = mmap((void *){PAGES.start}, {PAGES.stop - PAGES.start}, 3, flags, -1, 0);
+    for (int page = 0; page < 100; page++) outer(pages + page * {PAGES.step});
+}}
+"""
+
+
+def counted_program(path, *flags):
+    return build(path, COUNTED, "-no-pie", "-Wl,-z,now", *flags)
+
+
+def in_pages(samples):
+    return [sample for sample in samples if sample["addr"] in PAGES]
+
+
+def address_of(symbol, program):
+    with open(program, "rb") as file:
+        table = ELFFile(file).get_section_by_name(".symtab")
+        return table.get_symbol_by_name(symbol)[0]["st_value"]
+
+
+def perf(*arguments, executable="perf"):
+    result = subprocess.run([executable, *map(str, arguments)], capture_output=True, check=True)
+    return result.stdout.decode(errors="replace")
+
+
 def spin(seconds):
     code = f"import time\nwhile time.process_time() < {seconds}: sum(range(10000))"
     return ["--", sys.executable, "-S", "-c", code]
@@ -57,6 +96,9 @@ class Recording:
             for record in self.records
             if record.type == RecordType[kind] and all(record[k] == v for k, v in fields.items())
         ]
+
+    def samples_of(self, event):
+        return [r for r in self.of("SAMPLE") if r["identifier"] in self.events[event].ids]
 
     def synthesized(self, kind, **fields):
         return [record for record in self.of(kind, **fields) if record.time == 0]

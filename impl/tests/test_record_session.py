@@ -14,6 +14,7 @@ from record_tools import (
     advance,
     controlled,
     parked,
+    perf,
     record,
     run,
     spin,
@@ -28,11 +29,6 @@ BUSY_STEPS = "while True:\n    step()\n    sum(range(5_000_000))"
 # Root without capabilities is an ordinary user to perf events, and can still read this Python.
 POWERLESS = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 PARANOIA = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-
-
-def perf(*arguments):
-    result = subprocess.run(["perf", *map(str, arguments)], capture_output=True, check=True)
-    return result.stdout.decode(errors="replace")
 
 
 @pytest.mark.parametrize("pipe", [False, True], ids=["file", "pipe"])
@@ -308,6 +304,7 @@ class TestWithoutPrivileges:
         [
             (["-a"], "recording whole CPUs (-a, -C)", 0),
             (["-e", "cpu-clock:k"], "sampling the kernel", 1),
+            (["--phys-data"], "--phys-data", 1),
         ],
     )
     def test_the_sysctl_allows_it_or_is_the_one_cause(self, tmp_path, flags, what, most):

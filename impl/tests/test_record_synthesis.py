@@ -2,6 +2,7 @@ import mmap
 import os
 import select
 import shutil
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -20,6 +21,7 @@ from record_tools import (
     started,
     threads,
 )
+from symbol_programs import build
 
 from refperf.elf_notes import build_id_in_file
 from refperf.record import target
@@ -266,6 +268,33 @@ def test_build_ids_come_from_the_mapped_file_not_its_namesake(tmp_path):
         in_maps = record(tmp_path, "--buildid-mmap", f"-p{process.pid}", "true")
     assert [e["build_id"] for e in table if e["filename"] == bytes(path)] == [build_id(inside)]
     assert maps_of(in_maps, process.pid)[bytes(path)]["build_id"] == build_id(inside)
+
+
+def test_build_ids_outlive_their_processes(tmp_path):
+    outside, inside = shutil.which("true"), shutil.which("echo")
+    path = shutil.copy(outside, tmp_path / "echo")
+    script = f"mount --bind {inside} {path}; echo; read _; {outside}; {path} -n; echo; read _"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with started(["unshare", "-m", "sh", "-c", script], **pipes) as sh:
+        sh.stdout.readline()
+        with controlled(tmp_path, f"-p{sh.pid}") as (recorder, send):
+            recorder.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+            advance(sh)
+            recorder.send_signal(signal.SIGCONT)
+            send("stop")
+            assert recorder.wait(TIMEOUT) == 0
+    table = Recording(tmp_path / "perf.data").features["build_id"]
+    found = {entry["filename"]: entry["build_id"] for entry in table}
+    assert found[bytes(path)] == build_id(inside)
+    assert found[os.fsencode(os.path.realpath(outside))] == build_id(outside)
+
+
+def test_a_short_build_id_keeps_its_size(tmp_path):
+    program = build(tmp_path / "short", "int main() {}", "-Wl,--build-id=0x0123456789abcd00")
+    table = record(tmp_path, "--buildid-all", program).features["build_id"]
+    found = {entry["filename"]: entry["build_id"] for entry in table}
+    assert found[bytes(program)] == bytes.fromhex("0123456789abcd00")
 
 
 def test_a_cut_elf_file_has_its_build_id_or_none(tmp_path):

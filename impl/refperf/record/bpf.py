@@ -85,9 +85,10 @@ class Program:
                 name = b"F"
             else:
                 name = self._info[_NAME].partition(b"\0")[0]
-            tag = self._arrays[_TAGS][index * _TAG_SIZE :][:_TAG_SIZE].hex().encode()
+            # The first function goes by the whole program's tag.
+            tag = self._arrays[_TAGS][index * _TAG_SIZE :][:_TAG_SIZE] if index else self.tag
             length = _u32(self._arrays[_LENGTHS], index * U32.size)
-            yield address, length, b"bpf_prog_" + tag + (name and b"_" + name)
+            yield address, length, b"bpf_prog_" + tag.hex().encode() + (name and b"_" + name)
 
     def feature_entry(self) -> bytes:
         """The info and then its arrays, with offsets among those in place of their addresses."""

@@ -3,35 +3,55 @@
 import mmap
 import os
 import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from refperf.elf_notes import build_id_in_file
 from refperf.record import system
 from refperf.record.records import Mapping, Source
+
+# Device, inode, generation and path. A new file can get the inode number of a deleted one.
+_Identity = tuple[int, int, int, int, bytes]
 
 
 class BuildIds:
     """The build ids of mapped files. Each file is read once."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int, int, bytes], bytes] = {}
+        self._known: dict[_Identity, bytes] = {}
+        self._searched_for: set[_Identity] = set()
 
     def of(self, tid: int, mapping: Mapping) -> bytes:
         """Empty if the file has none, or is out of reach."""
         source = mapping.source
         if not source.inode:
             return b""
-        key = (source.major, source.minor, source.inode, source.path)
+        key = (source.major, source.minor, source.inode, source.generation, source.path)
         if key not in self._known:
-            # The path is the process's own: here it may name another file, or none.
-            for path in (
-                b"/proc/%d/map_files/%x-%x" % (tid, mapping.start, mapping.end),
-                b"/proc/%d/root%s" % (tid, source.path),
-                source.path,
-            ):
+            for path in self._ways_to(key, tid, mapping):
                 if (build_id := _read_if_same(path, source)) is not None:
                     self._known[key] = build_id
                     break
         return self._known.get(key, b"")
+
+    def _ways_to(self, key: _Identity, tid: int, mapping: Mapping) -> Iterator[bytes]:
+        """The path is the process's own: here it may name another file, or none."""
+        path = mapping.source.path
+        yield b"/proc/%d/map_files/%x-%x" % (tid, mapping.start, mapping.end)
+        yield b"/proc/%d/root%s" % (tid, path)
+        yield path
+        # The process may have exited and left others in its container. Looking is slow.
+        if key not in self._searched_for and not path.endswith(b" (deleted)"):
+            self._searched_for.add(key)
+            yield from (b"/proc/%d/root%s" % (pid, path) for pid in _one_per_mount_namespace())
+
+
+def _one_per_mount_namespace() -> Iterable[int]:
+    members: dict[str, int] = {}
+    for pid in system.numbered_entries("/proc"):
+        with suppress(OSError):
+            members.setdefault(os.readlink(f"/proc/{pid}/ns/mnt"), pid)
+    return members.values()
 
 
 def _read_if_same(path: bytes, source: Source) -> bytes | None:

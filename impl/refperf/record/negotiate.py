@@ -92,7 +92,10 @@ def _cause_in_attribute(event: Event, code: int | None) -> str | None:
         most = system.sysctl("perf_event_max_stack", 127)
         return f"a depth of {event.max_stack} is above kernel.perf_event_max_stack, {most}"
     if event.cgroup and code in (errno.EBADF, errno.ENOENT) and event.type not in _HARDWARE:
-        return f"the cgroup {event.cgroup!r} is gone, or has no perf_event controller"
+        return (
+            f"the cgroup {event.cgroup!r} is gone, or has no perf_event controller. In version 2, "
+            "it gets that once the root's cgroup.subtree_control has enabled any other"
+        )
     if event.type == EventType.BREAKPOINT and code == errno.ENOSPC:
         return "the CPU has no breakpoint register left"
     if event.type == EventType.BREAKPOINT and code in (errno.EINVAL, errno.EOPNOTSUPP):

@@ -59,6 +59,7 @@ class Source:
     major = 0
     minor = 0
     inode = 0
+    generation = 0  # /proc does not show it.
 
     def __init__(self, path: bytes, misc: int) -> None:
         self.path = path
@@ -136,7 +137,7 @@ def _mmap2_parts(source: Source, build_id: bytes, sample_id: bytes) -> tuple[byt
         misc |= Misc.MMAP_BUILD_ID
         file = abi.MMAP2_BUILD_ID.pack(len(build_id), build_id)
     else:
-        file = abi.MMAP2_INODE.pack(source.major, source.minor, source.inode, 0)
+        file = abi.MMAP2_INODE.pack(source.major, source.minor, source.inode, source.generation)
     rest = abi.MMAP2.pack(source.offset, file, source.protection, source.flags)
     rest += string(source.path) + sample_id
     return HEADER.pack(RecordType.MMAP2, misc, HEADER.size + abi.MAP_RANGE.size + len(rest)), rest

@@ -71,7 +71,9 @@ class Tally:
         path = body[_PATH : body.index(0, _PATH)]
         if (path, file) not in self._binaries:
             source = Source(path, misc)
-            source.major, source.minor, source.inode, _ = abi.MMAP2_INODE.unpack(file)
+            source.major, source.minor, source.inode, source.generation = abi.MMAP2_INODE.unpack(
+                file
+            )
             _pid, tid, start, length = abi.MAP_RANGE.unpack_from(body)
             if build_id := self._build_ids.of(tid, Mapping(start, start + length, source)):
                 self._binaries[path, file] = build_id
