@@ -81,7 +81,7 @@ def record_in_guest(series, hierarchy, folder):
     counted_program(folder / "counted")
     build(folder / "loader", LOADER)
     script = SCRIPT.format(record=shlex.join(RECORD), hierarchy=hierarchy)
-    status = run_in_vm(images.kernel(series), script, folder, 170)
+    status = run_in_vm(images.kernel(series), script, folder, 600)
     assert status == 0, (folder / "console.log").read_text()
 
 
