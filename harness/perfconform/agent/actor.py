@@ -1,7 +1,7 @@
 """An actor: a thread that parks on its pipe, calls one function, replies and parks again.
 
 A request is JSON: a function's module and name with its arguments, or an exit status. Every reply
-goes to one shared pipe, as `ok VALUE` or `error TEXT`. A function that starts another actor leaves
+goes to one shared pipe, as `ok JSON` or `error TEXT`. A function that starts another actor leaves
 the reply to that one.
 """
 
@@ -44,10 +44,10 @@ def main(workdir: str, role: str) -> NoReturn:
 
 
 def _serve(requests: int, replies: int, role: str) -> NoReturn:
-    result: object = os.readlink("/proc/thread-self").rpartition("/")[2]
+    result: object = int(os.readlink("/proc/thread-self").rpartition("/")[2])
     while True:
         if result is not STARTED_ANOTHER:
-            os.write(replies, f"ok {result or 0}\n".encode())
+            os.write(replies, f"ok {json.dumps(result or 0)}\n".encode())
         request = json.loads(os.read(requests, 4096))
         if isinstance(request, int):
             if role == WORKLOAD:

@@ -5,8 +5,10 @@ import os
 import select
 import time
 from collections.abc import Callable
+from typing import Any
 
 from perfconform.agent import AgentError, actor, procfs, python_command, waiting
+from perfconform.agent.clocks import PerfClock
 from perfconform.agent.files import Files
 from perfconform.agent.job import Job
 from perfconform.evidence.bpf import Program
@@ -44,6 +46,8 @@ class Actors:
         """The engine's id for each container, by the role that started it."""
         self.contained: set[str] = set()
         """The roles in containers. Such an actor knows only its container's process ids."""
+        self.steer: Callable[[str], None] = lambda command: None
+        """Sends a command to every recorder, and awaits the answers."""
         self._pipes: dict[str, int] = {}
         os.mkdir(f"{workdir}/orders")
         os.mkdir(f"{workdir}/files")
@@ -52,6 +56,7 @@ class Actors:
         if os.fork() == 0:
             actor.main(workdir, STAGE)
         self.tids[STAGE] = self.reply(STAGE)
+        self.perf_clock = PerfClock().read if job.conditions.has_series else dict
 
     def expect(self, role: str) -> None:
         """Make the pipe on which an actor that is about to start will park."""
@@ -71,6 +76,10 @@ class Actors:
         return tuple(procfs.maps(self.tids[role], with_data=False))
 
     def call(self, role: str, function: Callable[..., object], *arguments: object) -> int:
+        """For a function that gives a number, or nothing."""
+        return int(self.ask(role, function, *arguments))
+
+    def ask(self, role: str, function: Callable[..., object], *arguments: object) -> Any:
         """Have an actor call a function, and give its reply. Raises OSError if that failed."""
         request = [function.__module__, function.__name__, *arguments]
         os.write(self._pipes[role], json.dumps(request).encode())
@@ -79,7 +88,7 @@ class Actors:
     def has_reply(self) -> bool:
         return readable(self._replies)
 
-    def reply(self, role: str) -> int:
+    def reply(self, role: str) -> Any:
         deadline = time.monotonic() + self.job.timeout
         while not readable(self._replies, _ALIVE_CHECK_SECONDS):
             if role in self.tids and self._is_gone(role) and not self.has_reply():
@@ -89,7 +98,7 @@ class Actors:
         outcome, _, value = os.read(self._replies, 4096).decode().strip().partition(" ")
         if outcome == "error":
             raise OSError(None, value)
-        return int(value)
+        return json.loads(value)
 
     def dismiss(self, role: str, status: int = 0) -> None:
         """Have an actor exit. The kernel has written its EXIT record by the time this returns."""
@@ -102,12 +111,12 @@ class Actors:
         found = procfs.stat(self.tids[role], self.tids[role])
         return found is None or found[1][0] == "Z"
 
-    def workload_command(self, takes_steps: bool) -> list[str]:
-        self.expect(WORKLOAD)
+    def program(self, role: str, name: str, takes_steps: bool) -> list[str]:
+        """A command whose program has this name, and plays a role. A shell can only exit."""
         if not takes_steps:
-            return [self.files.program(WORKLOAD), *actor.shell_actor(self.workdir, WORKLOAD)]
-        python, *arguments = self.command(WORKLOAD)
-        link = f"{self.files.folder()}/{WORKLOAD}"
+            return [self.files.program(name), *actor.shell_actor(self.workdir, role)]
+        python, *arguments = self.command(role)
+        link = f"{self.files.folder()}/{name}"
         os.symlink(python, link)
         return [link, *arguments]
 

@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from perfconform.agent import AgentError, docker, hardware, kernel, linux, procfs
+from perfconform.agent import (
+    AgentError,
+    cgroups,
+    clocks,
+    docker,
+    events,
+    hardware,
+    kernel,
+    linux,
+    procfs,
+)
 from perfconform.agent.actors import Actors
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
@@ -20,6 +30,7 @@ from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Option
 from perfconform.evidence.events import with_addresses
 from perfconform.evidence.names import recording_name
 from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
+from perfconform.evidence.series import Readings, Sampling, Tracing
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
 
@@ -37,6 +48,7 @@ class Case:
         self._conditions = job.conditions
         self._workdir = evidence.stage
         self._actors = Actors(job, self._workdir)
+        self._actors.steer = self._steer
         self._guests: list[KernelImage] = []
         self._sessions: list[LiveSession] = []
         self._with_workload = (
@@ -46,7 +58,10 @@ class Case:
     def run(self) -> Evidence:
         conditions = self._conditions
         for options in conditions.record:
-            kernel.require_features(options)
+            events.require(options)
+        tracing = events.tracing(event for options in conditions.record for event in options.events)
+        if self._uses_cgroups:
+            cgroups.mount()
         perform(self._actors, "before")
         self._sessions = [self._session(*numbered) for numbered in enumerate(conditions.record)]
         self._note(kernel_hidden=kernel.hides_addresses(conditions.unprivileged))
@@ -54,8 +69,10 @@ class Case:
         self._note(before=self._snapshot())
         if self._job.with_ps:
             self._run_ps()
+        began = self._read_clocks()
         with suppress(RecorderGoneError):
             self._record()
+            self._note(sampling=self._sampling(began, tracing))
             self._note(views=tuple(self._show()))
         self._survey()
         summaries = (session.summary() for session in self._sessions)
@@ -68,6 +85,29 @@ class Case:
             sessions=tuple(summary for summary in summaries if summary),
         )
 
+    @property
+    def _uses_cgroups(self) -> bool:
+        asks = any("cgroup" in own or "all-cgroups" in own for own in self._conditions.record)
+        return self._job.in_vm and (asks or self._conditions.joins_cgroups)
+
+    def _read_clocks(self) -> Readings:
+        return clocks.read_posix() | self._actors.perf_clock()
+
+    def _sampling(self, began: Readings, tracing: Tracing) -> Sampling:
+        return Sampling(
+            began,
+            self._read_clocks(),
+            clocks.are_coarse(),
+            kernel.sampling_limit("max_stack"),
+            kernel.sampling_limit("max_sample_rate"),
+            tracing,
+            cgroups.ids() if self._uses_cgroups else {},
+        )
+
+    def _steer(self, command: str) -> None:
+        for session in self._sessions:
+            session.send(command)
+
     def _note(self, **seen: object) -> None:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
 
@@ -76,7 +116,7 @@ class Case:
             self._note(hardware=(*self._evidence.hardware, now))
 
     def _snapshot(self) -> Snapshot:
-        with_data = any("data" in options for options in self._conditions.record)
+        with_data = any(options.allows_data_maps for options in self._conditions.record)
         return procfs.snapshot(self._processes(), with_data)
 
     def _processes(self) -> list[int]:
@@ -196,6 +236,7 @@ class Case:
             actors.greet_workload(began)
         else:
             session.take_answer()
+        session.ready = time.monotonic_ns()
         if not self._evidence.scan_held:
             perform(actors, "held", phase="during")
 
@@ -205,7 +246,8 @@ class Case:
         if not self._conditions.workload_starts:
             return [f"{self._workdir}/no-such-workload"]
         performers = {order.performer for own in self._job.orders.values() for order in own}
-        return self._actors.workload_command(takes_steps=WORKLOAD in performers)
+        self._actors.expect(WORKLOAD)
+        return self._actors.program(WORKLOAD, WORKLOAD, takes_steps=WORKLOAD in performers)
 
     def _end_workload(self) -> None:
         task, began = self._actors.task(WORKLOAD), time.monotonic_ns()

@@ -15,6 +15,10 @@ TEXT_OFFSET = 0x1000
 SHIFTED_OFFSET = mmap.PAGESIZE
 """Where in the file the map of a shifted library starts."""
 
+UNWINDING_OFFSETS = 0x400, 0x800
+"""Where .eh_frame_hdr and .eh_frame lie, in a library that has them."""
+
+_UNWINDING = ".eh_frame_hdr", ".eh_frame"
 _SHIFT = 3 * mmap.PAGESIZE
 _SEGMENT_LEAD = 0x100
 """A shifted segment starts this far before its code, and so not with a page, as lld's do."""
@@ -39,7 +43,6 @@ _ET_DYN, _PT_LOAD, _PT_NOTE, _PF_R, _PF_RX = 3, 1, 4, 4, 5
 _PROGBITS, _SYMTAB, _STRTAB, _NOTE = 1, 2, 3, 7
 _ALLOC, _ALLOC_EXEC = 2, 6
 _GLOBAL_FUNCTION, _NT_GNU_BUILD_ID = 0x12, 3
-_TEXT_INDEX, _STRINGS_INDEX = 2, 4
 
 
 class _Section(NamedTuple):
@@ -63,33 +66,43 @@ def text(functions: int) -> bytes:
     return _architecture()[1].ljust(FUNCTION_SIZE, b"\0") * functions
 
 
-def shared_object(functions: Sequence[str], caller: str = "", shifted: bool = False) -> bytes:
+def shared_object(
+    functions: Sequence[str],
+    caller: str = "",
+    shifted: bool = False,
+    code: bytes = b"",
+    unwinding: Sequence[bytes] = (),
+) -> bytes:
     """Files with other names have another build id, and their functions at the same addresses.
 
     `caller` comes before the functions, and calls the first. If `shifted`, the code has a segment
-    of its own, whose address is not its offset in the file.
+    of its own, whose address is not its offset in the file. `code` replaces the functions' own,
+    and `unwinding` is the content of .eh_frame_hdr and .eh_frame.
     """
-    code = text(len(functions))
+    code = code or text(len(functions))
     if caller:
         code = _CALL_NEXT[os.uname().machine].ljust(FUNCTION_SIZE, b"\0") + code
         functions = [caller, *functions]
     text_at, shift = TEXT_OFFSET + SHIFTED_OFFSET * shifted, _SHIFT * shifted
-    names = ["", ".note.gnu.build-id", ".text", ".symtab", ".strtab", *functions]
+    tables = list(zip(_UNWINDING, unwinding, UNWINDING_OFFSETS, strict=False))
+    names = ["", ".note.gnu.build-id", ".text", ".symtab", ".strtab", *_UNWINDING, *functions]
+    text_index, strings_index = 2 + len(tables), 4 + len(tables)
     strings = "".join(f"{name}\0" for name in names).encode()
 
     def string(name: str) -> int:
         return strings.index(f"\0{name}\0".encode()) + 1
 
     symbols = bytes(_SYMBOL.size) + b"".join(
-        _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, _TEXT_INDEX, address, FUNCTION_SIZE)
+        _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, text_index, address, FUNCTION_SIZE)
         for name, address in zip(functions, addresses(text_at + shift, len(functions)), strict=True)
     )
     build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))
     note = struct.pack("<3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
     sections = [
         _Section(".note.gnu.build-id", _NOTE, _ALLOC, note, 4),
+        *(_Section(name, _PROGBITS, _ALLOC, data, offset) for name, data, offset in tables),
         _Section(".text", _PROGBITS, _ALLOC_EXEC, code, FUNCTION_SIZE),
-        _Section(".symtab", _SYMTAB, 0, symbols, 8, _STRINGS_INDEX, 1, _SYMBOL.size),
+        _Section(".symtab", _SYMTAB, 0, symbols, 8, strings_index, 1, _SYMBOL.size),
         _Section(".strtab", _STRTAB, 0, strings, 1),
     ]
 
@@ -113,7 +126,7 @@ def shared_object(functions: Sequence[str], caller: str = "", shifted: bool = Fa
     image[: _HEADER.size] = _HEADER.pack(
         *(b"\x7fELF", 2, 1, 1, 0, 0),  # 64 bits, little-endian, version 1
         *(_ET_DYN, _architecture()[0], 1, 0, _HEADER.size, len(image), 0, _HEADER.size),
-        *(_SEGMENT.size, segments, _SECTION.size, len(sections) + 1, _STRINGS_INDEX),
+        *(_SEGMENT.size, segments, _SECTION.size, len(sections) + 1, strings_index),
     )
     return bytes(image + table)
 

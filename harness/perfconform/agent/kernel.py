@@ -1,21 +1,16 @@
 """What the running kernel is, allows and supports. All of it is found by asking, not by version."""
 
-import errno
 import os
-import struct
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
-from perfconform.agent import AgentError, LackingError, build_ids, linux, procfs
+from perfconform.agent import AgentError, LackingError, build_ids, events, linux, procfs
 from perfconform.evidence.conditions import Conditions, Options
 from perfconform.evidence.schema import KernelImage, Machine, Module
 
 _LANDMARKS = ("_text", "_stext", "_etext", "_edata", "_end")
-_ATTRIBUTE_BITS = {"namespaces": 28, "buildid-mmap": 34}
-_DISABLED_AND_USER_ONLY = 0b1100001
-_SOFTWARE, _DUMMY = 1, 9
 
 
 def machine() -> Machine:
@@ -68,24 +63,15 @@ def write_guest(folder: str, pid: int) -> KernelImage:
     return KernelImage(landmarks, modules, pid)
 
 
-def require_features(options: Options) -> None:
-    for feature in _ATTRIBUTE_BITS:
-        if feature in options and _open_error(1 << _ATTRIBUTE_BITS[feature]) == errno.EINVAL:
-            raise LackingError(f"this kernel's perf_event_open does not support {feature}")
-    for cpu in options.values("cpu"):
-        if int(cpu) not in os.sched_getaffinity(0):
-            raise LackingError(f"this machine has no CPU {cpu} to record")
-
-
 def may_record_everything() -> bool:
-    return not _open_error(1 << _ATTRIBUTE_BITS["namespaces"], cpu_wide=True)
+    return not events.open_error("namespaces", cpu_wide=True)
 
 
 def permits_nobody(options: Options) -> bool:
     """Whether an unprivileged user may open the least that these options need."""
-    bits = 1 << _ATTRIBUTE_BITS["namespaces"] if "namespaces" in options else 0
+    feature = "namespaces" if "namespaces" in options else ""
     return not options.attaches and in_child(
-        lambda: not _open_error(bits, options.cpu_wide), unprivileged=True
+        lambda: not events.open_error(feature, options.cpu_wide), unprivileged=True
     )
 
 
@@ -97,14 +83,8 @@ def hides_addresses(unprivileged: bool) -> bool:
     return not symbols() or in_child(hidden, unprivileged)
 
 
-def _open_error(bits: int, cpu_wide: bool = False) -> int:
-    attribute = struct.pack("=IIQ24xQ16x", _SOFTWARE, 64, _DUMMY, _DISABLED_AND_USER_ONLY | bits)
-    pid, cpu = (-1, min(os.sched_getaffinity(0))) if cpu_wide else (0, -1)
-    try:
-        os.close(linux.perf_event_open(attribute, pid, cpu))
-    except OSError as error:
-        return error.errno or errno.EIO
-    return 0
+def sampling_limit(name: str) -> int:
+    return int(procfs.read(f"/proc/sys/kernel/perf_event_{name}"))
 
 
 def in_child(question: Callable[[], bool], unprivileged: bool = False) -> bool:

@@ -5,6 +5,7 @@ import os
 import signal
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 NOBODY = 65534
@@ -23,6 +24,8 @@ CLONE_FLAGS = {
 
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
 MAP_FIXED, MAP_NORESERVE, MAP_HUGETLB = 0x10, 0x4000, 0x40000
+MAP_FIXED_NOREPLACE = 0x100000
+_MADV_NOHUGEPAGE = 15
 
 _SYS_CLONE3 = 435
 _SYS_EXIT, _SYS_PERF_EVENT_OPEN = {
@@ -156,6 +159,11 @@ def bpf(command: int, attributes: ctypes.Array[ctypes.c_char]) -> int:
 def drop_page(address: int) -> None:
     """The next use of the page that holds this address is a page fault."""
     _call("madvise", address & -os.sysconf("SC_PAGESIZE"), 1, _MADV_DONTNEED)
+
+
+def keep_pages_small(address: int, length: int) -> None:
+    with suppress(OSError):  # a kernel without transparent huge pages
+        _call("madvise", address, length, _MADV_NOHUGEPAGE)
 
 
 def tmpfs_generation(fd: int) -> int | None:

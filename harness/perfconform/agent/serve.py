@@ -155,7 +155,7 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
     if (
         job.in_vm
         and kernel.kallsyms()
-        and not (job.conditions.needs_vm or job.conditions.unprivileged)
+        and not (job.conditions.sysctls or job.conditions.modules or job.conditions.unprivileged)
     ):
         _cover("/proc/kallsyms", kernel.kallsyms())  # the same text, without the wait
     try:

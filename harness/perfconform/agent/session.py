@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -37,6 +38,7 @@ class LiveSession:
         self._process: subprocess.Popen[bytes] | None = None
         self._drain: subprocess.Popen[bytes] | None = None
         self.permitted = True
+        self.started = self.ready = 0
 
     def add_control(self) -> None:
         commands, answers = (f"{self._workdir}/{name}-{self._index}" for name in ("control", "ack"))
@@ -53,6 +55,7 @@ class LiveSession:
         path = f"{self._workdir}/out/{recording_name(self._index)}"
         piped = "pipe" in self._options
         self._argv = recorder.argv(self._options, "-" if piped else path, workload)
+        self.started = time.monotonic_ns()
         with open(f"{self._workdir}/out/{log_name(self._index)}", "wb") as log:
             self._process = start_program(
                 self._argv,
@@ -69,6 +72,10 @@ class LiveSession:
     def ask_for_answer(self) -> None:
         """Send the one control command that every perf knows, and that changes nothing here."""
         os.write(self._commands, b"enable\n")
+
+    def send(self, command: str) -> None:
+        os.write(self._commands, f"{command}\n".encode())
+        self.take_answer()
 
     def has_answered(self) -> bool:
         return readable(self._answers)
@@ -97,8 +104,7 @@ class LiveSession:
         """Continue the recorder, and return once it has been round its loop and drained."""
         self._signal(signal.SIGCONT)
         for _ in range(3):
-            self.ask_for_answer()
-            self.take_answer()
+            self.send("enable")
 
     def ask_to_stop(self) -> bool:
         """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
@@ -139,4 +145,6 @@ class LiveSession:
             self._stopped_by,
             self._trouble,
             self.permitted,
+            self.started,
+            self.ready,
         )

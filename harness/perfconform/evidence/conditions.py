@@ -22,6 +22,9 @@ ENTRY_POINT = "actor"
 NAMES_ROLES = ("pid", "tid", "guestmount")
 """Features whose value, in a scenario, is a list of roles."""
 
+LINKS = ("outer", "middle", "inner")
+"""The functions through which a step can make its calls."""
+
 CLOCKS = {"realtime": 0, "monotonic": 1, "monotonic_raw": 4, "boottime": 7, "tai": 11}
 """The values of `-k`, with their `clockid_t`."""
 
@@ -46,6 +49,12 @@ class Options:
     @property
     def events(self) -> tuple[Event, ...]:
         return read_events(self.pairs)
+
+    @property
+    def allows_data_maps(self) -> bool:
+        """`-d` asks for them. perf also writes them for whatever else needs data addresses."""
+        by_address = any(feature in self for feature in ("data", "phys-data", "data-page-size"))
+        return by_address or self.last("call-graph-mode").startswith("dwarf")
 
     @property
     def cpu_wide(self) -> bool:
@@ -85,7 +94,11 @@ class Conditions:
     """Which of `report` and `top` run after the recording."""
     force: bool = False
 
+    joins_cgroups: bool = False
+    has_series: bool = False
+    """Whether it has steps whose every event is known."""
+
     @property
     def needs_vm(self) -> bool:
         """Whether it changes the machine, which is never done to the user's own."""
-        return bool(self.sysctls or self.modules)
+        return bool(self.sysctls or self.modules or self.joins_cgroups)

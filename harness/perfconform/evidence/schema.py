@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from perfconform.evidence.bpf import Program
 from perfconform.evidence.hardware import Hardware
+from perfconform.evidence.series import Sampling, Series
 
 Namespace = tuple[int, int]
 """The device and inode of a /proc/PID/ns link, or zeroes where the task has none."""
@@ -77,6 +78,7 @@ class Act:
     """How often it renamed itself, or how many milliseconds it spun."""
     maps: tuple[Mapping, ...] = ()
     """The maps that the step made; for a spin, the code that it could run."""
+    series: Series | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,9 @@ class Session:
     """What the agent waited for in vain."""
     permitted: bool = True
     """Whether the kernel lets the recorder's user do what was asked."""
+    started: int = 0
+    ready: int = 0
+    """CLOCK_MONOTONIC before it was started, and after it had shown that it was ready."""
 
 
 @dataclass(frozen=True)
@@ -193,3 +198,4 @@ class Evidence:
     containers: tuple[Container, ...] = ()
     functions: tuple[Function, ...] = ()
     views: tuple[View, ...] = ()
+    sampling: Sampling = field(default_factory=Sampling)

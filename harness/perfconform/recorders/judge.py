@@ -26,6 +26,8 @@ from perfconform.results.result import Case, Outcome, Result
 from perfconform.results.rule import Level, Policy
 from perfconform.results.verdict import MAX_FINDINGS, Verdict, verdict_of
 
+_DESPITE_LOSS = Policy.NEEDS_NO_RECORDING | Policy.JUDGES_LOSS
+
 
 def case_of(bundle: Bundle, out: Path) -> Case:
     manifest = bundle.manifest
@@ -71,7 +73,7 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
         if not (applies or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
         result = case.judged(verdict)
-        needs_every_record = rule in RULES and Policy.NEEDS_NO_RECORDING not in rule.policy
+        needs_every_record = rule in RULES and not rule.policy & _DESPITE_LOSS
         if lost and needs_every_record and result.outcome is not Outcome.SKIP:
             reason = f"the kernel lost {lost} records, which the scenario did not ask for"
             result = case.unjudged(rule, Outcome.INCONCLUSIVE, reason)

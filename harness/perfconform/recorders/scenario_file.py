@@ -1,7 +1,8 @@
 """From YAML to a `Scenario`."""
 
 import re
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 
 from perfconform.common import shipped, yamlfile
 from perfconform.common.text import quoted
@@ -13,6 +14,8 @@ from perfconform.recorders.scenarios import flags
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.script import Role, Script
 from perfconform.recorders.scenarios.steps import read_steps, read_watched
+from perfconform.recorders.scenarios.steps.series import Loop
+from perfconform.recorders.scenarios.steps.windows import Control, Join
 from perfconform.results.registry import Registry
 
 RULES = Registry([*file.RULES, *recording.RULES])
@@ -93,23 +96,43 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         show=tuple(dict.fromkeys(tool.choice(_TOOLS, "tool") for tool in fields.each("show"))),
         force=fields.boolean("force"),
     )
+    scenario = replace(
+        scenario,
+        joins_cgroups=any(isinstance(step, Join) for step in scenario.steps),
+        has_series=any(isinstance(step, Loop) for step in scenario.steps),
+    )
+    _check_windows(scenario, fields)
     _check_containers(scenario, fields)
     _check_tools(scenario, fields, script)
     return scenario
+
+
+def _check_windows(scenario: Scenario, fields: Fields) -> None:
+    earlier = {"before": scenario.before, "mid-scan": scenario.held, "paused": scenario.paused}
+    for key, steps in earlier.items():
+        if any(isinstance(step, Control) for step in steps):
+            fields[key].fail("a control step belongs under `during`")
+    if scenario.paused and any("delay" in options for options in scenario.record):
+        fields["paused"].fail("a pause ends with `enable`, so it does not go with -D")
+    joined = (step.path for step in scenario.before if isinstance(step, Join))
+    existing = {
+        "/",
+        *(str(p) for path in map(PurePosixPath, joined) for p in (path, *path.parents)),
+    }
+    for name in (name for options in scenario.record for name in options.values("cgroup")):
+        if name and f"/{name.strip('/')}" not in existing:
+            fields["record"].fail(f"no step under `before` joins the cgroup {quoted(name)}")
 
 
 def _check_containers(scenario: Scenario, fields: Fields) -> None:
     if scenario.in_container and scenario.starts_containers(given_an_engine=True):
         fields["in-container"].fail("a scenario that is in a container cannot start others")
     if scenario.needs_engine and not scenario.can_use_engine:
-        key = (
-            "pid-namespace"
-            if scenario.pid_namespace
-            else "sysctl"
-            if scenario.sysctls
-            else "modules"
+        keys = ("pid-namespace", "sysctl", "modules")
+        key = next((key for key in keys if key in fields), "")
+        fields.get(key, fields["record"]).fail(
+            f"containers run on this machine as it is, so they do not go with {key or 'cgroup'}"
         )
-        fields[key].fail(f"containers run on this machine as it is, so they do not go with {key}")
 
 
 def _check_tools(scenario: Scenario, fields: Fields, script: Script) -> None:
@@ -159,6 +182,10 @@ def _workload(fields: Fields, record: tuple[Options, ...]) -> tuple[bool | None,
     if not all(options.cpu_wide or options.attaches for options in record):
         if wanted is False:
             fields["record"].fail("with no workload, give -a, -C, -p or -t")
+        wanted = True
+    if any("delay" in options for options in record):
+        if wanted is False:
+            fields["record"].fail("with -D, only a workload can show that the recorder is ready")
         wanted = True
     if len(record) > 1 and (wanted or "mid-scan" in fields):
         fields["record"].fail(

@@ -28,6 +28,8 @@ class Policy(Flag):
     """With EACH_BATCH: it is applied once more after the last."""
     NEEDS_NO_RECORDING = auto()
     """It is about the recorder as a command, so it applies whatever became of the records."""
+    JUDGES_LOSS = auto()
+    """It is about the records that report a loss, so a loss does not leave it undecided."""
     NEEDS_PS = auto()
     """In a scenario that names it, the agent runs ps."""
     NEEDS_HARDWARE = auto()

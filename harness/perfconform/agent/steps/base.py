@@ -3,20 +3,22 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from perfconform.agent import AgentError
 from perfconform.agent.actors import Actors
 from perfconform.evidence.schema import Act, Mapping
+from perfconform.evidence.series import Series
 
 Maps = tuple[Mapping, ...]
-Handler = TypeVar("Handler", bound=Callable[..., Maps | None])
+Handler = TypeVar("Handler", bound=Callable[..., Maps | Series | None])
 
-HANDLERS: dict[str, Callable[..., Maps | None]] = {}
+HANDLERS: dict[str, Callable[..., Maps | Series | None]] = {}
 
 
 def performs(verb: str) -> Callable[[Handler], Handler]:
-    """The function gets the actors and the step's fields, and may return `Act.maps`."""
+    """The function gets the actors and the step's fields, and may return its maps or its series."""
 
     def register(handler: Handler) -> Handler:
         if HANDLERS.setdefault(verb, handler) is not handler:
@@ -35,11 +37,12 @@ def perform(actors: Actors, planned: str, phase: str = "") -> None:
         cpus = tuple(sorted(os.sched_getaffinity(tid))) if tid else ()
         began = time.monotonic_ns()
         try:
-            maps = HANDLERS[verb](actors, **arguments) or ()
+            made = HANDLERS[verb](actors, **arguments) or ()
         except OSError as error:
             raise AgentError(f"{verb} {role}: {error.strerror}") from None
         ended = time.monotonic_ns()
         task = actors.exited.get(role) or actors.task(role)
+        act = Act(verb, role, performer, phase or planned, task, began, ended, cpus, amount)
         actors.acts.append(
-            Act(verb, role, performer, phase or planned, task, began, ended, cpus, amount, maps)
+            replace(act, series=made) if isinstance(made, Series) else replace(act, maps=made)
         )

@@ -92,13 +92,13 @@ def _rename_in_actor(name: str, times: int) -> None:
 
 
 @performs("exec")
-def execute(actors: Actors, role: str, name: str) -> Maps:
-    actors.call(role, _exec_in_actor, actors.workdir, role, actors.files.program(name))
+def execute(actors: Actors, role: str, name: str, takes_steps: bool) -> Maps:
+    actors.call(role, _exec_in_actor, actors.program(role, name, takes_steps))
     return actors.executable_maps(role)
 
 
-def _exec_in_actor(workdir: str, role: str, program: str) -> None:
-    os.execve(program, ["sh", *actor.shell_actor(workdir, role)], {})
+def _exec_in_actor(command: list[str]) -> None:
+    os.execve(command[0], command, {})
 
 
 performs("exit")(Actors.dismiss)

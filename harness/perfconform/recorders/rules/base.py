@@ -1,5 +1,6 @@
 """What the recording rules share: their sources, and comparing fields."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,11 +13,16 @@ from perfconform.results.rule import Check, Finding
 
 FILE_FORMAT = "perf.data-file-format.txt"
 PERF_RECORD = "perf-record(1)"
+MAN_PAGE = "perf_event_open(2)"
+
+CLOCK_SLACK = 50_000_000
+"""Nanoseconds by which perf's clock may differ between CPUs, or drift from the agent's."""
 
 Allowed = Mapping[str, Collection[Any]]
 """Each field's right values. There are several where the ABI or the timing leaves a choice."""
 
-_HEXADECIMAL = ("addr", "len", "pgoff", "prot", "flags", "header.misc")
+_HEXADECIMAL: tuple[str, ...] = ("addr", "len", "pgoff", "prot", "flags", "header.misc")
+_HEXADECIMAL += ("ip", "phys_addr", "data_src")
 _LONGEST_TEXT = 100
 
 
@@ -25,13 +31,18 @@ def uapi(name: str) -> str:
 
 
 def value_of(record: Record, field: str) -> Any:
+    """Of `pid`, `header.misc` or `values.cntr[1].id`. None if the record has no such field."""
     if field.startswith("header."):
         return getattr(record, field.removeprefix("header."))
     if field.startswith("sample_id."):
         return record.sample_id.get(field.removeprefix("sample_id."))
     if field == "build_id" and field in record.fields:
         return record["build_id"][: record["build_id_size"]].hex()
-    return record.fields.get(field)
+    value: Any = record.fields
+    for name, index in re.findall(r"(\w+)(?:\[(\d+)\])?", field):
+        value = value.get(name) if value else None
+        value = value[int(index)] if index and value else value
+    return value
 
 
 def show(field: str, value: Any) -> str:
@@ -52,17 +63,27 @@ def compare(record: Record, who: Who, allowed: Allowed) -> Check:
     return None
 
 
+def outside(record: Record, who: Who, field: str, right: range | None, what: str) -> Check:
+    """The same for a field that must lie in a range, if that is known."""
+    actual = value_of(record, field)
+    if actual is None or right is None or actual in right:
+        return None
+    expected = f"{show(field, right[0])} to {show(field, right[-1])}, which is {what}"
+    return wrong_field(record, who, field, show(field, actual), expected)
+
+
 def wrong_field(
     record: Record, who: Who, field: str, actual: str, expected: str, label: str = ""
 ) -> Finding:
+    place = "weight" if field.startswith("weight.") else field  # its parts share one word
     return who.finding(
         f"{who}: the {record} has {label or field} {actual}; expected {expected}",
         record.name,
         field=field,
-        offset=record.offset_of(field),
+        offset=record.offset_of(place),
         expected=expected,
         actual=actual,
-        excerpt=record.excerpt(field),
+        excerpt=record.excerpt(place),
     )
 
 

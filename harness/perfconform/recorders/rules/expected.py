@@ -70,7 +70,8 @@ def accounts(run: Run) -> dict[Key, Account]:
                 books[RecordType.MMAP2, act.task.tid, mapping.start].due.append(due)
     for record in run.live:
         key = key_of(record)
-        if record["tid"] in run.roles and not _is_incidental(run, record, key in books):
+        dues = books[key].due if key in books else []
+        if record["tid"] in run.roles and not _is_incidental(run, record, dues):
             books[key].found.append(record)
     return dict(books)
 
@@ -85,14 +86,16 @@ def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
     return [pair for key, book in accounts(run).items() if key[0] in types for pair in book.pairs]
 
 
-def _is_incidental(run: Run, record: Record, is_due: bool) -> bool:
+def _is_incidental(run: Run, record: Record, due: list[Due]) -> bool:
     """Whether an actor's record comes from something that no step describes."""
-    if record.type in MAPS and "data" in run.options and record.misc & DATA:
-        # Stacks and heaps, and the guard pages among which a step's map is placed.
-        return not is_due or record.fields.get("prot") == 0
+    if record.type in MAPS and run.options.allows_data_maps and record.misc & DATA:
+        # Stacks and heaps, the guard pages among which a step's map is placed, and whatever a
+        # loader had at an address before the code that it put there.
+        is_data = any(d.mapping and "x" not in d.mapping.permissions for d in due)
+        return not is_data or record.fields.get("prot") == 0
     workload = run.tids.get(WORKLOAD)
     if record.type == RecordType.EXIT and record["pid"] == workload:
-        return not is_due  # it was ended by the recorder, or took its threads along
+        return not due  # it was ended by the recorder, or took its threads along
     return (record.time or 0) < _starts(run).get(record["tid"], 0)
 
 

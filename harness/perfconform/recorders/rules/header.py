@@ -5,27 +5,30 @@ from typing import Any
 
 from perfconform.common.text import as_bytes, count
 from perfconform.files.scan import in_attribute, in_feature
-from perfconform.perfdata import Attribute, RecordType, SampleType
+from perfconform.perfdata import RecordType
 from perfconform.recorders.rules.base import FILE_FORMAT, PERF_RECORD, show, uapi
 from perfconform.recorders.rules.run import Run
-from perfconform.results.rule import Check, Finding, Level, rule
+from perfconform.recorders.rules.sampled import sampled
+from perfconform.recorders.scenarios.steps.tasks import Birth
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
-_SOFTWARE, _DUMMY = 1, 9
-_SOFTWARE_EVENTS = {
-    "cpu-clock": 0,
-    "task-clock": 1,
-    "page-faults": 2,
-    "context-switches": 3,
-    "cpu-migrations": 4,
-    "dummy": _DUMMY,
+_TRACKING_BITS = {
+    "namespaces": "namespaces",
+    "data": "mmap_data",
+    "buildid-mmap": "build_id",
+    "switch-events": "context_switch",
+    "all-cgroups": "cgroup",
 }
-_SAMPLE_BITS = {
-    "call-graph": SampleType.CALLCHAIN,
-    "data": SampleType.ADDR,
-    "timestamp": SampleType.TIME,
-    "sample-cpu": SampleType.CPU,
+_BITS_OF_TYPE = {
+    RecordType.MMAP2: "mmap2",
+    RecordType.COMM: "comm",
+    RecordType.NAMESPACES: "namespaces",
+    RecordType.SWITCH: "context_switch",
+    RecordType.SWITCH_CPU_WIDE: "context_switch",
+    RecordType.CGROUP: "cgroup",
+    RecordType.KSYMBOL: "ksymbol",
+    RecordType.BPF_EVENT: "bpf_event",
 }
-_TRACKING_BITS = {"namespaces": "namespaces", "data": "mmap_data", "buildid-mmap": "build_id"}
 
 
 @rule("header.machine", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_HOSTNAME and the others")
@@ -67,46 +70,6 @@ def header_mode(run: Run) -> Iterator[Check]:
         yield Finding(f"there are {count(len(chunks), 'compressed record')} {given} -z")
 
 
-@rule("header.events", Level.REQUIRED, source=uapi("struct perf_event_attr"))
-def header_events(run: Run) -> Iterator[Check]:
-    """Each event that was asked for has an attribute, with its rate and its sample fields."""
-    assert run.header is not None
-    for event in run.options.values("event"):
-        name, _, modifier = event.partition(":")
-        if name not in _SOFTWARE_EVENTS:
-            continue
-        wanted = _SOFTWARE, _SOFTWARE_EVENTS[name]
-        found = [a for a in run.header.attributes if (a["type"], a["config"]) == wanted]
-        if not found:
-            yield Finding(f"no attribute describes the event {name}")
-        elif name != "dummy":
-            settings = _settings(run, modifier, found[0])
-            yield from (_setting(found[0], name, *setting) for setting in settings.items())
-
-
-def _settings(run: Run, modifier: str, attribute: Attribute) -> dict[str, int]:
-    bits: int = sum(bit for feature, bit in _SAMPLE_BITS.items() if feature in run.options)
-    bits |= SampleType.IP | SampleType.TID
-    settings = {"sample_type": int(attribute["sample_type"] | bits)}
-    if periods := run.options.values("period"):
-        settings |= {"freq": 0, "sample_period": int(periods[-1])}
-    elif frequencies := run.options.values("frequency"):
-        # A recorder lowers the rate to kernel.perf_event_max_sample_rate, which can fall to 1000.
-        asked, given = int(frequencies[-1]), attribute["sample_period"]
-        settings |= {"freq": 1, "sample_period": given if 1000 <= given <= asked else asked}
-    if modifier in ("u", "k"):
-        settings |= {"exclude_kernel": modifier == "u", "exclude_user": modifier == "k"}
-    return settings
-
-
-def _setting(attribute: Attribute, event: str, field: str, right: int) -> Check:
-    if attribute[field] == right:
-        return None
-    actual, expected = str(attribute[field]), str(int(right))
-    message = f"the attribute of {event} has {field} {actual}; expected {expected}"
-    return in_attribute(attribute, field, message, expected, actual)
-
-
 @rule("header.tracking", Level.REQUIRED, source=uapi("struct perf_event_attr"))
 def header_tracking(run: Run) -> Iterator[Check]:
     """Some attribute asks for each kind of record that the flags need, with sample-id trailers."""
@@ -115,3 +78,28 @@ def header_tracking(run: Run) -> Iterator[Check]:
     for bit in ("comm", "mmap", "sample_id_all", *asked):
         present = any(attribute[bit] for attribute in run.header.attributes)
         yield None if present else Finding(f"no attribute has the {bit} bit")
+
+
+@rule(
+    "header.bits-agree",
+    Level.RECOMMENDED,
+    source=uapi("struct perf_event_attr"),
+    policy=Policy.BY_CHANCE,
+)
+def header_bits_agree(run: Run) -> Iterator[Check]:
+    """The kernel's records are of kinds that some attribute asks for, and only an event with the
+    `inherit` bit has samples of a task that was born later."""
+    assert run.header is not None
+    for type, bit in _BITS_OF_TYPE.items():
+        if record := next((r for r in run.of_type(type) if r.sample_id.get("time")), None):
+            asked = any(attribute[bit] for attribute in run.header.attributes)
+            message = f"the kernel wrote the {record}, and no attribute has the {bit} bit"
+            yield None if asked else Finding(message, record.offset, record=record.name, field=bit)
+    later = [act for act in run.acts(Birth) if act.phase == "during" and not run.options.cpu_wide]
+    for source in sampled(run):
+        if born := next((act for act in later if source.of_thread(act.task.tid)), None):
+            message = f"{source.event} has samples of {born.role}, and lacks the inherit bit"
+            attribute = source.attribute
+            yield (
+                None if attribute["inherit"] else in_attribute(attribute, "inherit", message, 1, 0)
+            )

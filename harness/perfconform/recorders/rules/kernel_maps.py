@@ -32,8 +32,8 @@ def _owner(record: Record, image: KernelImage) -> dict[str, list[int]]:
 
 def _shows_kernel(run: Run) -> bool:
     """Whether the recorder can know the kernel's addresses, and has a use for them."""
-    events = run.options.values("event")
-    user_only = bool(events) and all(event.endswith(":u") for event in events)
+    events = run.options.events
+    user_only = bool(events) and not any(event.counts_in(kernel=True) for event in events)
     return not (run.evidence.kernel_hidden or user_only)
 
 

@@ -8,6 +8,7 @@ from perfconform.evidence.schema import Act
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import (
+    CLOCK_SLACK,
     compare,
     compare_slots,
     misplaced,
@@ -24,8 +25,6 @@ from perfconform.results.rule import Check, Level, Policy, rule
 COMM_EXEC = 1 << 13
 
 _MAN_PAGE = "perf_event_open(2), MMAP layout"
-_CLOCK_SLACK = 50_000_000
-"""Nanoseconds by which perf's clock may differ between CPUs, or drift from the agent's."""
 _SAME_MOMENT = 1_000_000_000
 """The kernel reads its clock twice for one FORK or EXIT, and a virtual CPU can stall between."""
 
@@ -174,7 +173,7 @@ def live_timing(run: Run) -> Iterator[Check]:
     timed = [(due.act, r, r.time) for r, due in paired(run, *TRACKING) if r.time is not None]
     timed.sort(key=lambda entry: (entry[0].began, entry[2]))
     for (earlier, reference, then), (later, record, now) in pairwise(timed):
-        slack = _CLOCK_SLACK + (later.ended - earlier.began) // 50
+        slack = CLOCK_SLACK + (later.ended - earlier.began) // 50
         least, most = later.began - earlier.ended - slack, later.ended - earlier.began + slack
         cpu = record.sample_id.get("cpu")
         if cpu is not None and cpu == reference.sample_id.get("cpu"):

@@ -30,7 +30,8 @@ def is_wanted(run: Run, mapping: Mapping) -> bool | None:
     """Code is always recorded, data under -d. Maps that cannot be read are left to the recorder."""
     if "x" in mapping.permissions:
         return True
-    return "data" in run.options and ("r" in mapping.permissions or None)
+    is_asked_for = "data" in run.options and "r" in mapping.permissions
+    return run.options.allows_data_maps and (is_asked_for or None)
 
 
 def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[str, Collection[Any]]:
@@ -158,7 +159,9 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
             )
             continue
         elif (
-            record.misc & DATA and "data" in run.options and spaces.before[pid] != spaces.live[pid]
+            record.misc & DATA
+            and run.options.allows_data_maps
+            and spaces.before[pid] != spaces.live[pid]
         ):
             candidates = [
                 m for m in candidates if m in spaces.before[pid] and m in spaces.live[pid]
@@ -167,7 +170,7 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
                 continue  # its heap moved during the scan
         if not candidates:
             name = show("filename", record["filename"])
-            kind = "readable" if "data" in run.options else "executable"
+            kind = "readable" if run.options.allows_data_maps else "executable"
             where = f"{name} at {record['addr']:#x}"
             yield misplaced(
                 record, who, f"{who}: the {record} puts {where}, where no {kind} map starts"

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from perfconform.perfdata import RecordType
-from perfconform.recorders.rules.base import PERF_RECORD, uapi
-from perfconform.recorders.rules.expected import accounts
+from perfconform.recorders.rules.base import PERF_RECORD
 from perfconform.recorders.rules.run import Run
 from perfconform.recorders.scenarios.steps.tasks import Birth, Exit
-from perfconform.results.rule import Check, Finding, Level, rule
+from perfconform.results.rule import Check, Level, rule
 
 
 @rule("scan.siblings-survive", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
@@ -33,26 +32,3 @@ def scan_newborn_known(run: Run) -> Iterator[Check]:
             described = tid in forked or run.synthesized_for(RecordType.COMM, tid)
             message = f"{run.who(tid)} was born during the scan, and no record describes it"
             yield None if described else run.who(tid).finding(message, "COMM")
-
-
-@rule("lost.accounted", Level.REQUIRED, source=uapi("PERF_RECORD_LOST"))
-def lost_accounted(run: Run) -> Iterator[Check]:
-    """When the ring buffer overflows, LOST records count what is missing."""
-    if not run.scenario.paused:
-        return
-    books = [b for b in accounts(run).values() if any(d.act.phase == "paused" for d in b.due)]
-    missing = sum(len(book.due) - len(book.found) for book in books)
-    reports = run.of_type(RecordType.LOST)
-    lost = sum(record["lost"] for record in reports)
-    # Under -a, or with an event that samples, more than the steps' records can be lost.
-    exact = not run.options.cpu_wide and run.options.values("event") == ["dummy"]
-    if lost < missing or (exact and lost > missing):
-        yield Finding(
-            f"{missing} records are missing, and LOST records count {lost}",
-            offset=reports[0].offset if reports else None,
-            expected=str(missing),
-            actual=str(lost),
-            record="LOST",
-        )
-    elif missing:
-        yield None

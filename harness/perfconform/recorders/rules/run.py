@@ -17,11 +17,15 @@ from perfconform.recorders.scenarios.steps.base import STEPS, Step
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.maps import Map
 from perfconform.recorders.scenarios.steps.tasks import Birth, Exit, Process
+from perfconform.recorders.scenarios.steps.windows import Control
 from perfconform.results.rule import Finding
 
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 MAPS = (RecordType.MMAP, RecordType.MMAP2)
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
+
+_LATE = 2_000_000_000
+"""Nanoseconds by which a recorder on a busy machine may overrun the delay of -D."""
 
 
 @dataclass(frozen=True)
@@ -238,14 +242,35 @@ class Run:
         namespaces = (RecordType.NAMESPACES,) if "namespaces" in self.options else ()
         return (*forks, *namespaces, RecordType.COMM)
 
-    def hears(self, act: Act) -> bool | None:
+    def is_enabled(self, act: Act) -> bool | None:
+        """Whether the events count during an act. None around the end of a delay."""
+        steps = (step for step in self.scenario.during if isinstance(step, Control))
+        for sent, step in reversed(list(zip(self.acts(Control), steps, strict=False))):
+            if sent.ended <= act.began:
+                is_delayed = step.command == "disable" and self._after_delay(sent) is not True
+                return None if is_delayed and self._delay > 0 else step.command == "enable"
+        return self._after_delay(act)
+
+    @property
+    def _delay(self) -> int:
+        return int(self.options.last("delay") or 0) * 1_000_000
+
+    def _after_delay(self, act: Act) -> bool | None:
+        if self._delay < 0 or act.ended < self.session.started + self._delay:
+            return not self._delay
+        return not self._delay or act.began > self.session.ready + self._delay + _LATE or None
+
+    def hears(self, act: Act, in_any_cgroup: bool = False) -> bool | None:
         """Whether the kernel tells this recorder of an act. None where it may or may not."""
-        heard = act.phase != "watched" and self._follows(act.performer)
+        heard = act.phase != "watched" and self.follows(act.performer)
         if "cpu" in self.options and heard and not set(act.cpus or [-1]) <= {*self._chosen("cpu")}:
             heard = None
-        return None if heard and act.phase != "during" else heard
+        # Tracking may share an event with sampling, and then stops where that does.
+        narrowed = ("cgroup" in self.options and not in_any_cgroup) or not self.is_enabled(act)
+        return None if heard and (act.phase != "during" or narrowed) else heard
 
-    def _follows(self, role: str) -> bool | None:
+    def follows(self, role: str) -> bool | None:
+        """Whether the role is chosen, or inherits the events of one that is."""
         if self.options.cpu_wide:
             return True
         if role == WORKLOAD:
@@ -254,13 +279,13 @@ class Run:
         if birth is not None and birth.phase != "before" and is_a(birth, ByEngine):
             return False
         if birth is not None and birth.phase != "before":
-            inherited = self._follows(birth.performer)
-            # With -t, perf's events are not inherited.
-            return (
-                None
-                if inherited and ("tid" in self.options or birth.phase == "held")
-                else inherited
-            )
+            inherited = self.follows(birth.performer)
+            if "no-inherit" in self.options:
+                return None if inherited is not False and birth.phase == "held" else False
+            # With -t perf's events are not inherited, and older kernels cannot inherit under `:S`.
+            reads = any("S" in event.modifiers for event in self.options.events)
+            may_stop = "tid" in self.options or reads or birth.phase == "held"
+            return None if inherited and may_stop else inherited
         pid = birth.task.pid if birth else self.tids[STAGE]
         return pid in self._chosen("pid") or self.tids[role] in self._chosen("tid")
 

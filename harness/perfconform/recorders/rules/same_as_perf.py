@@ -111,7 +111,7 @@ def _file(run: Run, record: Record) -> tuple[str, str] | None:
         number = next(n for n, act in enumerate(run.acts(Map), 1) if act.maps[0] is made)
         is_long = len(as_bytes(made.path)) >= _LONG_PATH
         return f"map {number}", "huge" if made.huge else "long-path" * is_long
-    if "data" in run.options and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
+    if run.options.allows_data_maps and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
         return None
     return _file_name(run, record), ""
 

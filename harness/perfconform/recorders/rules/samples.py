@@ -1,16 +1,30 @@
-"""Samples, against the tasks that the scenario kept busy."""
+"""What holds for any sample, whether or not a step can name the event that caused it."""
 
 from collections.abc import Iterator
 
 from perfconform.evidence.conditions import WORKLOAD
-from perfconform.perfdata import RecordType
+from perfconform.evidence.events import BREAKPOINT, HARDWARE
+from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
-from perfconform.recorders.rules.base import compare, uapi, wrong_field
-from perfconform.recorders.rules.run import USER, Run
+from perfconform.recorders.rules.base import MAN_PAGE, compare, outside, uapi, value_of, wrong_field
+from perfconform.recorders.rules.expected_samples import FAULTS, is_exact
+from perfconform.recorders.rules.run import KERNEL, USER, Run, Who
+from perfconform.recorders.rules.sample_fields import kernel_text
+from perfconform.recorders.rules.sampled import Sampled, actors_samples, clock_of, in_kernel, window
+from perfconform.recorders.rules.stacks import (
+    CONTEXT_DEFERRED,
+    CONTEXT_KERNEL,
+    CONTEXT_USER,
+    chain_differs,
+)
+from perfconform.recorders.scenarios.steps.series import Loop
 from perfconform.recorders.scenarios.steps.tasks import Exec, Spin
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _ENOUGH_PERIODS = 10
+_UPPER_HALF = 1 << 63
+_NO_DATA_SOURCE = [0x5080021, 0x1E05080021]
+"""PERF_MEM_NA, before and after it gained a level number."""
 
 
 @rule("samples.busy-thread", Level.REQUIRED, source=uapi("PERF_RECORD_SAMPLE"))
@@ -45,11 +59,102 @@ def samples_busy_thread(run: Run) -> Iterator[Check]:
 )
 def samples_chosen_only(run: Run) -> Iterator[Check]:
     """No sample is of a thread or a CPU that the flags leave out."""
-    left_out = {act.task.tid for act in run.acts(Spin) if run.hears(act) is False}
+    left_out = {act.task.tid for act in run.acts(Spin, Loop) if run.follows(act.role) is False}
     cpus = [int(cpu) for cpu in run.options.values("cpu")]
-    for sample in run.of_type(RecordType.SAMPLE) if left_out or cpus else ():
-        tid = sample.fields.get("tid", 0)
-        if tid in left_out:
+    # Only the rules on steps can tell which tasks a recording of whole CPUs has met.
+    knows_all = run.scenario.has_series and not run.options.cpu_wide
+    for sample in run.of_type(RecordType.SAMPLE) if left_out or cpus or knows_all else ():
+        tid = sample.fields.get("tid", -1)
+        is_stranger = knows_all and tid not in (*run.roles, *run.population, -1)
+        if tid in left_out or is_stranger:
             yield wrong_field(sample, run.who(tid), "tid", str(tid), "a chosen thread")
         else:
             yield compare(sample, run.who(tid), {"cpu": cpus} if cpus else {})
+
+
+@rule(
+    "samples.consistent",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_RECORD_SAMPLE",
+    policy=Policy.BY_CHANCE,
+)
+def samples_consistent(run: Run) -> Iterator[Check]:
+    """Any sample of an actor has its process, a mode that the event counts and that suits its
+    address, a time within the recording, and a call chain that starts where it was taken."""
+    pids = {act.task.tid: act.task.pid for act in run.evidence.acts}
+    for source, sample in actors_samples(run):
+        who, sampling = run.who(sample["tid"]), run.evidence.sampling
+        times = window(clock_of(source.attribute), sampling.began, sampling.ended)
+        yield (
+            compare(sample, who, {"pid": [pids[sample["tid"]]], "res": [0]})
+            or outside(sample, who, "time", times, "the recording")
+            or _mode(run, source, sample, who)
+            or _start_of_chain(source, sample, who)
+        )
+
+
+def _mode(run: Run, source: Sampled, sample: Record, who: Who) -> Check:
+    """A hardware counter's interrupt can come late, in another mode."""
+    kernel, attribute = in_kernel(sample), source.attribute
+    mode = "kernel" if kernel else "user"
+    if source.event.type != HARDWARE and attribute[f"exclude_{mode}"]:
+        expected = f"another mode, since its attribute has exclude_{mode}"
+        return wrong_field(sample, who, "header.misc", mode, expected, "the mode")
+    text = kernel_text(run)
+    modes = [KERNEL, USER]
+    if text and text.start >= _UPPER_HALF and "ip" in sample.fields:
+        modes = [KERNEL if sample["ip"] >= _UPPER_HALF else USER]
+    if (actual := sample.misc & MISC_CPUMODE_MASK) in modes or source.event.type == HARDWARE:
+        return None
+    expected = " or ".join(map(str, modes)) + ", given its ip"
+    return wrong_field(sample, who, "header.misc", str(actual), expected, "cpumode")
+
+
+def _start_of_chain(source: Sampled, sample: Record, who: Who) -> Check:
+    event, kernel = source.event, in_kernel(sample)
+    interrupts = event.is_clock or event.name in FAULTS or event.type == BREAKPOINT
+    left_out = source.attribute["exclude_callchain_kernel" if kernel else "exclude_callchain_user"]
+    chain = sample.fields.get("callchain")
+    if chain is None or not interrupts or left_out or chain[:1] == [CONTEXT_DEFERRED]:
+        return None
+    right = [CONTEXT_KERNEL if kernel else CONTEXT_USER, sample.fields.get("ip", 0)]
+    return chain_differs(sample, who, chain, right, whole=False)
+
+
+@rule(
+    "samples.period",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_SAMPLE_PERIOD",
+    policy=Policy.BY_CHANCE,
+)
+def samples_period(run: Run) -> Iterator[Check]:
+    """A sample's period is that of its event. It is 1 for a software event that counts things,
+    since the kernel then samples each."""
+    for source, sample in actors_samples(run):
+        event = source.event
+        by_ones = is_exact(event) or event.name in (*FAULTS, "context-switches")
+        is_known = by_ones or event.is_clock or event.type == HARDWARE
+        if is_known and source.period and "period" in sample.fields:
+            allowed = [1, source.period] if by_ones else [source.period]
+            yield compare(sample, run.who(sample["tid"]), {"period": allowed})
+
+
+@rule(
+    "samples.nothing-invented",
+    Level.REQUIRED,
+    source=uapi("PERF_SAMPLE_WEIGHT, _DATA_SRC, _TRANSACTION, _STREAM_ID"),
+    policy=Policy.BY_CHANCE,
+)
+def samples_nothing_invented(run: Run) -> Iterator[Check]:
+    """Without a hardware counter a sample has no weight, data source or transaction. Without
+    inheritance its stream id is an id of its event."""
+    for source, sample in actors_samples(run):
+        weights = ["weight"]
+        if isinstance(sample.fields.get("weight"), dict):
+            weights = [f"weight.{part}" for part in sample["weight"]]
+        allowed = {"data_src": _NO_DATA_SOURCE, "transaction": [0]} | {w: [0] for w in weights}
+        if source.attribute.ids and not source.attribute["inherit"]:
+            allowed["stream_id"] = source.attribute.ids
+        present = [field for field in allowed if value_of(sample, field) is not None]
+        if present and source.event.type != HARDWARE:
+            yield compare(sample, run.who(sample["tid"]), allowed)

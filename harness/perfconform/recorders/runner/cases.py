@@ -96,7 +96,7 @@ class CaseRunner:
         ready = self._ready()
         recorder = ready.recorders[planned.recorder]
         if planned.scenario.needs_vm and not ready.target.in_vm:
-            return "it sets a sysctl or loads a module, which is done only in a VM"
+            return "it sets a sysctl, loads a module or makes a cgroup, which is done only in a VM"
         if missing := missing_features(recorder, planned.scenario):
             return f"{recorder.name} does not support: {', '.join(missing)}"
         return self._trials_of(planned).known_refusal(planned.scenario)

@@ -7,6 +7,7 @@ from perfconform.recorders.scenarios.flags import features_in
 from perfconform.recorders.scenarios.steps.base import Step
 from perfconform.recorders.scenarios.steps.containers import Container
 from perfconform.recorders.scenarios.steps.maps import Code
+from perfconform.recorders.scenarios.steps.windows import Control
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,8 @@ class Scenario(Conditions):
 
     @property
     def needs_control(self) -> bool:
-        return self.workload is False or len(self.record) > 1 or bool(self.paused)
+        steers = self.paused or any(isinstance(step, Control) for step in self.during)
+        return self.workload is False or len(self.record) > 1 or bool(steers)
 
     @property
     def features(self) -> set[str]:

@@ -24,6 +24,7 @@ class Role:
     """In a container: the container whose pid namespace it has, or HOST."""
     admin: bool = True
     """Whether it may make and join namespaces."""
+    has_routines: bool = False
 
 
 @dataclass

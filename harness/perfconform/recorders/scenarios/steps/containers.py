@@ -56,7 +56,7 @@ class Enter(ByEngine, verb="enter", keys="in name"):
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
         container = _running(script, fields["in"])
-        like = replace(script.roles[container], inert="", own_mounts=True)
+        like = replace(script.roles[container], inert="", own_mounts=True, has_routines=False)
         return named(cls(script.new(role, like), container), fields)
 
     def apply(self, world: World) -> None:

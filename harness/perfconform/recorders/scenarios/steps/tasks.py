@@ -99,17 +99,20 @@ def named(birth: Step, fields: Fields) -> Iterator[Step]:
     )
 
 
-class Exec(Step, verb="exec", keys="name"):
+class Exec(Step, verb="exec", keys="name takes-steps"):
     records = RecordType.COMM, RecordType.MMAP2
     name: str
+    takes_steps: bool = False
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
         own = script.roles[name := script.acting(role)]
         if script.threads(name) != [own.leader]:
             role.fail(f"{name} has other threads; only a process with one thread can exec here")
-        own.inert = "has called exec"
-        yield cls(name, file_name(fields["name"]))
+        takes_steps = fields.boolean("takes-steps")
+        own.inert = "" if takes_steps else "has called exec"
+        own.has_routines = False
+        yield cls(name, file_name(fields["name"]), takes_steps)
 
     def apply(self, world: World) -> None:
         world[self.role].name = as_text(as_bytes(self.name)[:MAX_NAME])

@@ -1,0 +1,105 @@
+"""What the kernel says that it lost or held back, against what is really missing."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from perfconform.common.grouping import by
+from perfconform.perfdata import Record, RecordType
+from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside, uapi
+from perfconform.recorders.rules.expected import accounts
+from perfconform.recorders.rules.expected_samples import counts, is_exact, ledgers, loops
+from perfconform.recorders.rules.run import Run, Who
+from perfconform.recorders.rules.sampled import Sampled, clock_of, sampled, window
+from perfconform.recorders.scenarios.steps.series import Work
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
+
+_THROTTLING = RecordType.THROTTLE, RecordType.UNTHROTTLE
+_SAME_MOMENT = 1_000_000_000
+_FASTEST_TICK = 1000
+_FAR_ABOVE = 4
+
+
+@rule("lost.accounted", Level.REQUIRED, source=uapi("PERF_RECORD_LOST"), policy=Policy.JUDGES_LOSS)
+def lost_accounted(run: Run) -> Iterator[Check]:
+    """When the ring buffer overflows, LOST records count what is missing. Neither they nor
+    LOST_SAMPLES records count more."""
+    sides = [(len(b.due) - len(b.found), [d.act for d in b.due]) for b in accounts(run).values()]
+    samples = [
+        (len(b.due) - len(b.found), [r.act for r in b.due]) for b in ledgers(run) if b.period == 1
+    ]
+    most = sum(max(0, short) for short, _ in sides + samples)
+    least = sum(short for short, acts in sides + samples if any(a.phase == "paused" for a in acts))
+    exact = _records_only_steps(run) and len(samples) == len(ledgers(run))
+    for type in RecordType.LOST, RecordType.LOST_SAMPLES:
+        reports = run.of_type(type)
+        lost = sum(record["lost"] for record in reports)
+        if (lost < least and type == RecordType.LOST) or (exact and lost > most):
+            missing = least if lost < least else most
+            yield Finding(
+                f"{missing} records are missing, and {type.name} records count {lost}",
+                offset=reports[0].offset if reports else None,
+                expected=str(missing),
+                actual=str(lost),
+                record=type.name,
+            )
+        elif least:
+            yield None
+    assert run.header is not None
+    ids = [id for attribute in run.header.attributes for id in attribute.ids]
+    for record in run.of_type(RecordType.LOST) if ids and least else ():
+        yield compare(record, Who("the ring buffer"), {"id": ids})
+
+
+def _records_only_steps(run: Run) -> bool:
+    """Otherwise more than the steps' records can be lost."""
+    options = run.options
+    others = options.allows_data_maps or "switch-events" in options or "all-cgroups" in options
+    quiet = [event.name == "dummy" or is_exact(event) for event in options.events]
+    return bool(quiet) and all(quiet) and not (others or options.cpu_wide or run.scenario.workload)
+
+
+@rule(
+    "events.throttling",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_RECORD_THROTTLE and perf_event_max_sample_rate",
+    policy=Policy.BY_CHANCE,
+)
+def events_throttling(run: Run) -> Iterator[Check]:
+    """An event far above the kernel's rate limit has THROTTLE and UNTHROTTLE records in turn, with
+    its id and their time. One that counts single steps has none."""
+    for source in sampled(run) if run.scenario.has_series else ():
+        who = Who(str(source.event))
+        records = [r for r in run.of_type(*_THROTTLING) if r.attribute in source.attributes]
+        records.sort(key=lambda record: record["time"])
+        if is_exact(source.event) and source.period == 1 and records:
+            yield misplaced(records[0], who, f"{who} cannot be throttled, and has the {records[0]}")
+        if _must_be_throttled(run, source):
+            message = f"{who} samples far faster than the kernel allows, and has no THROTTLE record"
+            yield None if records else who.finding(message, "THROTTLE")
+        yield from (_fields(run, source, record, who) for record in records)
+        for own in by(lambda record: record["stream_id"], records).values():
+            if own[0].type == RecordType.UNTHROTTLE:
+                yield misplaced(own[0], who, f"{who}: the {own[0]} follows no THROTTLE record")
+            for earlier, record in pairwise(own):
+                if record.type == earlier.type:
+                    yield misplaced(record, who, f"{who}: the {record} follows the {earlier}")
+
+
+def _must_be_throttled(run: Run, source: Sampled) -> bool:
+    limit = max(run.evidence.sampling.max_sample_rate, _FASTEST_TICK)
+    is_fast = source.event.is_clock and 0 < source.period * limit * _FAR_ABOVE <= 1_000_000_000
+    is_set = "kernel.perf_event_max_sample_rate" in run.scenario.sysctls
+    works = any(counts(run, source.event, *work) for work in loops(run, Work))
+    return is_fast and is_set and works and source.event.counts_in(kernel=False)
+
+
+def _fields(run: Run, source: Sampled, record: Record, who: Who) -> Check:
+    sampling, trailer = run.evidence.sampling, record.time
+    times = window(clock_of(source.attribute), sampling.began, sampling.ended)
+    near = range(trailer - _SAME_MOMENT, trailer + 1) if trailer else None
+    ids = [id for attribute in source.attributes for id in attribute.ids]
+    return (
+        compare(record, who, {"header.misc": [0]} | ({"id": ids} if ids else {}))
+        or outside(record, who, "time", times, "the recording")
+        or outside(record, who, "time", near, "up to its trailer's")
+    )

@@ -1,0 +1,98 @@
+"""Context switches, against the thread's own count of them."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from perfconform.common.grouping import by
+from perfconform.common.text import count
+from perfconform.evidence.schema import Act
+from perfconform.evidence.series import PERF_CLOCK, Series
+from perfconform.perfdata import Record, RecordType
+from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside
+from perfconform.recorders.rules.expected_samples import counts, during, loops
+from perfconform.recorders.rules.run import Run
+from perfconform.recorders.rules.sample_counts import wrong_count
+from perfconform.recorders.rules.sampled import clock_of, sampled, window
+from perfconform.recorders.scenarios.steps.series import Sleep
+from perfconform.results.rule import Check, Level, rule
+
+_OUT, _PREEMPTED = 1 << 13, 1 << 14
+_UNKNOWN = 1 << 32
+
+
+@rule("events.switches", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_RECORD_SWITCH")
+def events_switches(run: Run) -> Iterator[Check]:
+    """Each time that a thread sleeps, it has one record out and one back in, and under `-a` each
+    names the thread on the other side. The context-switches event has a sample for it."""
+    assert run.header is not None
+    records = run.of_type(RecordType.SWITCH, RecordType.SWITCH_CPU_WIDE)
+    records.sort(key=lambda record: record.time or 0)
+    asking = next((a for a in run.header.attributes if a["context_switch"]), None)
+    for act, series in loops(run, Sleep):
+        own = [record for record in records if record.sample_id.get("tid") == act.task.tid]
+        if (asking or "switch-events" in run.options) and run.hears(act):
+            yield from _sleeps(run, act, series, own, clock_of(asking))
+        for source in sampled(run):
+            event, samples = source.event, during(source, act, series)
+            takes_each = source.period == 1 and event.takes_samples and event.counts_in(kernel=True)
+            is_due = takes_each and samples is not None and counts(run, event, act, series)
+            if event.name == "context-switches" and is_due:
+                least, most = _bounds(series, clock_of(source.attribute))
+                why = "as the thread counted"
+                yield wrong_count(run, act.task.tid, str(event), samples or [], least, most, why)
+    if run.scenario.has_series and not run.scenario.paused:
+        yield from _other_sides(run, records)
+
+
+def _bounds(series: Series, clock: str) -> tuple[int, int]:
+    """On the perf clock, a step's window also takes in switches from around it."""
+    return series.fewest_sleeps, _UNKNOWN if clock == PERF_CLOCK else series.most_switches
+
+
+def _sleeps(run: Run, act: Act, series: Series, own: list[Record], clock: str) -> Iterator[Check]:
+    if (times := window(clock, series.began, series.ended)) is None:
+        return
+    who, sampling = run.who(act.task.tid), run.evidence.sampling
+    kind = RecordType.SWITCH_CPU_WIDE if run.options.cpu_wide else RecordType.SWITCH
+    whole = window(clock, sampling.began, sampling.ended)
+    within = [record for record in own if (record.time or 0) in times]
+    least, most = _bounds(series, clock)
+    for misc, what in {_OUT: "out to sleep", 0: "in"}.items():
+        number = sum(record.misc == misc for record in within)
+        expected = f"at least {least}" if most == _UNKNOWN else f"{least} to {most}"
+        message = f"{who} has {count(number, 'switch record')} {what}; expected {expected}"
+        details = {"expected": expected, "actual": str(number)}
+        yield None if least <= number <= most else who.finding(message, kind.name, **details)
+    for record in own:
+        fields: dict[str, list[int]] = {
+            "header.type": [kind],
+            "header.misc": [0, _OUT, _OUT | _PREEMPTED],
+            "sample_id.pid": [act.task.pid],
+            "sample_id.res": [0],
+        }
+        if (record.time or 0) in times and clock != PERF_CLOCK and act.cpus:
+            fields["sample_id.cpu"] = [*act.cpus]
+        yield compare(record, who, fields)
+        yield outside(record, who, "sample_id.time", whole, "the recording")
+    is_ordered = clock != PERF_CLOCK and not sampling.coarse_clocks
+    for earlier, record in pairwise(within if is_ordered else ()):
+        if record.misc & _OUT == earlier.misc & _OUT:
+            yield misplaced(record, who, f"{who}: the {record} goes the same way as the {earlier}")
+
+
+def _other_sides(run: Run, records: list[Record]) -> Iterator[Check]:
+    wide = (record for record in records if "next_prev_tid" in record.fields)
+    for cpu, own in by(lambda record: record.sample_id.get("cpu"), wide).items():
+        for out, back in pairwise(own if cpu is not None else ()):
+            if out.misc & _OUT and not back.misc & _OUT and _is_one_switch(out, back):
+                for record, other in (out, back), (back, out):
+                    if (tid := record.sample_id.get("tid", 0)) in run.roles:
+                        right = {f"next_prev_{id}": [other.sample_id[id]] for id in ("pid", "tid")}
+                        yield compare(record, run.who(tid), right)
+
+
+def _is_one_switch(out: Record, back: Record) -> bool:
+    """Some kernels write nothing for the idle task, so two neighbours may be far apart."""
+    names = (out["next_prev_tid"], out.sample_id.get("tid"))
+    others = (back.sample_id.get("tid"), back["next_prev_tid"])
+    return all(tid and tid > 0 for tid in (*names, *others))
