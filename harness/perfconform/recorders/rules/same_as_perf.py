@@ -87,6 +87,8 @@ def _perfs_fault(run: Run, role: str) -> Excused | None:
 def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
     """The actors' records that do not depend on timing or on the recorder's own processes."""
     racing = {act.role for act in run.evidence.acts if act.phase in ("held", "paused")}
+    if any("S" in event.modifiers for event in run.options.events):  # it need not be inherited
+        racing |= {role for role in run.tids if run.follows(role) is None}
     cut_short = timeout_is_zero(run)
     synthesized = [
         record

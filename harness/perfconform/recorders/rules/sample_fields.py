@@ -41,7 +41,7 @@ def samples_place(run: Run) -> Iterator[Check]:
     """A sample has the instruction, the mode and the CPU in which its event happened."""
     for known in caused(run):
         source, sample, (act, series, _), who = known
-        modes = [USER] if series.system_call is None else [KERNEL]
+        modes = [USER] if series.system_call is None or is_a(act, Work) else [KERNEL]
         if source.event.type == TRACEPOINT:
             modes = [USER, KERNEL]  # older kernels give a system call's tracepoint the caller's
         elif source.event.type == HARDWARE:
