@@ -90,6 +90,7 @@ def test_a_wrong_flag_is_refused_with_its_cause(line, message):
         ("-e cs/period=0/", 2, "period must be a number from 1"),
         ("-e cs/config=1/", 2, "the term 'config=1' is not supported"),
         ("-e {cs,{faults}}", 2, "a group is written"),
+        pytest.param(f"-o- -e cs/name={'x' * 70000}/", 2, "more than 4096", id="long name"),
         ("-e {}", 2, "unknown event ''"),
         ("-e mem:here", 2, "the address must be a number"),
         ("-e mem:0x1000:wx", 2, "either execution (x) or data"),

@@ -17,6 +17,7 @@ from refperf.record.attribute import Event
 
 _MODIFIERS = "ukhpPS"
 _PRECISION_MAX = 3
+_LENGTH_MAX = 4096  # In a pipe, an event's name has to fit in a record.
 
 
 def parse(item: str) -> list[Event]:
@@ -39,6 +40,8 @@ def _group(text: str) -> list[Event]:
 
 
 def _events(text: str, group_modifiers: str) -> list[Event]:
+    if len(text) > _LENGTH_MAX:
+        raise UsageError(f"the event {text[:40]!r}... has more than {_LENGTH_MAX} characters")
     head, terms, tail = _cut_at_terms(text)
     words = head.split(":")
     if named := event_names.look_up(words[0]):
