@@ -60,16 +60,27 @@ install_packages() {
     local missing
     mapfile -t missing < <(missing_packages)
     [ ${#missing[@]} -gt 0 ] || return 0
+    update_package_lists "${missing[*]}"
+    apt_install "${missing[@]}"
+}
+
+# update_package_lists WANTED: once. WANTED is what a user must install where this cannot.
+update_package_lists() {
+    [ -z "${lists_updated:-}" ] || return 0
     if ! grep -qE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release 2>/dev/null; then
-        die "this is neither Debian nor Ubuntu. Install what they call: ${missing[*]}"
+        die "this is neither Debian nor Ubuntu. Install what they call: $1"
     fi
-    can_be_root || die "there is no sudo. As root, run: apt-get install ${missing[*]}"
-    say "installing system packages: ${missing[*]}"
+    can_be_root || die "there is no sudo. As root, run: apt-get install $1"
     as_root "to update the package lists" apt-get -qq update ||
         say "some package lists could not be updated; trying with those that there are"
+    lists_updated=1
+}
+
+apt_install() {
+    say "installing system packages: $*"
     # The tests start an engine and an sshd of their own, so the packages' services stay off.
     as_root "to install them" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 \
-        apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get -qq install -y --no-install-recommends "$@" >/dev/null
 }
 
 install_venv() {
@@ -115,6 +126,29 @@ install_from_conda_forge() {
     done
 }
 
+# unpack_program PACKAGE PROGRAM LIBRARIES: one program of a package, into .venv, with those of the
+# package's dependencies that match LIBRARIES. The rest are a desktop or a compiler.
+unpack_program() {
+    local package=$1 program=$2 folder=.venv/tools/$1 libraries
+    if [ -x ".venv/bin/$program" ] && ! ldd ".venv/bin/$program" | grep 'not found' >/dev/null; then
+        return
+    fi
+    update_package_lists "$package, and link its $program to .venv/bin/$program"
+    say "unpacking $program from the package $package into .venv"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package") ||
+        die "the tests need $program of the package $package. Link yours to .venv/bin/$program"
+    dpkg-deb --extract "$folder"/*.deb "$folder"
+    mapfile -t libraries < <(dpkg-deb --field "$folder"/*.deb Depends | grep -oE "lib($3)[^ ,]*")
+    apt_install "${libraries[@]}"
+    ln -sfr "$(find "$folder" -type f -name "$program")" .venv/bin/
+}
+
 install_packages
 install_venv
-[ "$purpose" = run ] || install_from_conda_forge
+if [ "$purpose" = test ]; then
+    install_from_conda_forge
+    unpack_program hotspot hotspot-perfparser 'qt[56](core|network)|dw|elf'
+    unpack_program autofdo sample_merger 'google-glog|gflags|protobuf|ssl|elf'
+fi

@@ -79,10 +79,10 @@ def test_each_fault_fails_under_its_own_rule(readers, adapter, body, failures):
 
 
 def test_a_reader_that_always_hangs_is_soon_given_up(readers, adapter):
-    status, outcomes = readers(adapter("sleep 600"), "--timeout", "2")
+    status, outcomes = readers(adapter("sleep 600"), "--timeout", "2", "-k", "framing-")
     assert status == 1
     assert [rule for _, rule in outcomes["fail"]] == ["reader.no-hang"] * 4
-    assert len(outcomes["skip"]) == len(load_fixtures()) - 4
+    assert len(outcomes["skip"]) == sum(f.group == "framing" for f in load_fixtures()) - 4
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

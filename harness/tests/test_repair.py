@@ -28,7 +28,7 @@ HOPELESS = """
 """
 SAVED = {
     0: "compressed2-size cut-in-payload not-zstd raw-size short-sample",
-    1: """branch-count cut-compressed-stream cut-in-record cut-in-record-header cut-pipe-in-record
+    1: """branch-count cut-in-record cut-in-record-header cut-pipe-in-record
         cut-pipe-in-record-header group-count stack-size""",
     2: """callchain-count callchain-count-wraps cut-between-records record-past-file record-size-0
         record-size-0-pipe record-size-4 unknown-id""",

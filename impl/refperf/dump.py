@@ -4,14 +4,16 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from refperf import __version__
 from refperf.abi import Feature, RecordType
 from refperf.reader import Fields, Record, Recording
+from refperf.reader.tracing import TraceField
 
+PROTOCOL_FORMAT = 2
 TYPE_NAMES = {number: RecordType(number).name for number in (*range(1, 23), *range(64, 87))}
-"""Those of the protocol. For it, any later type stays `unknown`."""
+"""Those of that format of the protocol. For it, any later type stays `unknown`."""
 
 _TASK = "pid ppid tid ptid time"
 _MAP = "pid tid addr len pgoff filename"
@@ -42,7 +44,7 @@ SAMPLE = """
     misc event ip pid tid time addr id stream_id cpu period read callchain raw
     branches branch_kinds branch_hw_idx branch_counters abi_user regs_user simd_user
     stack stack_size weight weight2 weight3 data_src transaction abi_intr regs_intr simd_intr
-    phys_addr cgroup data_page_size code_page_size aux
+    phys_addr cgroup data_page_size code_page_size aux trace
 """
 ATTR = "type size config sample_period sample_type read_format flags"
 FEATURES = {
@@ -79,7 +81,7 @@ def main(argv: list[str]) -> int:
     what.add_argument("--describe", action="store_true", help="list the fields that it prints")
     args = parser.parse_args(argv)
     if args.describe:
-        identity = {"format": 1, "name": "refperf", "version": __version__}
+        identity = {"format": PROTOCOL_FORMAT, "name": "refperf", "version": __version__}
         print(json.dumps(identity | {"time_order": True, "fields": FIELDS}))
     else:
         for line in _lines(Recording(args.file)):
@@ -115,8 +117,30 @@ def _lines(recording: Recording) -> Iterator[Fields]:
 def _record_line(recording: Recording, record: Record, fields: Fields) -> Fields:
     line = {"kind": TYPE_NAMES[record.type], "misc": record.misc}
     if record.type == RecordType.SAMPLE:
-        line["event"] = recording.events.index(recording.decoder.event_of(record))
+        event = recording.decoder.event_of(record)
+        line["event"] = recording.events.index(event)
+        if "raw" in fields and (tracepoint := recording.tracepoint(event)):
+            line["trace"] = {
+                field.name: _trace_value(field, fields["raw"], recording.order)
+                for field in tracepoint.fields
+                if not field.name.startswith("common_")
+            }
     return line | _respelled(fields)
+
+
+def _trace_value(field: TraceField, raw: bytes, order: Literal["little", "big"]) -> int | str:
+    """A number, a text, or else bytes in hexadecimal."""
+    data = raw[field.offset : field.offset + field.size if field.size else None]
+    is_located = field.type.startswith(("__data_loc", "__rel_loc"))
+    if is_located:
+        size, start = divmod(int.from_bytes(data, order), 1 << 16)
+        start += field.offset + field.size if field.type.startswith("__rel_loc") else 0
+        data = raw[start : start + size]
+    elif field.dimension is None and field.size in (1, 2, 4, 8):
+        return int.from_bytes(data, order, signed=field.signed)
+    if field.type.endswith("char"):
+        return data.partition(b"\0")[0].decode(errors="replace")
+    return data.hex()
 
 
 def _respelled(fields: Fields) -> Fields:

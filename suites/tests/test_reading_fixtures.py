@@ -83,7 +83,8 @@ def test_the_harness_reads_what_the_fixture_holds(fixture):
     def canonical(lines):
         return sorted(json.dumps(line, sort_keys=True) for line in lines)
 
-    assert canonical(transcribe(fixture.path)) == canonical(fixture.lines)
+    stored = [{name: line[name] for name in line if name != "trace"} for line in fixture.lines]
+    assert canonical(transcribe(fixture.path)) == canonical(stored)
 
 
 @each(ALL)

@@ -90,15 +90,16 @@ def run(
     except OSError as error:
         hint = "; check its #! line" if error.errno in (errno.ENOENT, errno.ENOEXEC) else ""
         raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
+    stdout, stderr = bytearray(), bytearray()
     with process:
         try:
-            stdout, stderr = _output(process, timeout, keep_output)
+            _read_output(process, timeout, keep_output, stdout, stderr)
         except TimeoutError as error:
-            return Finished(Ending.HUNG, str(error))
+            return Finished(Ending.HUNG, str(error), bytes(stdout), bytes(stderr))
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-    return Finished(*_ending(process.returncode, stderr), stdout, stderr)
+    return Finished(*_ending(process.returncode, bytes(stderr)), bytes(stdout), bytes(stderr))
 
 
 def in_parallel(function: Callable[[Input], Output], inputs: Iterable[Input]) -> list[Output]:
@@ -162,10 +163,15 @@ def _result(future: Future[Output]) -> Output:
     return future.result()
 
 
-def _output(process: subprocess.Popen[bytes], timeout: float, keep: bool) -> tuple[bytes, bytes]:
+def _read_output(
+    process: subprocess.Popen[bytes],
+    timeout: float,
+    keep: bool,
+    stdout: bytearray,
+    stderr: bytearray,
+) -> None:
     """Read until the process has exited. A child that it leaves behind may hold the pipes open."""
     deadline = time.monotonic() + timeout
-    stdout, stderr = bytearray(), bytearray()
     assert process.stdout and process.stderr
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ, stdout)
@@ -179,7 +185,7 @@ def _output(process: subprocess.Popen[bytes], timeout: float, keep: bool) -> tup
             exited = process.poll() is not None
             ready = selector.select(POLL_SECONDS) if selector.get_map() else []
             if exited and not ready:
-                return bytes(stdout), bytes(stderr)
+                return
             for key, _ in ready:
                 if chunk := os.read(key.fd, 1 << 16):
                     key.data.extend(chunk)

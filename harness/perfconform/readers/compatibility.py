@@ -5,19 +5,27 @@ from collections.abc import Iterator, Sequence
 
 from perfconform.readers import rules
 from perfconform.readers.fixtures import Fixture
-from perfconform.readers.protocol import FIELDS, count_fields
+from perfconform.readers.protocol import FORMAT, FORMATS, count_fields
 from perfconform.results.result import Outcome, Result
 
 FAULTS = {
     rules.accepts.id: "valid, but rejected",
     rules.content.id: "silently misread",
     rules.time_order.id: "out of time order",
+    rules.refuses.id: "not refused as declared",
     rules.rejects.id: "damaged, but accepted",
     rules.notices_damage.id: "lesser damage unnoticed",
+    rules.input_unchanged.id: "input changed",
     rules.no_crash.id: "crashes",
     rules.no_hang.id: "hangs",
 }
-VERDICT_RULES = (rules.accepts.id, rules.rejects.id, rules.notices_damage.id)
+SCORING_RULES = (rules.content.id, rules.rejects.id, rules.notices_damage.id)
+
+
+def right_fixtures(results: Sequence[Result]) -> set[str]:
+    """Those whose content was found, or whose damage was, without a fault. A skip is not right."""
+    scoring = [result for result in results if result.rule in SCORING_RULES]
+    return _fixtures(scoring, Outcome.PASS) - _fixtures(results, Outcome.FAIL)
 
 
 def compatibility(fixtures: Sequence[Fixture], runs: Sequence[Sequence[Result]]) -> Iterator[str]:
@@ -25,8 +33,10 @@ def compatibility(fixtures: Sequence[Fixture], runs: Sequence[Sequence[Result]])
     sizes = Counter(fixture.group for fixture in fixtures)
     labels = [
         "",
-        f"fields declared (of {count_fields(FIELDS)})",
+        f"fields declared (of {count_fields(FORMATS[FORMAT], FORMATS[FORMAT])})",
         *(f"`{group}-*` right (of {size})" for group, size in sorted(sizes.items())),
+        "refused as declared",
+        "nothing to judge",
         *FAULTS.values(),
     ]
     columns = [labels, *(_column(sorted(sizes), fixtures, results) for results in runs)]
@@ -37,15 +47,20 @@ def compatibility(fixtures: Sequence[Fixture], runs: Sequence[Sequence[Result]])
 
 
 def _column(groups: list[str], fixtures: Sequence[Fixture], results: Sequence[Result]) -> list[str]:
-    failures = [result for result in results if result.outcome is Outcome.FAIL]
-    finished = {result.scenario for result in results if result.rule in VERDICT_RULES}
-    passed = finished - {result.scenario for result in failures}
-    right = Counter(fixture.group for fixture in fixtures if fixture.name in passed)
-    faults = Counter(result.rule for result in failures)
+    right, failed = right_fixtures(results), _fixtures(results, Outcome.FAIL)
+    by_group = Counter(fixture.group for fixture in fixtures if fixture.name in right)
+    refusals = [result for result in results if result.rule == rules.refuses.id]
+    faults = Counter(result.rule for result in results if result.outcome is Outcome.FAIL)
     declared = next(result for result in results if result.rule == rules.declares.id)
     numbers = [
-        declared.examined if declared.outcome is Outcome.PASS else 0,
-        *(right[group] for group in groups),
+        rules.fields_declared(declared),
+        *(by_group[group] for group in groups),
+        len(_fixtures(refusals, Outcome.PASS) - failed),
+        len(_fixtures(results, Outcome.SKIP) - failed),
         *(faults[rule] for rule in FAULTS),
     ]
     return [f"{declared.implementation} {declared.version}".strip(), *map(str, numbers)]
+
+
+def _fixtures(results: Sequence[Result], outcome: Outcome) -> set[str]:
+    return {result.scenario for result in results if result.outcome is outcome}

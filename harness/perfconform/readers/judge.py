@@ -1,32 +1,38 @@
 """Giving a reader each fixture, and turning what it does into results."""
 
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from perfconform.common.copying import private_copy
-from perfconform.common.process import HANGS_BEFORE_GIVING_UP, attempt_each
+from perfconform.common.process import HANGS_BEFORE_GIVING_UP, Ending, attempt_each
 from perfconform.common.text import printable
-from perfconform.readers.adapters.base import Reader, Reading
-from perfconform.readers.fixtures import Fixture
-from perfconform.readers.protocol import ProtocolError
-from perfconform.readers.rules import RULES, Trial, declares, no_hang
+from perfconform.readers.adapters.base import ROOT, Reader, Reading
+from perfconform.readers.compatibility import right_fixtures
+from perfconform.readers.evidence import Evidence
+from perfconform.readers.fixtures import FORMAT_1_FIXTURES, Fixture, load_fixtures
+from perfconform.readers.protocol import Declaration, ProtocolError
+from perfconform.readers.rules import RULES, Trial, content, declares, no_hang
 from perfconform.results.result import Case, Outcome, Result
 from perfconform.results.verdict import verdict_of
 
 DESCRIBE_SCENARIO = "describe"
+BYTES_FOR_EACH_TIMEOUT = 400_000
+"""A large fixture may take the timeout once more for so many bytes."""
 
 
 def judge_reader(
-    spec: str, reader: Reader, fixtures: Sequence[Fixture], timeout: float
+    spec: str, reader: Reader, fixtures: Sequence[Fixture], timeout: float, evidence: Evidence
 ) -> Iterator[Result]:
-    rerun = f"perfconform readers --reader {shlex.quote(spec)}"
     case = Case(
         target="local",
         kernel="",
         implementation=printable(spec),
         scenario=DESCRIBE_SCENARIO,
-        rerun=rerun,
+        rerun=f"perfconform readers --reader {shlex.quote(spec)}",
     )
     try:
         declaration = reader.describe(timeout)
@@ -35,20 +41,71 @@ def judge_reader(
         return
     case = replace(case, implementation=declaration.name, version=declaration.version)
     yield case.judged(verdict_of(declares, declaration))
-
-    def read(fixture: Fixture) -> Reading:
-        with private_copy(fixture.path) as copy:
-            return reader.read(copy, timeout)
-
-    for fixture, reading in zip(fixtures, attempt_each(read, fixtures), strict=True):
-        own = replace(case, scenario=fixture.name, rerun=f"{rerun} -k {fixture.name}")
-        if reading:
-            yield from judge_trial(own, Trial(fixture, declaration, reading))
-        else:
-            reason = f"not tried, since the reader hung on the first {HANGS_BEFORE_GIVING_UP}"
-            yield own.unjudged(no_hang, Outcome.SKIP, reason)
+    results = list(_judge_fixtures(case, reader, declaration, fixtures, timeout, evidence))
+    yield from results
+    if not right_fixtures(results) and all(r.outcome is not Outcome.FAIL for r in results):
+        reason = "no chosen fixture could show that the reader reads anything right"
+        yield case.unjudged(content, Outcome.INCONCLUSIVE, reason)
 
 
 def judge_trial(case: Case, trial: Trial) -> Iterator[Result]:
     verdicts = (verdict_of(rule, trial) for rule in RULES if rule is not declares)
     return (case.judged(verdict) for verdict in verdicts if verdict.examined or verdict.reasons)
+
+
+def _judge_fixtures(
+    case: Case,
+    reader: Reader,
+    declaration: Declaration,
+    chosen: Sequence[Fixture],
+    timeout: float,
+    evidence: Evidence,
+) -> Iterator[Result]:
+    given = _to_give(chosen, declaration)
+    attempts = attempt_each(partial(_read, reader, timeout), list(given.values()))
+    readings = dict(zip(given, attempts, strict=True))
+    judged = {fixture.name for fixture in chosen}
+    for name in filter(judged.__contains__, given):
+        fixture, reading = given[name], readings[name]
+        own = replace(case, scenario=name, rerun=f"{case.rerun} -k {name}")
+        if not reading:
+            reason = f"not tried, since the reader hung on the first {HANGS_BEFORE_GIVING_UP}"
+            yield own.unjudged(no_hang, Outcome.SKIP, reason)
+            continue
+        twin = readings.get(fixture.twin)
+        accepts_twin = twin is not None and twin.ending is Ending.ACCEPTED
+        results = list(judge_trial(own, Trial(fixture, declaration, reading, accepts_twin)))
+        kept = ""
+        if any(result.outcome is Outcome.FAIL for result in results):
+            subject = f"{case.implementation} {case.version}"
+            kept = evidence.keep(subject, fixture, reading.detail, reading.outputs)
+        yield from (replace(result, bundle=kept) for result in results)
+
+
+def _to_give(chosen: Sequence[Fixture], declaration: Declaration) -> dict[str, Fixture]:
+    """By name, the valid ones first. A damaged one brings its twin, whether chosen or not."""
+    twins = {fixture.twin for fixture in chosen if fixture.twin} - {f.name for f in chosen}
+    unchosen = [fixture for fixture in load_fixtures() if fixture.name in twins] if twins else []
+    given = {f.name: f for f in sorted([*chosen, *unchosen], key=lambda f: not f.valid)}
+    if declaration.format == 1:
+        given |= {f.name: f for f in load_fixtures(FORMAT_1_FIXTURES) if f.name in given}
+    return given
+
+
+def _read(reader: Reader, timeout: float, fixture: Fixture) -> Reading:
+    with private_copy(fixture.path) as copy:
+        copy.with_name(ROOT).mkdir()
+        if fixture.root:
+            shutil.copytree(fixture.root, copy.with_name(ROOT), dirs_exist_ok=True)
+        before = _contents(copy)
+        size = sum(map(len, before.values()))
+        reading = reader.read(copy, timeout * (1 + size // BYTES_FOR_EACH_TIMEOUT))
+        return replace(reading, changed_input=_contents(copy) != before)
+
+
+def _contents(recording: Path) -> dict[str, bytes]:
+    try:
+        parts = list(recording.iterdir()) if recording.is_dir() else [recording]
+        return {part.name: part.read_bytes() for part in parts if part.is_file()}
+    except OSError:
+        return {}

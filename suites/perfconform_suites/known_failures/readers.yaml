@@ -172,7 +172,7 @@ known_failures:
   # perf: the other byte order
   - implementation: perf
     scenario: [framing-big-endian, framing-big-endian-features, framing-big-endian-records,
-               framing-32-bit-big-endian]
+               framing-32-bit-big-endian, profile-big-endian]
     rule: reader.content
     message: &prot 'MMAP2 \d has \{"prot": 0\}, expected \{"prot": \d\}$'
     reason: &no-prot-swap perf does not swap the bytes of prot and flags in MMAP2.
@@ -255,14 +255,15 @@ known_failures:
   - implementation: samply
     versions: &samply "0.13"
     scenario: [framing-*pipe, framing-pipe-ids, framing-tracing-data-payload, growth-*-pipe,
-               records-event-type, records-none, records-pipe-metadata, real-*-pipe]
+               records-event-type, records-none, records-pipe-metadata, real-*-pipe,
+               profile-pipe, size-events-pipe]
     rule: reader.accepts
     # It takes the first records for a file's header, whose sections are then empty or outside.
     message: 'LinuxPerf\((NoAttributes\)$|IoError\(Error \{ kind: UnexpectedEof,)'
     reason: samply does not read pipe mode.
   - implementation: samply
     versions: *samply
-    scenario: [framing-directory, framing-directory-compressed, real-*-directory]
+    scenario: [framing-directory, framing-directory-compressed, real-*-directory, profile-directory]
     rule: reader.accepts
     message: 'LinuxPerf\(IoError\(Os \{ code: 21, kind: IsADirectory,'
     reason: samply does not read the directory format.
@@ -270,7 +271,7 @@ known_failures:
     versions: *samply
     scenario: [framing-compressed, framing-compressed-across, framing-compressed-split-block,
                framing-compressed2, framing-compressed2-across, framing-big-endian-compressed,
-               real-*-compressed]
+               real-*-compressed, profile-compressed, size-compressed]
     rule: reader.content
     message: &no-samples 'SAMPLE \d+ is missing, |counts has \{"SAMPLE": 0\}'
     reason: &no-decompression samply passes over compressed records, and saves an empty profile.
@@ -283,10 +284,22 @@ known_failures:
     reason: samply reads the payload of AUXTRACE as records.
   - implementation: samply
     versions: *samply
-    scenario: real-*-system-wide
+    scenario: [values-idle, real-*-system-wide]
     rule: reader.content
     message: 'SAMPLE \d+ is missing, \{"pid": 0, "tid": 0,|counts has \{"SAMPLE": [1-9]'
     reason: samply leaves the samples of the idle task out of a profile.
+  - implementation: samply
+    versions: *samply
+    scenario: values-equal-times
+    rule: reader.content
+    message: 'SAMPLE [2-4] is missing, \{"pid": 4100,|counts has \{"SAMPLE": 1\}, expected'
+    reason: samply keeps only the first of a thread's samples that have one time.
+  - implementation: samply
+    versions: *samply
+    scenario: size-late-times
+    rule: reader.content
+    message: 'SAMPLE \d has \{"time": (\d{16})\d{3}\}, expected \{"time": \1\d{3}\}$'
+    reason: samply stores a time as a double, which cannot hold one past 2^53 to the nanosecond.
   - implementation: samply
     versions: *samply
     scenario: [samples-read-*, samples-only-read, samples-every-field,

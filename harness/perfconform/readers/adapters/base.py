@@ -1,7 +1,7 @@
 """What the suite needs of a reader, and a reader behind an adapter command."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -10,6 +10,9 @@ from perfconform.common.process import Ending, Finished
 from perfconform.common.text import printable
 from perfconform.readers import protocol
 from perfconform.readers.protocol import Declaration, Line, ProtocolError
+
+ROOT = "root"
+"""The folder with a fixture's ELF files, which is empty for most."""
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,23 @@ class Reading:
     lines: list[Line] = field(default_factory=list)
     garbled: str = ""
     """Why the output of a reader that accepted the file could not be taken as lines."""
+    outputs: Mapping[str, bytes] = field(default_factory=dict)
+    """All that the reader itself printed and wrote, under the names of files to keep it in."""
+    changed_input: bool = False
 
     @classmethod
-    def of(cls, finished: Finished, parse: Callable[[bytes], list[Line]]) -> "Reading":
+    def of(
+        cls, finished: Finished, parse: Callable[[bytes], list[Line]], *written: Path
+    ) -> "Reading":
+        outputs = {"stdout": finished.stdout, "stderr": finished.stderr}
+        outputs |= {file.name: file.read_bytes() for file in written if file.is_file()}
+        reading = cls(finished.ending, finished.detail, outputs=outputs)
         if finished.ending is not Ending.ACCEPTED:
-            return cls(finished.ending, finished.detail)
+            return reading
         try:
-            return cls(finished.ending, finished.detail, parse(finished.stdout))
+            return replace(reading, lines=parse(finished.stdout))
         except ProtocolError as error:
-            return cls(finished.ending, finished.detail, garbled=str(error))
+            return replace(reading, garbled=str(error))
 
 
 class Reader(Protocol):
@@ -37,7 +48,7 @@ class Reader(Protocol):
         """Raises ProtocolError if the reader does not say what it reports."""
 
     def read(self, path: Path, timeout: float) -> Reading:
-        """`path` is a copy, alone in a folder that the reader may write to."""
+        """`path` is a copy, in a folder that the reader may write to. ROOT lies beside it."""
 
 
 def version_of(executable: str, name: str, timeout: float) -> str:

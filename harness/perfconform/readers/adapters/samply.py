@@ -35,7 +35,7 @@ class SamplyReader:
         profile = path.with_name("profile.json")
         command = [self.executable, "import", "--save-only", "-o", str(profile), str(path)]
         finished = process.run(command, timeout, os.environ | {"HOME": str(path.parent)})
-        return Reading.of(finished, lambda _: _lines(profile))
+        return Reading.of(finished, lambda _: _lines(profile), profile)
 
 
 def _lines(path: Path) -> list[Line]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Literal
 
 Values = dict[str, Any]
@@ -13,10 +14,14 @@ STRUCTS = {
     "group": "name:string leader:u32 members:u32",
     "id_entry": "id:u64 idx:u64 cpu:u64 tid:u64",
     "namespace": "dev:u64 inode:u64",
+    "numa_node": "node:u32 total:u64 free:u64 cpus:string",
+    "place": "core:u32 socket:u32",
+    "pmu": "type:u32 name:string",
     "stat_term": "tag:u64 value:u64",
     "thread": "pid:u64 comm:text16",
 }
 STRING_ALIGNMENT = 64
+INTEGER_SIZES = {"u8": 1, "u16": 2, "u32": 4, "u64": 8}
 
 
 class Blob:
@@ -47,7 +52,8 @@ class Blob:
         self._scope = outer
 
     def raw(self, label: str, data: bytes) -> None:
-        self.labels[self._scope + label] = slice(len(self), len(self) + len(data))
+        start = len(self.data)
+        self.labels[self._scope + label] = slice(start, start + len(data))
         self.data += data
 
     def set(self, label: str, value: int) -> None:
@@ -60,8 +66,7 @@ class Blob:
     def write(self, layout: str, values: Mapping[str, Any]) -> Values:
         """Write the fields of a layout, and return the values that it used."""
         used: Values = {}
-        for field in layout.split():
-            name, kind = field.split(":")
+        for name, kind in _fields_of(layout):
             if name == "_":
                 self._put(name, kind, 0)
             elif name.startswith("#"):
@@ -96,14 +101,19 @@ class Blob:
             self.raw(label, self._scalar(kind, value))
 
     def _scalar(self, kind: str, value: Any) -> bytes:
+        if kind in INTEGER_SIZES:
+            return int(value).to_bytes(INTEGER_SIZES[kind], self.order)
         base = kind.rstrip("0123456789")
         size = kind.removeprefix(base)
-        if base == "u":
-            return int(value).to_bytes(int(size) // 8, self.order)
         data = _terminated(value) if base == "text" else bytes.fromhex(value)
         if size and len(data) > int(size):
             raise ValueError(f"{value!r} does not fit in {kind}")
         return data.ljust(int(size or 0), b"\0")
+
+
+@cache
+def _fields_of(layout: str) -> list[list[str]]:
+    return [field.split(":") for field in layout.split()]
 
 
 def _terminated(text: str) -> bytes:

@@ -112,18 +112,21 @@ class Recording:
         records = [(name, fields or {}) for entry in described for name, fields in entry.items()]
         compression = self._description.get("compression")
         stream = zstandard.ZstdCompressor(level=1).compressobj()
-        for is_kernel, run in groupby(records, lambda r: type_number(r[0]) < FIRST_USER_TYPE):
+        by_origin = groupby(records, lambda record: type_number(record[0]) < FIRST_USER_TYPE)
+        runs = [(is_kernel, list(run)) for is_kernel, run in by_origin]
+        last = next((run for is_kernel, run in reversed(runs) if is_kernel), None)
+        for is_kernel, run in runs:
             target = self._blob() if compression and is_kernel else blob
             for name, fields in run:
                 self._records.write(target, name, fields)
             if compression and is_kernel:
-                for chunk in _chunks(stream, bytes(target.data), compression):
+                lost = compression.get("lose_last", 0) if run is last else 0
+                for chunk in _chunks(stream, bytes(target.data[: len(target) - lost]), compression):
                     self._records.write(blob, compression["record"], {"data": chunk.hex()})
 
 
 def _chunks(stream: "zstandard.ZstdCompressionObj", plain: bytes, how: Values) -> Iterable[bytes]:
     """Flush a block after every `flush_every` bytes, and store each in `parts` records."""
-    plain = plain[: len(plain) - how.get("lose_last", 0)]
     step, parts = how.get("flush_every", len(plain)), how.get("parts", 1)
     for start in range(0, len(plain), step):
         block = stream.compress(plain[start : start + step])

@@ -7,6 +7,10 @@ from perfconform.readers.builder.events import write_attr
 from perfconform.readers.builder.records import write_build_id
 from perfconform.readers.builder.tracing import tracing_data
 
+CPU_TOPOLOGY = """
+    #cores:u32 cores:string[] #threads:u32 threads:string[] places:place[]
+    #dies:u32 dies:string[] die_ids:u32[]
+"""
 FEATURES = {
     "tracing_data": (1, ""),
     "build_id": (2, ""),
@@ -20,7 +24,10 @@ FEATURES = {
     "total_mem": (10, "total_mem:u64"),
     "cmdline": (11, "#cmdline:u32 cmdline:string[]"),
     "event_desc": (12, ""),
+    "cpu_topology": (13, CPU_TOPOLOGY),
+    "numa_topology": (14, "#nodes:u32 nodes:numa_node[]"),
     "branch_stack": (15, ""),
+    "pmu_mappings": (16, "#pmu_mappings:u32 pmu_mappings:pmu[]"),
     "group_desc": (17, "#group_desc:u32 group_desc:group[]"),
     "stat": (19, ""),
     "dir_format": (24, "dir_format:u64"),
@@ -28,6 +35,7 @@ FEATURES = {
     "cpu_pmu_caps": (28, "#cpu_pmu_caps:u32 cpu_pmu_caps:capability[]"),
 }
 REPORTED_BITS = range(3, 12)
+NOWHERE = 0xFFFFFFFF
 
 
 def bit_of(name: str | int) -> int:
@@ -58,11 +66,29 @@ class FeatureWriter:
                     self.lines.append(write_build_id(blob, entry, 0))
         elif name == "event_desc":
             _write_event_desc(blob, self._description["events"])
+        elif name in ("cpu_topology", "numa_topology"):
+            blob.write(FEATURES[name][1], _topology(self._description["features"]))
         else:
             bit, layout = FEATURES[name]
             used = blob.write(layout, value if isinstance(value, dict) else {name: value})
             if bit in REPORTED_BITS:
                 self.lines[0] |= used
+
+
+def _topology(features: Values) -> Values:
+    """One socket, die and node, with a core for each CPU. The first CPUs are the online ones."""
+    online = features["nrcpus"]["cpus_online"]
+    offline = features["nrcpus"]["cpus_available"] - online
+    cpus, memory = f"0-{online - 1}", features["total_mem"]
+    return {
+        "cores": [cpus],
+        "threads": [str(cpu) for cpu in range(online)],
+        "places": [{"core": cpu, "socket": 0} for cpu in range(online)]
+        + [{"core": NOWHERE, "socket": NOWHERE}] * offline,
+        "dies": [cpus],
+        "die_ids": [0] * online + [NOWHERE] * offline,
+        "nodes": [{"node": 0, "total": memory, "free": memory // 2, "cpus": cpus}],
+    }
 
 
 def _write_event_desc(blob: Blob, events: list[Values]) -> None:

@@ -27,7 +27,7 @@ def write_sample(blob: Blob, event: Values, sample: Values) -> Values:
     for bit, part in SAMPLE.items():
         if bit in event["sample_type"]:
             used |= blob.write(part, sample) if isinstance(part, str) else part(blob, event, sample)
-    return used
+    return used | ({"trace": sample["trace"]} if "trace" in sample else {})
 
 
 def write_trailer(blob: Blob, event: Values, sample_id: Values) -> Values:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from perfconform.readers.fixtures import FIXTURES
@@ -21,13 +22,18 @@ class Built:
 
 
 def store(fixture: Built) -> None:
-    path = FIXTURES / f"{fixture.name}.data"
+    path = write_recording(fixture, FIXTURES)
+    path.with_suffix(".json").write_text(expected_text(fixture.expected), encoding="utf-8")
+
+
+def write_recording(fixture: Built, folder: Path) -> Path:
+    path = folder / f"{fixture.name}.data"
     is_directory = len(fixture.files) > 1
     if is_directory:
-        path.mkdir()
+        path.mkdir(exist_ok=True)
     for part, data in fixture.files.items():
         (path / part if is_directory else path).write_bytes(data)
-    path.with_suffix(".json").write_text(expected_text(fixture.expected), encoding="utf-8")
+    return path
 
 
 def expected_text(expected: Mapping[str, Any]) -> str:

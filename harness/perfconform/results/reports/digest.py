@@ -50,15 +50,19 @@ def tally(results: Iterable[Result]) -> dict[Outcome, int]:
 
 
 def causes(results: Sequence[Result], outcomes: Iterable[Outcome]) -> list[list[Result]]:
-    """Results with one cause: one rule that one implementation breaks, or one reason."""
+    """Results with one cause: one reason, or else one finding's cause, or else one rule."""
     return [
         group
         for outcome in outcomes
         for group in by(
-            lambda result: (result.implementation, result.reason or result.rule),
+            lambda result: (result.implementation, result.reason or _cause(result)),
             (result for result in results if result.outcome == outcome),
         ).values()
     ]
+
+
+def _cause(result: Result) -> str:
+    return next((finding.cause for finding in result.findings[:1] if finding.cause), result.rule)
 
 
 def headline(result: Result) -> str:

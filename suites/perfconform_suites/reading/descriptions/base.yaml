@@ -18,8 +18,14 @@ base:
     version: 6.1.0
     arch: x86_64
     nrcpus: {cpus_available: 4, cpus_online: 2}
+    cpudesc: Example CPU @ 2.00GHz
+    cpuid: GenuineIntel,6,85,4
+    total_mem: 16318412
     cmdline: [perf, record, -g, --, /opt/demo/server, two words]
     event_desc: true
+    cpu_topology: true
+    numa_topology: true
+    pmu_mappings: [{type: 1, name: software}, {type: 2, name: tracepoint}]
   records:
     - COMM: {misc: 0x2000, pid: 4100, tid: 4100, comm: server, time: 5000001000}
     - NAMESPACES:

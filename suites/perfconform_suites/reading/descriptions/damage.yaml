@@ -1,4 +1,4 @@
-# Invalid files. Each differs from a valid one in the single fault that it names.
+# Invalid files. Each differs from a valid one, its twin, in the single fault that it names.
 damage-empty:
   about: An empty file.
   damage: [{cut: 0}]
@@ -58,7 +58,7 @@ damage-cut-in-feature-table:
   damage: [{cut: table.arch.size}]
 
 damage-cut-in-feature:
-  about: The file ends inside its last feature section.
+  about: The file ends inside a feature section.
   records_intact: true
   damage: [{cut: feature.event_desc.1.name}]
 
@@ -88,13 +88,8 @@ damage-cut-thread-file:
   damage: [{file: data.1, cut: SAMPLE.4.body.time}]
 
 damage-cut-compressed-stream:
-  about: The decompressed data ends inside a sample.
+  about: The decompressed data ends inside its last record.
   like: framing-compressed
-  attr: {sample_type: [IP, TID, TIME]}
-  records:
-    - SAMPLE: {ip: 0x401000, pid: 4100, tid: 4100, time: 5000100000}
-    - SAMPLE: {ip: 0x402000, pid: 4100, tid: 4100, time: 5000200000}
-    - FINISHED_ROUND:
   compression: {record: COMPRESSED, lose_last: 12}
   damage: []
 
@@ -131,22 +126,24 @@ damage-record-past-file:
 
 damage-short-sample:
   about: The attribute promises two more fields than the samples hold.
-  attr: {sample_type: [IP, TID, TIME]}
-  features: {event_desc: null}
-  damage: [{set: attrs.1.sample_type, to: 0x10f}]
+  like: order-same-time
+  damaged_record: SAMPLE
+  damage: [{set: attrs.1.sample_type, to: 0x18f}, {set: feature.event_desc.1.sample_type, to: 0x18f}]
 
 damage-short-record:
   about: An MMAP2 record of 8 bytes, too short for its fields.
+  damaged_record: MMAP2
   damage: [{set: FINISHED_ROUND.1.type, to: 10}]
 
 damage-unknown-id:
   about: A sample's id belongs to neither of the two events.
   like: samples-two-events
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.2.body.id, to: 999}]
 
 damage-no-attr:
   about: There are samples, and no attribute to give their layout.
-  features: {event_desc: null}
+  like: order-no-event-desc
   damage: [{set: header.attrs.size, to: 0}]
 
 damage-attr-size-0:
@@ -197,34 +194,41 @@ damage-feature-overlaps-data:
 
 damage-callchain-count:
   about: A call chain's count promises more than its sample holds.
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.2.body.callchain-count, to: 40}]
 
 damage-callchain-count-wraps:
   about: A call chain's count, times eight, wraps around to the true size.
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.2.body.callchain-count, to: 0x2000000000000004}]
 
 damage-branch-count:
   about: A branch stack's count promises more than its sample holds.
   like: samples-branch-hw-index
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.1.body.branches-count, to: 40}]
 
 damage-raw-size:
   about: The size of raw data promises more than its sample holds.
   like: samples-tracepoint
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.1.body.raw-count, to: 4092}]
 
 damage-stack-size:
   about: A user stack's size promises more than its sample holds.
   like: samples-registers-and-stack
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.1.body.stack-count, to: 8192}]
 
 damage-group-count:
   about: A group's count of values promises more than its sample holds.
   like: samples-read-group
+  damaged_record: SAMPLE
   damage: [{set: SAMPLE.1.body.values-count, to: 40}]
 
 damage-namespaces-count:
   about: A NAMESPACES record's count promises more than the record holds.
+  damaged_record: NAMESPACES
   damage: [{set: NAMESPACES.1.body.namespaces-count, to: 40}]
 
 damage-cmdline-count:

@@ -90,7 +90,7 @@ framing-directory-compressed:
 framing-big-endian:
   about: The other byte order, with NAMESPACES. The attribute's bit-fields start at the other end.
   byte_order: big
-  features: &s390 {arch: s390x}
+  features: &s390 {arch: s390x, cpuid: "IBM,3931,703,A01"}
 
 framing-big-endian-pipe:
   about: The other byte order in a pipe.
@@ -151,4 +151,4 @@ framing-32-bit-big-endian:
   about: A 32-bit big-endian producer, whose feature bitmap is made of 32-bit words.
   like: framing-32-bit
   byte_order: big
-  features: {arch: ppc}
+  features: {arch: ppc, cpuid: "0x80210030"}

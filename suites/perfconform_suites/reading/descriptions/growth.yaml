@@ -43,7 +43,6 @@ growth-attr-future-pipe:
 
 growth-longer-features:
   about: Feature sections that go on after the part that a reader knows.
-  features: {total_mem: 16318412}
   feature_growth:
     hostname: "a1a2a3a4a5a6a7a8"
     nrcpus: "b1b2b3b4"

@@ -40,6 +40,7 @@ order-no-event-desc:
   features: {event_desc: null}
 
 order-no-features:
-  about: No feature at all, so that the file ends with its data section.
+  about: The one bare fixture. It has no feature at all, and so ends with its data section.
   features: {hostname: null, osrelease: null, version: null, arch: null, nrcpus: null,
-             cmdline: null, event_desc: null}
+             cpudesc: null, cpuid: null, total_mem: null, cmdline: null, event_desc: null,
+             cpu_topology: null, numa_topology: null, pmu_mappings: null}

@@ -127,8 +127,6 @@ records-maps:
 records-features:
   about: The features that describe the machine, and build ids of 20 and of 16 bytes.
   features:
-    cpudesc: Example CPU @ 2.00GHz
-    cpuid: GenuineIntel,6,85,4
     total_mem: 0x100f9000c
     build_id:
       - &server {misc: 2, pid: 0xffffffff, build_id: "0123456789abcdef0123456789abcdef01234567",

@@ -1,0 +1,38 @@
+"""What is kept of a failure: the fixture, what it holds, and all that the reader made of it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from perfconform.common.copying import remove
+from perfconform.common.errors import HarnessError
+from perfconform.readers.export import export
+from perfconform.readers.fixtures import Fixture
+
+FOLDER = "failures"
+_ENDING = "ending.txt"
+_LONGEST_NAME = 80
+
+
+class Evidence:
+    """The folders `failures/READER--FIXTURE` of an output folder. An earlier run's are removed."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        for ending in list(out.glob(f"{FOLDER}/*--*/{_ENDING}")):
+            remove(ending.parent)
+
+    def keep(self, reader: str, fixture: Fixture, ending: str, outputs: Mapping[str, bytes]) -> str:
+        """Gives the new folder, relative to the output folder."""
+        name = re.sub(r"[^A-Za-z0-9._-]+", "-", reader).strip(".-")[:_LONGEST_NAME] or "reader"
+        folder, copies = self._out / FOLDER / f"{name}--{fixture.name}", 1
+        while folder.exists():
+            copies += 1
+            folder = folder.with_name(f"{name}-{copies}--{fixture.name}")
+        export([fixture], folder)
+        try:
+            for file, content in {_ENDING: f"{ending}\n".encode(), **outputs}.items():
+                (folder / file).write_bytes(content)
+        except OSError as error:
+            raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None
+        return str(folder.relative_to(self._out))
