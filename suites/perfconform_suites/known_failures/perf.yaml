@@ -87,7 +87,7 @@ known_failures:
     reason: *unset-misc
 
   - implementation: perf
-    scenario: file-pipe
+    scenario: [file-pipe, events-filter]
     rule: record.aligned
     message: '^HEADER_FEATURE record at \w+ has size \d+, which leaves the records after it unaligned'
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
