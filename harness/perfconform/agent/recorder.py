@@ -23,6 +23,8 @@ class Recorder:
     """The package that it came from, if the catalog fetched it."""
     unsure: frozenset[str] = frozenset()
     """Those of its features that it never declared itself, and may refuse."""
+    design: tuple[str, ...] = ()
+    """How it differs from perf on purpose: see `evidence.schema.DESIGNS`."""
 
     def tool_argv(self, tool: str, recording: str, pids: Iterable[int], force: bool) -> list[str]:
         values = {"input": recording, "pid": ",".join(map(str, pids))}

@@ -35,6 +35,7 @@ class LiveSession:
         self._index, self._workdir, self._options, self._timeout = index, workdir, options, timeout
         self._trouble, self._stopped_by = "", 0
         self._argv: list[str] = []
+        self._design: tuple[str, ...] = ()
         self._process: subprocess.Popen[bytes] | None = None
         self._drain: subprocess.Popen[bytes] | None = None
         self.permitted = True
@@ -55,6 +56,7 @@ class LiveSession:
         path = f"{self._workdir}/out/{recording_name(self._index)}"
         piped = "pipe" in self._options
         self._argv = recorder.argv(self._options, "-" if piped else path, workload)
+        self._design = recorder.design
         self.started = time.monotonic_ns()
         with open(f"{self._workdir}/out/{log_name(self._index)}", "wb") as log:
             self._process = start_program(
@@ -147,4 +149,5 @@ class LiveSession:
             self.permitted,
             self.started,
             self.ready,
+            design=self._design,
         )

@@ -13,6 +13,12 @@ from perfconform.evidence.series import Sampling, Series
 Namespace = tuple[int, int]
 """The device and inode of a /proc/PID/ns link, or zeroes where the task has none."""
 
+LAZY_SYNTHESIS = "lazy-synthesis"
+"""The recorder describes a task only once it has a sample of it."""
+TAIL_SYNTHESIS = "tail-synthesis"
+"""The recorder describes the tasks that exist when the recording ends."""
+DESIGNS = (LAZY_SYNTHESIS, TAIL_SYNTHESIS)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -100,6 +106,8 @@ class Session:
     started: int = 0
     ready: int = 0
     """CLOCK_MONOTONIC before it was started, and after it had shown that it was ready."""
+    design: tuple[str, ...] = ()
+    """Those of `DESIGNS` that the recorder's profile declares."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from perfconform.common.errors import UsageError
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Value
 from perfconform.evidence import overhead
+from perfconform.evidence.schema import DESIGNS
 from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TRIALS, USAGES, Flag
 
 _PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
@@ -100,7 +101,7 @@ def named(spec: str) -> Recorder:
 
 
 def profile(path: Path) -> Recorder:
-    fields = yamlfile.load(path, ("name", "version", "command", "features"))
+    fields = yamlfile.load(path, ("name", "version", "command", "features", "design"))
     command = _words(fields["command"], ("options", "output", "workload"))
     if "{options}" not in command or not any("{output}" in word for word in command):
         fields["command"].fail("command needs {output}, and {options} as a word of its own")
@@ -131,7 +132,8 @@ def profile(path: Path) -> Recorder:
     if "workload" in features and "{workload}" not in command:
         fields["command"].fail("command needs {workload} as a word of its own")
     name, version = fields.text("name", path.stem), fields.text("version")
-    return Recorder(name, version, command, features, unsure=unsure)
+    design = tuple(value.choice(DESIGNS, "design") for value in fields.each("design"))
+    return Recorder(name, version, command, features, unsure=unsure, design=design)
 
 
 def _located(command: tuple[str, ...], value: Value, profile: Path) -> tuple[str, ...]:
