@@ -106,8 +106,6 @@ class CaseRunner:
         return self._trials.setdefault(planned.recorder, trials)
 
     def _try(self, planned: PlannedCase, trial: Scenario) -> str:
-        if missing_features(self._ready().recorders[planned.recorder], trial):
-            return ""
         tried = self._bundle(replace(planned, scenario=trial))
         try:
             return refusal(tried)

@@ -44,9 +44,11 @@ class Trials:
     def explain_refusal(self, scenario: Scenario) -> str:
         """The same, after trying what has not been tried."""
         untried = [feature for feature in self._unsure(scenario) if feature not in self._refusals]
-        if untried and not self._attempt(_trial(scenario, "")):
+        if untried and not self._attempt(self._trial(scenario, "")):
             for feature in untried:
-                self._refusals[feature] = self._attempt(_trial(scenario, flags.TRIALS[feature]))
+                self._refusals[feature] = self._attempt(
+                    self._trial(scenario, flags.TRIALS[feature])
+                )
                 if self._refusals[feature]:
                     break
         return self.known_refusal(scenario)
@@ -55,14 +57,14 @@ class Trials:
         used = scenario.features & self._recorder.unsure
         return [feature for feature in flags.TRIALS if feature in used]
 
-
-def _trial(scenario: Scenario, line: str) -> Scenario:
-    """One without steps, that chooses its tasks as the scenario does."""
-    choice = tuple(
-        (feature, STAGE if feature in NAMES_ROLES else value)
-        for feature, value in scenario.record[0].pairs
-        if feature in ("system-wide", "cpu", "pid", "tid")
-    )
-    options = Options(tuple(dict.fromkeys(choice + flags.parse(line).pairs)))
-    name = f"{scenario.name}~trial"
-    return Scenario(name=name, summary="", text="", record=(options,), workload=scenario.workload)
+    def _trial(self, scenario: Scenario, line: str) -> Scenario:
+        """One without steps, that chooses its tasks as the scenario does."""
+        choice = [
+            (feature, STAGE if feature in NAMES_ROLES else value)
+            for feature, value in scenario.record[0].pairs
+            if feature in ("system-wide", "cpu", "pid", "tid")
+        ]
+        tried = [pair for pair in flags.parse(line).pairs if pair[0] in self._recorder.features]
+        record = (Options(tuple(dict.fromkeys(choice + tried))),)
+        name = f"{scenario.name}~trial"
+        return Scenario(name=name, summary="", text="", record=record, workload=scenario.workload)
