@@ -50,6 +50,10 @@ class Case:
     """A shell command that runs this case again."""
     bundle: str = ""
     """The evidence, relative to the folder of `results.json`."""
+    lacks: tuple[str, ...] = ()
+    """What it was skipped for want of, or recorded without: `--namespaces`, `a VM`."""
+    unfinished_run: bool = False
+    """Whether its bundle is of a run that broke off, so that other cases are missing."""
 
     @property
     def on_host(self) -> bool:

@@ -114,6 +114,9 @@ class Rule(Generic[Subject]):
     policy: Policy = Policy.NONE
     aliases: tuple[str, ...] = ()
     """Its earlier ids, which users' scenarios, results and known failures may hold."""
+    needs: tuple[str, ...] = ()
+    """Features of a recorder whose effect it judges. Where a scenario names the rule, and is
+    recorded without one of these that it asks for, the rule is skipped."""
 
 
 def rule(
@@ -123,11 +126,12 @@ def rule(
     source: str,
     policy: Policy = Policy.NONE,
     aliases: tuple[str, ...] = (),
+    needs: tuple[str, ...] = (),
 ) -> Callable[[Checker[Subject]], Rule[Subject]]:
     """Make a rule of a function. The first paragraph of its docstring is the statement."""
 
     def make(check: Checker[Subject]) -> Rule[Subject]:
         statement = " ".join((check.__doc__ or "").split("\n\n")[0].split())
-        return Rule(id, level, statement, source, check, policy, aliases)
+        return Rule(id, level, statement, source, check, policy, aliases, needs=needs)
 
     return make

@@ -57,7 +57,12 @@ def containers_match_top(run: Run) -> Iterator[Check]:
             )
 
 
-@rule("containers.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"))
+@rule(
+    "containers.namespaces",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_NAMESPACES"),
+    needs=("namespaces",),
+)
 def containers_namespaces(run: Run) -> Iterator[Check]:
     """A thread's last NAMESPACES record holds the namespaces that its container's settings give."""
     records = by(subject_of, [*run.synthesized, *run.live])

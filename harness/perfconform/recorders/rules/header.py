@@ -57,7 +57,12 @@ def header_machine(run: Run) -> Iterator[Check]:
             yield in_feature(feature, message, expected, actual)
 
 
-@rule("header.mode", Level.REQUIRED, source=f"{FILE_FORMAT}, pipe-mode data; {PERF_RECORD}, -z")
+@rule(
+    "header.mode",
+    Level.REQUIRED,
+    source=f"{FILE_FORMAT}, pipe-mode data; {PERF_RECORD}, -z",
+    needs=("pipe", "compression"),
+)
 def header_mode(run: Run) -> Iterator[Check]:
     """The recording is in pipe mode under `-o -`, and compressed under `-z`, and only then."""
     assert run.header is not None

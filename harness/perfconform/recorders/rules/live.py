@@ -114,7 +114,9 @@ def live_comm(run: Run) -> Iterator[Check]:
         yield compare(record, _who(run, due.act), {**own, **name})
 
 
-@rule("live.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"))
+@rule(
+    "live.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"), needs=("namespaces",)
+)
 def live_namespaces(run: Run) -> Iterator[Check]:
     """After a fork, unshare or setns, a NAMESPACES record holds what /proc then shows."""
     for record, due in paired(run, RecordType.NAMESPACES):

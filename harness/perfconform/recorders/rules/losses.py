@@ -19,7 +19,13 @@ _FASTEST_TICK = 1000
 _FAR_ABOVE = 4
 
 
-@rule("lost.accounted", Level.REQUIRED, source=uapi("PERF_RECORD_LOST"), policy=Policy.JUDGES_LOSS)
+@rule(
+    "lost.accounted",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_LOST"),
+    policy=Policy.JUDGES_LOSS,
+    needs=("mmap-pages",),
+)
 def lost_accounted(run: Run) -> Iterator[Check]:
     """When the ring buffer overflows, LOST records count what is missing. Neither they nor
     LOST_SAMPLES records count more."""
@@ -63,6 +69,7 @@ def _records_only_steps(run: Run) -> bool:
     Level.REQUIRED,
     source=f"{MAN_PAGE}, PERF_RECORD_THROTTLE and perf_event_max_sample_rate",
     policy=Policy.BY_CHANCE,
+    needs=("event", "frequency"),
 )
 def events_throttling(run: Run) -> Iterator[Check]:
     """An event far above the kernel's rate limit has THROTTLE and UNTHROTTLE records in turn, with

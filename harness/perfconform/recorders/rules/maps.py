@@ -111,7 +111,12 @@ def timeout_is_zero(run: Run) -> bool:
     return (given or re.findall(r"(?m)^\s*proc-map-timeout\s*=\s*(\d+)", configured))[-1:] == ["0"]
 
 
-@rule("maps.complete", Level.REQUIRED, source=f"{PERF_RECORD}, --data; proc_pid_maps(5)")
+@rule(
+    "maps.complete",
+    Level.REQUIRED,
+    source=f"{PERF_RECORD}, --data; proc_pid_maps(5)",
+    needs=("data",),
+)
 def maps_complete(run: Run) -> Iterator[Check]:
     """Each executable map of a chosen process has a record, and with `-d` each readable one."""
     spaces = AddressSpaces(run)
@@ -197,7 +202,12 @@ def maps_timeout(run: Run) -> Iterator[Check]:
                 yield run.who(pid).finding(message, "MMAP2", field="header.misc")
 
 
-@rule("maps.build-id", Level.REQUIRED, source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"))
+@rule(
+    "maps.build-id",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"),
+    needs=("buildid-mmap",),
+)
 def maps_build_id(run: Run) -> Iterator[Check]:
     """With `--buildid-mmap`, the map of a file that has a build id carries it."""
     if "buildid-mmap" not in run.options:

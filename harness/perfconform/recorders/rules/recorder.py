@@ -62,6 +62,7 @@ def recorder_status(run: Run) -> Iterator[Check]:
     Level.REQUIRED,
     source="perf_event_open(2), ERRORS",
     policy=Policy.NEEDS_NO_RECORDING,
+    needs=("namespaces",),
 )
 def recorder_refuses(run: Run) -> Iterator[Check]:
     """Without permission, or without a workload to run, the recorder fails and names the cause."""

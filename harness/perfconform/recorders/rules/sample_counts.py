@@ -81,7 +81,12 @@ def _cpus_used(act: Act, series: Series) -> int:
     return min(len(act.cpus) or 1, series.most_switches + 1)
 
 
-@rule("samples.rate", Level.REQUIRED, source=f"{MAN_PAGE}, sample_period and sample_freq")
+@rule(
+    "samples.rate",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, sample_period and sample_freq",
+    needs=("event", "frequency"),
+)
 def samples_rate(run: Run) -> Iterator[Check]:
     """A clock's samples stand for the CPU time that a thread used, and a hardware counter's for
     the instructions or branches that it executed. Most are in the code that did so."""

@@ -75,7 +75,12 @@ def samples_time(run: Run) -> Iterator[Check]:
                 yield wrong_field(sample, who, "time", str(sample["time"]), expected)
 
 
-@rule("samples.address", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_SAMPLE_ADDR and the page sizes")
+@rule(
+    "samples.address",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_SAMPLE_ADDR and the page sizes",
+    needs=("data",),
+)
 def samples_address(run: Run) -> Iterator[Check]:
     """A sample has the address that was touched or watched, and the physical address and the page
     sizes of that moment: 0 where there is no page yet."""
@@ -108,7 +113,12 @@ def _touched(sample: Record, round: Round) -> int:
     return series.first + min(max(number, 0), series.count - 1) * series.stride
 
 
-@rule("samples.registers", Level.REQUIRED, source=uapi("PERF_SAMPLE_REGS_USER, _REGS_INTR"))
+@rule(
+    "samples.registers",
+    Level.REQUIRED,
+    source=uapi("PERF_SAMPLE_REGS_USER, _REGS_INTR"),
+    needs=("user-regs", "intr-regs"),
+)
 def samples_registers(run: Run) -> Iterator[Check]:
     """A sample has the registers that were asked for or that unwinding needs, with their values."""
     unwinds = run.options.last("call-graph-mode").startswith("dwarf")

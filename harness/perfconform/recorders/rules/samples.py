@@ -27,7 +27,7 @@ _NO_DATA_SOURCE = [0x5080021, 0x1E05080021]
 """PERF_MEM_NA, before and after it gained a level number."""
 
 
-@rule("samples.busy-thread", Level.REQUIRED, source=uapi("PERF_RECORD_SAMPLE"))
+@rule("samples.busy-thread", Level.REQUIRED, source=uapi("PERF_RECORD_SAMPLE"), needs=("event",))
 def samples_busy_thread(run: Run) -> Iterator[Check]:
     """A followed thread that spins has samples, with its process id, in code that it has mapped."""
     frequency = max(map(int, run.options.values("frequency")), default=0)
@@ -144,6 +144,7 @@ def samples_period(run: Run) -> Iterator[Check]:
     Level.REQUIRED,
     source=uapi("PERF_SAMPLE_WEIGHT, _DATA_SRC, _TRANSACTION, _STREAM_ID"),
     policy=Policy.BY_CHANCE,
+    needs=("weight", "transaction"),
 )
 def samples_nothing_invented(run: Run) -> Iterator[Check]:
     """Without a hardware counter a sample has no weight, data source or transaction. Without

@@ -36,7 +36,12 @@ def chain_differs(
     return None
 
 
-@rule("samples.call-chain", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_SAMPLE_CALLCHAIN")
+@rule(
+    "samples.call-chain",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_SAMPLE_CALLCHAIN",
+    needs=("call-graph",),
+)
 def samples_call_chain(run: Run) -> Iterator[Check]:
     """A call chain holds the kernel's frames and then the user's, each after its marker and with
     the innermost first. The user's are the calls that the step made, up to the depth limit."""

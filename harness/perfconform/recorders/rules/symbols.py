@@ -111,7 +111,12 @@ def _compare(what: str, role: str, shown: float, true: float, rows: list[Row]) -
         yield None
 
 
-@rule("symbols.children", Level.REQUIRED, source="perf-report(1), OVERHEAD CALCULATION")
+@rule(
+    "symbols.children",
+    Level.REQUIRED,
+    source="perf-report(1), OVERHEAD CALCULATION",
+    needs=("call-graph",),
+)
 def symbols_children(run: Run) -> Iterator[Check]:
     """Under Children, `report` counts each sample once for every function in its call chain."""
     if not any(isinstance(code, Library) and code.caller for code in run.scenario.code):

@@ -94,7 +94,12 @@ def _names(record: Record, states: tuple[Task, ...]) -> list[bytes]:
     return [record["comm"]] if _WORK_ITEM.sub(rb"\1", record["comm"]) in stems else names
 
 
-@rule("namespaces.match-proc", Level.REQUIRED, source="perf_event_open(2), PERF_RECORD_NAMESPACES")
+@rule(
+    "namespaces.match-proc",
+    Level.REQUIRED,
+    source="perf_event_open(2), PERF_RECORD_NAMESPACES",
+    needs=("namespaces",),
+)
 def namespaces_match_proc(run: Run) -> Iterator[Check]:
     """Each slot holds the device and inode of the thread's /proc/PID/task/TID/ns link."""
     for record, who, presence in _known(run, RecordType.NAMESPACES):
@@ -103,7 +108,7 @@ def namespaces_match_proc(run: Run) -> Iterator[Check]:
             yield compare_slots(record, who, [task.namespaces for task in presence.states])
 
 
-@rule("namespaces.seven-slots", Level.REQUIRED, source=uapi("NR_NAMESPACES"))
+@rule("namespaces.seven-slots", Level.REQUIRED, source=uapi("NR_NAMESPACES"), needs=("namespaces",))
 def namespaces_seven_slots(run: Run) -> Iterator[Check]:
     """A NAMESPACES record has 7 slots, none for time, in 136 bytes and the sample-id trailer."""
     trailers: dict[tuple[str, ...], int] = {}
