@@ -48,12 +48,13 @@ def lost_accounted(run: Run) -> Iterator[Check]:
                 actual=str(lost),
                 record=type.name,
             )
-        elif least:
+        elif least and type == RecordType.LOST:
             yield None
     assert run.header is not None
     ids = [id for attribute in run.header.attributes for id in attribute.ids]
     for record in run.of_type(RecordType.LOST) if ids and least else ():
-        yield compare(record, Who("the ring buffer"), {"id": ids})
+        if wrong := compare(record, Who("the ring buffer"), {"id": ids}):
+            yield wrong
 
 
 def _records_only_steps(run: Run) -> bool:
