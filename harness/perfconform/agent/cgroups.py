@@ -19,6 +19,10 @@ def mount() -> None:
     for folder, children, _ in os.walk(ROOT, topdown=False):
         for child in children:
             os.rmdir(f"{folder}/{child}")
+    # The perf_event controller reaches below the root only after a change to its controllers.
+    for controller in (ROOT / "cgroup.controllers").read_text().split()[-1:]:
+        for sign in "+-":
+            (ROOT / "cgroup.subtree_control").write_text(sign + controller)
 
 
 def join(pid: int, path: str) -> None:
