@@ -14,7 +14,7 @@ from perfconform.evidence.events import ADDRESSES
 from perfconform.recorders import scenario_file
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
-from perfconform.recorders.scenarios import flags
+from perfconform.recorders.scenarios import spelling
 
 
 def parse(text):
@@ -23,7 +23,7 @@ def parse(text):
 
 def test_events_are_read_as_perf_spells_them():
     line = "-e {faults:u,mem:0x10/4:w}:S,cs/period=9,name=x/k -e a:b_c --filter x==1 -G a,,,d"
-    events = flags.parse(line).events
+    events = spelling.parse(line).events
     assert [(e.name, e.modifiers, e.leader, e.filter, e.cgroup) for e in events] == [
         ("page-faults", "uS", 0, "", "a"),
         ("mem", "S", 0, "", ""),
@@ -34,7 +34,7 @@ def test_events_are_read_as_perf_spells_them():
 
 
 def test_events_that_the_rules_do_not_know_are_passed_on():
-    events = flags.parse("-e cpu/event=0x3c,umask=1/u,r1a8:ukp,sched:*").events
+    events = spelling.parse("-e cpu/event=0x3c,umask=1/u,r1a8:ukp,sched:*").events
     assert [(e.text, e.type) for e in events] == [
         ("cpu/event=0x3c,umask=1/u", None),
         ("r1a8:ukp", None),

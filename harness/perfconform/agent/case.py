@@ -51,9 +51,6 @@ class Case:
         self._actors.steer = self._steer
         self._guests: list[KernelImage] = []
         self._sessions: list[LiveSession] = []
-        self._with_workload = (
-            bool(job.conditions.workload) or "control" not in job.recorder.features
-        )
 
     def run(self) -> Evidence:
         conditions = self._conditions
@@ -156,14 +153,19 @@ class Case:
     def _session(self, index: int, options: Options) -> LiveSession:
         resolved = Options(tuple((f, self._resolve(f, value)) for f, value in options.pairs))
         session = LiveSession(index, self._workdir, resolved, self._job.timeout)
-        if self._job.with_control or not self._with_workload:
+        if self._job.with_control:
             session.add_control()
         if self._conditions.unprivileged:
             session.permitted = kernel.permits_nobody(options)
         return session
 
     def _resolve(self, feature: str, value: str) -> str:
-        """Replace roles and names of addresses by what the recorder is to be given."""
+        """What the recorder is given for roles, and for values that depend on the machine."""
+        if (feature, value) == ("frequency", "max"):
+            return str(kernel.sampling_limit("max_sample_rate"))
+        if feature == "mmap-pages" and not value.isdecimal():
+            size = int(value[:-1]) * 1024 ** "BKMG".index(value[-1])
+            return str(-(-size // os.sysconf("SC_PAGESIZE")))
         if feature == "event":
             return with_addresses(value)
         if feature not in NAMES_ROLES:
@@ -197,18 +199,22 @@ class Case:
             first.resume()
         perform(actors, "during")
         self._note(containers=tuple(self._containers()))
-        if self._with_workload and not conditions.stop:
+        # A recorder that is stopped by a signal outlives a workload that only showed it ready.
+        usual = () if conditions.workload else self._job.recorder.stop_signals
+        if name := conditions.stop or next(iter(usual), ""):
+            self._stop(signal.Signals[name], asking_first=False)
+        elif self._job.with_workload:
             self._end_workload()
             first.wait_for_end("when its workload did")
-            return
-        stop = signal.Signals[conditions.stop or "SIGINT"]
+        else:
+            self._stop(signal.SIGINT, asking_first=self._job.with_control)
+
+    def _stop(self, stop: signal.Signals, asking_first: bool) -> None:
         for session in self._sessions:
-            if conditions.stop or not session.ask_to_stop():
+            if not (asking_first and session.ask_to_stop()):
                 session.stop(stop)
         for session in self._sessions:
-            session.wait_for_end(
-                f"on {stop.name}" if conditions.stop else "when it was told to stop"
-            )
+            session.wait_for_end("when it was told to stop" if asking_first else f"on {stop.name}")
 
     def _start(self, session: LiveSession) -> None:
         """Start a recorder, and return once it has scanned /proc and is recording."""
@@ -218,30 +224,34 @@ class Case:
         session.start(
             self._job.recorder, self._workload(), self._environment(), conditions.unprivileged
         )
-        if self._with_workload:
-            is_ready, what = actors.has_reply, "start its workload"
-        else:
-            is_ready, what = session.has_answered, "answer on its --control pipe"
+        signs = session.signs_of_readiness(self._job.recorder)
+        by_control = self._job.with_control and not self._job.with_workload
+        if self._job.with_workload:
+            signs["start its workload"] = actors.has_reply
+        elif by_control:
+            signs["answer on its --control pipe"] = session.has_answered
             session.ask_for_answer()
         try:
-            session.wait_for(lambda: is_ready() or hold.is_reached(), what)
+            for what, is_shown in signs.items():
+                session.wait_for(is_shown, what, unless=hold.is_reached)
             self._note(scan_held=hold.is_reached())
             hold.uncover()
             if self._evidence.scan_held:
                 perform(actors, "held")
         finally:
             hold.release()
-        session.wait_for(is_ready, what)
-        if self._with_workload:
+        for what, is_shown in signs.items():
+            session.wait_for(is_shown, what)
+        if self._job.with_workload:
             actors.greet_workload(began)
-        else:
+        elif by_control:
             session.take_answer()
         session.ready = time.monotonic_ns()
         if not self._evidence.scan_held:
             perform(actors, "held", phase="during")
 
     def _workload(self) -> list[str]:
-        if not self._with_workload:
+        if not self._job.with_workload:
             return []
         if not self._conditions.workload_starts:
             return [f"{self._workdir}/no-such-workload"]

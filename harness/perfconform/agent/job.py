@@ -46,6 +46,7 @@ class Job:
     engine_socket: str
     """Where to ask for containers, on the Docker target."""
     with_control: bool
+    with_workload: bool
     with_ps: bool
     with_hardware: bool
     idle_threads: int

@@ -23,6 +23,7 @@ CLONE_FLAGS = {
 }
 
 MS_BIND, MS_REC, MS_PRIVATE = 0x1000, 0x4000, 0x40000
+_MS_RDONLY, _MS_REMOUNT = 0x1, 0x20
 MAP_FIXED, MAP_NORESERVE, MAP_HUGETLB = 0x10, 0x4000, 0x40000
 MAP_FIXED_NOREPLACE = 0x100000
 _MADV_NOHUGEPAGE = 15
@@ -129,6 +130,12 @@ def become_nobody() -> None:
 def mount(source: str, target: str, kind: str = "", flags: int = 0, options: str = "") -> None:
     source_, target_, kind_, options_ = map(os.fsencode, (source, target, kind, options))
     _call("mount", source_, target_, kind_, flags, options_)
+
+
+def make_read_only(folder: str) -> None:
+    """For this mount namespace alone: with MS_BIND, a remount leaves the file system as it is."""
+    mount(folder, folder, flags=MS_BIND)
+    mount("none", folder, flags=MS_BIND | _MS_REMOUNT | _MS_RDONLY)
 
 
 def unmount(target: str) -> None:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from perfconform.evidence.conditions import Options
+from perfconform.evidence.conditions import PASSED, Options
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,23 @@ class Recorder:
     """Those of its features that it never declared itself, and may refuse."""
     design: tuple[str, ...] = ()
     """How it differs from perf on purpose: see `evidence.schema.DESIGNS`."""
+    events: tuple[str, ...] = ("*",)
+    """Patterns for the names of those that it can record."""
+    default_event: str = "cpu-clock"
+    """For a scenario that asks for none."""
+    ready_line: str = ""
+    """A regular expression for what it prints once it is recording."""
+    ready_with_events: bool = False
+    """Whether it is recording once it has opened its events and gone to sleep."""
+    stop_signals: tuple[str, ...] = ()
+    """Those that end its recording, if it says. The first is then how it is stopped."""
+    waived: dict[str, str] = field(default_factory=dict)
+    """Rules that it is not held to, each with the reason."""
+
+    @property
+    def shows_ready(self) -> bool:
+        """Without a workload or the control pipe."""
+        return bool(self.ready_line) or self.ready_with_events
 
     def tool_argv(self, tool: str, recording: str, pids: Iterable[int], force: bool) -> list[str]:
         values = {"input": recording, "pid": ",".join(map(str, pids))}
@@ -32,12 +49,7 @@ class Recorder:
         return [re.sub(r"\{(input|pid)\}", lambda name: values[name[1]], word) for word in words]
 
     def argv(self, options: Options, output: str, workload: Sequence[str]) -> list[str]:
-        flags = [
-            word.replace("{value}" if value else "={value}", value)
-            for feature, value in options.pairs
-            for word in self.features[feature]
-            if value or word != "{value}"
-        ]
+        flags = [word for pair in options.pairs for word in self._spelled(*pair)]
         lists = {
             "{options}": flags,
             "{workload}": [*self.features["workload"], *workload] if workload else [],
@@ -51,3 +63,11 @@ class Recorder:
                 part, [re.sub(r"\{(output|guestmount)\}", lambda name: values[name[1]], part)]
             )
         ]
+
+    def _spelled(self, feature: str, value: str) -> list[str]:
+        if feature == PASSED:
+            return [value]
+        words = self.features[feature]
+        if value:
+            return [word.replace("{value}", value) for word in words]
+        return [re.sub(r"=?\{value\}", "", word) for word in words if word != "{value}"]

@@ -141,6 +141,8 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
         linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
         if job.pid_namespace:
             linux.mount("proc", "/proc", "proc")
+    if not (job.in_vm or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY):
+        linux.make_read_only("/proc/sys")  # some recorders lower perf_event_paranoid for good
     if job.bystanders:
         os.chmod(known.stage, 0o777)  # an engine could not mount from a tmpfs of ours
     else:

@@ -1,11 +1,13 @@
 """Starting, steering and stopping one recorder."""
 
 import os
+import re
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from perfconform.agent import AgentError, linux, procfs, waiting
@@ -28,6 +30,12 @@ def start_program(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes
         return subprocess.Popen(argv, start_new_session=True, **options)
     except OSError as error:
         raise AgentError(f"cannot start {argv[0]}: {error.strerror}") from None
+
+
+def _states(pids: Sequence[int]) -> list[str]:
+    """Of their threads, as ps spells them."""
+    tasks = [(pid, tid) for pid in pids for tid in procfs.ids(f"/proc/{pid}/task")]
+    return [found[1][0] for task in tasks if (found := procfs.stat(*task))]
 
 
 class LiveSession:
@@ -86,21 +94,41 @@ class LiveSession:
         self.wait_for(self.has_answered, "answer on its --control pipe")
         os.read(self._answers, 64)
 
-    def wait_for(self, condition: Callable[[], bool], what: str) -> None:
-        waiting.until(lambda: condition() or self._has_ended(), self._timeout)
-        if not condition():
+    def signs_of_readiness(self, recorder: Recorder) -> dict[str, Callable[[], bool]]:
+        """Those that its profile gives, each under the words for what is awaited."""
+        if recorder.ready_line:
+            return {f"print /{recorder.ready_line}/": partial(self._printed, recorder.ready_line)}
+        return {"open its events": self._rests_with_events} if recorder.ready_with_events else {}
+
+    def _printed(self, pattern: str) -> bool:
+        log = procfs.read(f"{self._workdir}/out/{log_name(self._index)}")
+        return re.search(pattern, log, re.MULTILINE) is not None
+
+    def _rests_with_events(self) -> bool:
+        """Events are opened one by one, and then enabled. All that is over once it sleeps."""
+        pids = procfs.samplers(self._process.pid) if self._process else []
+        return bool(pids) and set(_states(pids)) == {"S"}
+
+    def wait_for(
+        self, condition: Callable[[], bool], what: str, unless: Callable[[], bool] = bool
+    ) -> None:
+        is_met = False
+
+        def is_over() -> bool:
+            nonlocal is_met
+            has_ended = self._has_ended()  # asked first: it may do what is awaited, and then end
+            is_met = condition() or unless()
+            return is_met or has_ended
+
+        waiting.until(is_over, self._timeout)
+        if not is_met:
             within = "" if self._has_ended() else f" within {self._timeout:.0f} s"
             self._trouble = f"{what}{within}"
             raise RecorderGoneError
 
     def pause(self) -> None:
         pids = self._signal(signal.SIGSTOP)
-
-        def stopped() -> bool:
-            tasks = [(pid, tid) for pid in pids for tid in procfs.ids(f"/proc/{pid}/task")]
-            return all(found[1][0] in "TtZ" for task in tasks if (found := procfs.stat(*task)))
-
-        self.wait_for(stopped, "stop on SIGSTOP")
+        self.wait_for(lambda: set(_states(pids)) <= set("TtZ"), "stop on SIGSTOP")
 
     def resume(self) -> None:
         """Continue the recorder, and return once it has been round its loop and drained."""

@@ -6,11 +6,18 @@ among those given. Exit status: 0 conforms, 1 does not, 2 a bundle cannot be use
 
 import argparse
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from perfconform.cli.shared import conclude
 from perfconform.common.errors import Status
-from perfconform.evidence.bundle import MANIFEST, bundles_in, open_bundle, read_manifest
+from perfconform.evidence.bundle import (
+    MANIFEST,
+    bundles_in,
+    is_of_unfinished_run,
+    open_bundle,
+    read_manifest,
+)
 from perfconform.recorders.judge import judge
 from perfconform.results.result import Result
 
@@ -37,7 +44,8 @@ def run(args: argparse.Namespace) -> Status:
         own, candidates = open_bundle(path), perfs[manifest.target, manifest.scenario]
         peers = map(open_bundle, [] if path in candidates else candidates)
         perf = next((p for p in peers if p.evidence.machine == own.evidence.machine), None)
-        results += judge(own, args.out, perf)
+        unfinished = is_of_unfinished_run(path)
+        results += (replace(r, unfinished_run=unfinished) for r in judge(own, args.out, perf))
     conclude.prepare(args)
     return conclude.conclude(results, args)
 

@@ -93,7 +93,8 @@ def run(args: argparse.Namespace) -> Status:
         bundle.set_aside(args.out / "bundles")
         collector = launch.Collector(plan, progress)
         try:
-            launch.launch(collector, _workers(args, plan))
+            with bundle.filling(args.out / "bundles"):
+                launch.launch(collector, _workers(args, plan))
         except KeyboardInterrupt:
             progress.say(f"the bundles so far, and the console logs, are in {args.out}")
             raise

@@ -4,7 +4,9 @@ import hashlib
 import json
 import re
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from perfconform.common.errors import UsageError
@@ -17,6 +19,7 @@ FORMAT = 1
 MANIFEST = "bundle.json"
 SCENARIO = "scenario.yaml"
 CHECKSUMS = "SHA256SUMS"
+_UNFINISHED = ".unfinished"
 
 _CHECKSUM_LINE = re.compile(r"([0-9a-f]{64})  (\w[\w.-]*)")
 
@@ -32,6 +35,10 @@ class Manifest:
     """Whether it holds names, paths or addresses of the user's own machine."""
     versions: dict[str, str]
     """What else took part: perfconform itself, and packages with their hashes."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The scenario's features that it was recorded without, each with the reason."""
+    waived: dict[str, str] = field(default_factory=dict)
+    """The rules that the recorder's profile waives, each with the reason."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,27 @@ def set_aside(folder: Path) -> None:
         for path in bundles_in(old):
             shutil.rmtree(path)
         old.mkdir(exist_ok=True)
-        for path in earlier:
+        (old / _UNFINISHED).unlink(missing_ok=True)
+        for path in (*earlier, *folder.glob(_UNFINISHED)):
             path.rename(old / path.name)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Mark a folder until all of a run's bundles are in it. A killed run leaves the mark."""
+    folder.mkdir(exist_ok=True)
+    mark = folder / _UNFINISHED
+    mark.write_text("The run that left these bundles did not finish.\n")
+    try:
+        yield
+        mark.unlink()
+    finally:
+        if not bundles_in(folder):
+            mark.unlink(missing_ok=True)
+
+
+def is_of_unfinished_run(path: Path) -> bool:
+    return (path.resolve().parent / _UNFINISHED).exists()
 
 
 def read_manifest(path: Path) -> Manifest:

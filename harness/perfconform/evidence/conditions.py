@@ -22,6 +22,9 @@ ENTRY_POINT = "actor"
 NAMES_ROLES = ("pid", "tid", "guestmount")
 """Features whose value, in a scenario, is a list of roles."""
 
+PASSED = "pass-through"
+"""Stands for a feature beside a word that the rules do not know, and a recorder gets as it is."""
+
 LINKS = ("outer", "middle", "inner")
 """The functions through which a step can make its calls."""
 

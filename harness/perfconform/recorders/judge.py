@@ -16,6 +16,7 @@ from perfconform.evidence.schema import Evidence
 from perfconform.files.check import check_file
 from perfconform.perfdata import FormatError, RecordType
 from perfconform.recorders import scenario_file
+from perfconform.recorders.allowances import allowing, wanted_sysctl
 from perfconform.recorders.rules import RULES
 from perfconform.recorders.rules.recorder import recorder_finishes, should_refuse
 from perfconform.recorders.rules.run import Header, Printout, Run
@@ -56,6 +57,8 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
     if problem := evidence.error or next(contradictions(scenario, evidence), ""):
         reason = f"could not carry out the scenario: {problem}"
         return not_judged(case, scenario, Outcome.ERROR, reason)
+    if hint := wanted_sysctl(bundle):
+        return not_judged(case, scenario, Outcome.ERROR, hint)
 
     runs = _runs(bundle, scenario, evidence)
     whole, lost = all(map(_is_whole, runs)), sum(map(_lost, runs))
@@ -78,7 +81,7 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
             reason = f"the kernel lost {lost} records, which the scenario did not ask for"
             result = case.unjudged(rule, Outcome.INCONCLUSIVE, reason)
         results.append(result)
-    return results
+    return list(allowing(results, bundle.manifest, scenario))
 
 
 def _contents(bundle: Bundle) -> tuple[Scenario, Evidence]:

@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from importlib import metadata
 from pathlib import Path
 
@@ -14,10 +15,16 @@ from perfconform.agent.recorder import Recorder
 from perfconform.common import process, programs, yamlfile
 from perfconform.common.errors import UsageError
 from perfconform.common.text import quoted
-from perfconform.common.yamlfile import Value
+from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence import overhead
+from perfconform.evidence.events import Event, read_event
 from perfconform.evidence.schema import DESIGNS
+from perfconform.recorders.scenario_file import waivers
 from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS, TRIALS, USAGES, Flag
+
+_KEYS: tuple[str, ...] = ("name", "version", "command", "features")
+_KEYS += ("design", "events", "default-event", "ready", "stop", "waive")
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 
 _PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
 
@@ -26,7 +33,9 @@ def _perf_spelling(flag: Flag) -> tuple[str, ...]:
     word = flag.spellings.split()[0]
     if flag.values is None:
         return (word,)
-    return (f"{word}={{value}}",) if word.startswith("--") else (word, "{value}")
+    if word.startswith("--"):
+        return (f"{word}={{value}}",)
+    return (f"{word}{{value}}",) if flag.values.optional else (word, "{value}")
 
 
 _PERF_FEATURES: dict[str, tuple[str, ...]] = dict.fromkeys(ABILITIES, ())
@@ -101,7 +110,7 @@ def named(spec: str) -> Recorder:
 
 
 def profile(path: Path) -> Recorder:
-    fields = yamlfile.load(path, ("name", "version", "command", "features", "design"))
+    fields = yamlfile.load(path, _KEYS)
     command = _words(fields["command"], ("options", "output", "workload"))
     if "{options}" not in command or not any("{output}" in word for word in command):
         fields["command"].fail("command needs {output}, and {options} as a word of its own")
@@ -125,15 +134,70 @@ def profile(path: Path) -> Recorder:
         elif feature in USAGES:
             value.fail(f"{feature} takes true or false; it is spelled in the value of another flag")
         else:
-            takes_value = feature in FLAGS and FLAGS[feature].values
-            features[feature] = _words(value, ("value",) if takes_value else ())
-            if takes_value and "{value}" not in "".join(features[feature]):
+            values = FLAGS[feature].values if feature in FLAGS else None
+            features[feature] = _words(value, ("value",) if values else ())
+            if values and not values.optional and "{value}" not in "".join(features[feature]):
                 value.fail(f"{feature} takes a value: say where with {{value}}")
     if "workload" in features and "{workload}" not in command:
         fields["command"].fail("command needs {workload} as a word of its own")
     name, version = fields.text("name", path.stem), fields.text("version")
-    design = tuple(value.choice(DESIGNS, "design") for value in fields.each("design"))
-    return Recorder(name, version, command, features, unsure=unsure, design=design)
+    recorder = Recorder(
+        name,
+        version,
+        command,
+        features,
+        unsure=unsure,
+        design=tuple(value.choice(DESIGNS, "design") for value in fields.each("design")),
+        stop_signals=tuple(value.choice(_SIGNALS, "signal") for value in fields.each("stop")),
+        waived=waivers(fields),
+    )
+    return _with_readiness(_with_events(recorder, fields), fields)
+
+
+def can_record(recorder: Recorder, event: Event) -> bool:
+    return any(fnmatchcase(event.name or event.text, pattern) for pattern in recorder.events)
+
+
+def _with_events(recorder: Recorder, fields: Fields) -> Recorder:
+    for key in ("events", "default-event"):
+        if key in fields and "event" not in recorder.features:
+            fields[key].fail(f"{key} needs the feature `event`, which says how one is asked for")
+    if "events" in fields:
+        recorder = replace(recorder, events=tuple(map(_event_pattern, fields.each("events"))))
+    if "default-event" in fields:
+        given = fields["default-event"]
+        if not can_record(recorder, read_event(given.text())):
+            given.fail(f"{quoted(given.text())} is not among the profile's events")
+        return replace(recorder, default_event=given.text())
+    if not can_record(recorder, read_event(recorder.default_event)):
+        fields["events"].fail("without cpu-clock, say which to use instead, in `default-event`")
+    return recorder
+
+
+def _event_pattern(value: Value) -> str:
+    text = value.text()
+    if text == "mem" or set(text) & set("*?["):
+        return text
+    event = read_event(text)
+    if not event.name or event.modifiers or event.terms:
+        value.fail(
+            f"{quoted(text)} is not the name of an event, such as cpu-clock, sched:sched_switch, "
+            'mem for breakpoints, or "*:*" for every tracepoint'
+        )
+    return event.name
+
+
+def _with_readiness(recorder: Recorder, fields: Fields) -> Recorder:
+    if (ready := fields.get("ready")) is None:
+        return recorder
+    if ready.is_mapping:
+        line = ready.fields(("prints",))["prints"]
+        if line.pattern().search(""):
+            line.fail("prints matches even when nothing has been printed")
+        return replace(recorder, ready_line=line.text())
+    if ready.text() != "opens-events":
+        ready.fail("ready takes opens-events, or a line such as {prints: recording}")
+    return replace(recorder, ready_with_events=True)
 
 
 def _located(command: tuple[str, ...], value: Value, profile: Path) -> tuple[str, ...]:

@@ -10,7 +10,8 @@ from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import NAMES_ROLES, WORKLOAD, Options
 from perfconform.files import rules as file
 from perfconform.recorders import rules as recording
-from perfconform.recorders.scenarios import flags
+from perfconform.recorders.rules.recorder import recorder_finishes
+from perfconform.recorders.scenarios import flags, spelling
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.script import Role, Script
 from perfconform.recorders.scenarios.steps import read_steps, read_watched
@@ -24,7 +25,7 @@ RULES = Registry([*file.RULES, *recording.RULES])
 _TOOLS = ("report", "top")
 _OPTIONAL = ("-B", "--no-bpf-event")
 _KEYS = (
-    *("name", "summary", "rules", "warns"),
+    *("name", "summary", "rules", "warns", "waive", "pass-through"),
     *("before", "record", "without", "workload", "mid-scan", "paused", "during", "stop"),
     *("unprivileged", "pid-namespace", "sysctl", "modules", "perfconfig"),
     *("in-container", "show", "watched", "force"),
@@ -49,7 +50,8 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
     script = Script()
     before = tuple(read_steps(script, fields.each("before")))
     script.recording = True
-    record = tuple(_options(line, script) for line in fields["record"].each())
+    passed = tuple(pair for line in fields.each("pass-through") for pair in _passed(line))
+    record = tuple(Options(_options(v, script).pairs + passed) for v in fields["record"].each())
     workload, workload_fields = _workload(fields, record)
     mid_scan = _section(fields, "mid-scan", ("hold", "steps"))
     hold = tuple(map(script.living, mid_scan["hold"].each())) if mid_scan else ()
@@ -67,6 +69,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         rules=tuple(
             RULES.by_name[v.choice(RULES.by_name, "rule")].id for v in fields.each("rules")
         ),
+        waived=waivers(fields),
         without=tuple(
             flags.FEATURE_OF[v.choice(_OPTIONAL, "flag")] for v in fields.each("without")
         ),
@@ -105,6 +108,22 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
     _check_containers(scenario, fields)
     _check_tools(scenario, fields, script)
     return scenario
+
+
+def waivers(fields: Fields) -> dict[str, str]:
+    """The rules that a scenario or a profile lists under `waive`, each with its reason."""
+    if not fields.each("waive"):
+        return {}
+    reasons = {}
+    for name, value in fields["waive"].fields().items():
+        if name not in RULES.by_name:
+            value.fail(f"unknown rule {quoted(name)}{yamlfile.suggestion(name, RULES.by_name)}")
+        if value.is_null or not value.text().strip():
+            value.fail(f"say why {name} is waived")
+        if RULES.by_name[name] is recorder_finishes:
+            value.fail(f"{name} cannot be waived: without a recording, nothing is judged")
+        reasons[RULES.by_name[name].id] = " ".join(value.text().split())
+    return reasons
 
 
 def _check_windows(scenario: Scenario, fields: Fields) -> None:
@@ -160,13 +179,20 @@ def _word(value: Value, word: str, pattern: str, what: str) -> str:
 
 def _options(value: Value, script: Script) -> Options:
     try:
-        parsed = flags.parse(value.text())
+        parsed = spelling.parse(value.text())
     except ValueError as error:
         value.fail(str(error))
     for feature in NAMES_ROLES:
         for role in parsed.values(feature):
             script.living(value, role)
     return parsed
+
+
+def _passed(value: Value) -> tuple[tuple[str, str], ...]:
+    try:
+        return spelling.passed_through(value.text())
+    except ValueError as error:
+        value.fail(str(error))
 
 
 def _workload(fields: Fields, record: tuple[Options, ...]) -> tuple[bool | None, Fields]:

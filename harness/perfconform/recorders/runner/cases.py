@@ -12,12 +12,16 @@ from perfconform.common.errors import HarnessError, UsageError
 from perfconform.evidence import bundle
 from perfconform.evidence.bundle import Bundle, Manifest
 from perfconform.recorders.judge import judge, not_judged
-from perfconform.recorders.runner.jobs import job_for, missing_features
+from perfconform.recorders.runner.fitting import Fit, fit
+from perfconform.recorders.runner.jobs import job_for
 from perfconform.recorders.runner.plan import Plan, PlannedCase, is_perf
 from perfconform.recorders.runner.resolve import Resolved, resolve
 from perfconform.recorders.runner.trials import Trials, refusal
+from perfconform.recorders.scenarios import flags
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.result import Case, Outcome, Result
+
+_ONLY_IN_A_VM = "it sets a sysctl, loads a module or makes a cgroup, which is done only in a VM"
 
 _HANGS_TOLERATED = 2
 """After this many hangs in a row, a recorder's other scenarios are not waited for."""
@@ -49,19 +53,18 @@ class CaseRunner:
         if self._resolved and planned.recorder not in self._resolved.recorders:
             return []
         try:
-            if reason := self._why_skipped(planned):
-                return self.not_run(planned, Outcome.SKIP, reason)
-            own = self._bundle(planned)
-            if refusal(own) and (
-                reason := self._trials_of(planned).explain_refusal(planned.scenario)
-            ):
-                self._discard(own)
-                return self.not_run(planned, Outcome.SKIP, reason)
+            own = self._fitted_bundle(planned)
         except HarnessError as error:
             return self.not_run(planned, Outcome.ERROR, str(error))
+        if own is None:
+            missing = self._fit(planned).missing
+            reason = "; ".join(dict.fromkeys(missing.values()))
+            return self.not_run(planned, Outcome.SKIP, reason, tuple(map(flags.title, missing)))
         return judge(own, self.plan.out, self._reference(planned))
 
-    def not_run(self, planned: PlannedCase, outcome: Outcome, reason: str) -> list[Result]:
+    def not_run(
+        self, planned: PlannedCase, outcome: Outcome, reason: str, lacks: tuple[str, ...] = ()
+    ) -> list[Result]:
         recorder = self._resolved.recorders.get(planned.recorder) if self._resolved else None
         case = Case(
             target=self.plan.kernel_labels[planned.kernel],
@@ -70,6 +73,7 @@ class CaseRunner:
             version=recorder.version if recorder else "",
             scenario=planned.scenario.name,
             rerun=self.plan.rerun(planned),
+            lacks=lacks,
         )
         return not_judged(case, planned.scenario, outcome, reason)
 
@@ -92,21 +96,31 @@ class CaseRunner:
             raise HarnessError(self._breakdown)
         return self._resolved
 
-    def _why_skipped(self, planned: PlannedCase) -> str:
-        ready = self._ready()
+    def _fit(self, planned: PlannedCase) -> Fit:
+        ready, scenario = self._ready(), planned.scenario
+        if scenario.needs_vm and not ready.target.in_vm:
+            return Fit({"a VM": _ONLY_IN_A_VM}, {})
         recorder = ready.recorders[planned.recorder]
-        if planned.scenario.needs_vm and not ready.target.in_vm:
-            return "it sets a sysctl, loads a module or makes a cgroup, which is done only in a VM"
-        if missing := missing_features(recorder, planned.scenario):
-            return f"{recorder.name} does not support: {', '.join(missing)}"
-        return self._trials_of(planned).known_refusal(planned.scenario)
+        return fit(scenario, recorder, self._trials_of(planned).refused(scenario))
+
+    def _fitted_bundle(self, planned: PlannedCase) -> Bundle | None:
+        """Recorded again for as long as it turns out to refuse flags. None if it needs those."""
+        while not self._fit(planned).missing:
+            own = self._bundle(planned)
+            if not (refusal(own) and self._trials_of(planned).explain_refusal(planned.scenario)):
+                return own
+            self._discard(own)
+        return None
 
     def _trials_of(self, planned: PlannedCase) -> Trials:
         trials = Trials(self._ready().recorders[planned.recorder], partial(self._try, planned))
         return self._trials.setdefault(planned.recorder, trials)
 
     def _try(self, planned: PlannedCase, trial: Scenario) -> str:
-        tried = self._bundle(replace(planned, scenario=trial))
+        attempt = replace(planned, scenario=trial)
+        if self._fit(attempt).missing:
+            return ""
+        tried = self._bundle(attempt)
         try:
             return refusal(tried)
         finally:
@@ -122,7 +136,7 @@ class CaseRunner:
             return None
         counterpart = PlannedCase(planned.kernel, perf, planned.scenario)
         try:
-            return None if self._why_skipped(counterpart) else self._bundle(counterpart)
+            return self._fitted_bundle(counterpart)
         except HarnessError:
             return None  # perf's own case reports it
 
@@ -153,12 +167,16 @@ class CaseRunner:
             rerun=self.plan.rerun(planned),
             host_data=not ready.target.in_vm,
             versions={k: v for k, v in (versions | ready.target.versions).items() if v},
+            dropped=self._fit(planned).dropped,
+            waived=recorder.waived,
         )
         unfinished = path.with_name(f".{path.name}.partial")
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(unfinished, ignore_errors=True)
         try:
-            job = job_for(planned.scenario, recorder, ready.target, self.plan.timeout)
+            job = job_for(
+                planned.scenario, recorder, manifest.dropped, ready.target, self.plan.timeout
+            )
             ready.target.collect(job, unfinished)
             bundle.seal(unfinished, manifest, planned.scenario.text)
             shutil.rmtree(path, ignore_errors=True)

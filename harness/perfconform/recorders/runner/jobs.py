@@ -2,11 +2,13 @@
 
 import os
 import site
+from collections.abc import Collection
 from dataclasses import fields
 
 from perfconform.agent.job import PHASES, Job, Order
 from perfconform.agent.recorder import Recorder
 from perfconform.evidence.conditions import STAGE, Conditions, Options
+from perfconform.recorders.runner.fitting import is_timed
 from perfconform.recorders.scenario_file import RULES
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.tasks import Crowd, Rename
@@ -28,12 +30,20 @@ _AMONG_BYSTANDERS = (("mmap-pages", "2048"),)
 """The machine's own tasks must not overflow the ring buffer."""
 
 
-def job_for(scenario: Scenario, recorder: Recorder, target: Target, timeout: float | None) -> Job:
+def job_for(
+    scenario: Scenario,
+    recorder: Recorder,
+    dropped: Collection[str],
+    target: Target,
+    timeout: float | None,
+) -> Job:
     conditions = {field.name: getattr(scenario, field.name) for field in fields(Conditions)}
     with_engine = bool(target.engine_socket)
-    conditions["record"] = tuple(
-        _with_defaults(recorder, options, scenario, with_engine) for options in scenario.record
-    )
+    kept = (Options(tuple(p for p in own.pairs if p[0] not in dropped)) for own in scenario.record)
+    conditions["record"] = tuple(_with_defaults(recorder, o, scenario, with_engine) for o in kept)
+    # How else a recorder can show that it is ready: as its profile says, or on the control pipe.
+    answers = "control" in recorder.features and not recorder.shows_ready
+    with_workload = bool(scenario.workload) or not (answers or recorder.shows_ready)
     steps = {p: [step.resolved(with_engine) for step in getattr(scenario, p)] for p in PHASES}
     steps["before"].insert(0, Rename(STAGE, STAGE))
     needs_ps = any(Policy.NEEDS_PS in RULES.by_name[rule].policy for rule in scenario.rules)
@@ -48,34 +58,26 @@ def job_for(scenario: Scenario, recorder: Recorder, target: Target, timeout: flo
         in_vm=target.in_vm,
         timeout=timeout or target.timeout,
         engine_socket=target.engine_socket,
-        with_control=scenario.needs_control,
+        with_control=scenario.steers or (answers and not with_workload),
+        with_workload=with_workload,
         with_hardware=any(Policy.NEEDS_HARDWARE in RULES.by_name[r].policy for r in scenario.rules),
         with_ps=needs_ps or with_engine,
         idle_threads=sum(s.processes * s.threads for s in scenario.before if isinstance(s, Crowd)),
     )
 
 
-def missing_features(recorder: Recorder, scenario: Scenario) -> list[str]:
-    """The features that the scenario needs and the recorder does not declare."""
-    needed = scenario.features
-    if not {"control", "workload"} & recorder.features.keys():
-        needed.add("workload")
-    if not recorder.features.keys() & scenario.show:
-        needed.update(scenario.show)
-    return sorted(needed - recorder.features.keys())
-
-
 def _with_defaults(
     recorder: Recorder, options: Options, scenario: Scenario, with_engine: bool
 ) -> Options:
     settled = {
-        "frequency": "period" in options,
+        "frequency": "period" in options
+        or not ("event" in options or is_timed(recorder.default_event)),
         "proc-map-timeout": scenario.perfconfig is not None,
         "no-buildid": "buildid-all" in options,
     } | dict.fromkeys(scenario.without, True)
     roomy = _AMONG_BYSTANDERS if with_engine and options.cpu_wide else ()
     defaults = tuple(
-        (feature, value)
+        (feature, recorder.default_event if feature == "event" else value)
         for feature, value in _QUIET_AND_QUICK + roomy
         if feature in recorder.features and feature not in options and not settled.get(feature)
     )

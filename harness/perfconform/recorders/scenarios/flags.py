@@ -1,12 +1,10 @@
 """The flags of `perf record` that a scenario may use. Each is a feature that a recorder has."""
 
 import re
-import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
-from perfconform.common.text import quoted
-from perfconform.evidence.conditions import CLOCKS, Options
+from perfconform.evidence.conditions import CLOCKS, PASSED, Options
 from perfconform.evidence.events import BREAKPOINT, HARDWARE, TRACEPOINT, Event
 
 
@@ -14,6 +12,7 @@ class Values(NamedTuple):
     pattern: str
     description: str
     optional: bool = False
+    """Whether it may be left out. It is then given only in the flag's own word."""
 
 
 class Flag(NamedTuple):
@@ -45,20 +44,22 @@ FLAGS = {
     "system-wide": Flag("-a --all-cpus"),
     "pid": Flag("-p --pid", _TEXT),
     "tid": Flag("-t --tid", _TEXT),
-    "cpu": Flag("-C --cpu", Values(r"\d+(,\d+)*", "CPU numbers with commas between")),
+    "cpu": Flag("-C --cpu", Values(r"\d+(,\d+)*", "CPUs such as 0,2-3")),
     "event": Flag("-e --event", _TEXT),
-    "frequency": Flag("-F --freq", _NUMBER),
+    "frequency": Flag("-F --freq", Values(r"\d+|max", "a whole number, or max")),
     "period": Flag("-c --count", _NUMBER),
     "call-graph": Flag("-g"),
     "data": Flag("-d --data"),
     "timestamp": Flag("-T --timestamp"),
     "sample-cpu": Flag("--sample-cpu"),
-    "mmap-pages": Flag("-m --mmap-pages", _NUMBER),
+    "mmap-pages": Flag("-m --mmap-pages", Values(r"\d+[BKMG]?", "pages, or a size such as 512K")),
     "namespaces": Flag("--namespaces"),
     "buildid-mmap": Flag("--buildid-mmap"),
-    "compression": Flag("-z --compression-level"),
+    "compression": Flag(
+        "-z --compression-level", Values(r"1?\d|2[0-2]", "a level up to 22", optional=True)
+    ),
     "proc-map-timeout": Flag("--proc-map-timeout", _NUMBER),
-    "synth": Flag("--synth", Values("no|task|mmap|all", "no, task, mmap or all")),
+    "synth": Flag("--synth", Values("no|task|mmap|all", "no, task, mmap, cgroup or all")),
     "num-thread-synthesize": Flag("--num-thread-synthesize", _NUMBER),
     "guestmount": Flag("--guestmount", _TEXT),
     "control": Flag("--control", _TEXT),
@@ -89,7 +90,7 @@ FLAGS = {
     "cgroup": Flag("-G --cgroup", _TEXT, "-a -e cpu-clock -G /"),
     "filter": Flag("--filter", _TEXT, f"{_TRACEPOINT} --filter pid==1"),
     "clockid": Flag("-k --clockid", Values("|".join(CLOCKS), ", ".join(CLOCKS)), "-k monotonic"),
-    "delay": Flag("-D --delay", Values(r"-1|\d{1,6}", "milliseconds, or -1"), "-D 1"),
+    "delay": Flag("-D --delay", Values(r"-1|\d{1,10}", "milliseconds, or -1"), "-D 1"),
 }
 
 
@@ -125,48 +126,25 @@ TRIALS |= {feature: usage.trial for feature, usage in USAGES.items()}
 ABILITIES = ("workload", "pipe", "perfconfig", "force", *USAGES)
 """Features that are no flag of their own."""
 
+ADDITIONS = {
+    *("namespaces", "call-graph", "data", "timestamp", "sample-cpu", "sample-identifier"),
+    *("user-regs", "intr-regs", "weight", "transaction", "running-time", "buildid-mmap"),
+    *("frequency", "mmap-pages", "compression", "pipe"),
+    *("no-buildid", "no-buildid-cache", "no-bpf-event"),
+}
+"""The flags that a scenario can do without, unless they are its subject. The others say who and
+what is recorded."""
+
 FEATURE_OF = {word: feature for feature, flag in FLAGS.items() for word in flag.spellings.split()}
 
 
 def features_in(options: Options) -> set[str]:
     used = {feature for feature, usage in USAGES.items() if usage.is_in(options)}
-    return used | {feature for feature, _ in options.pairs}
+    return used | {feature for feature, _ in options.pairs if feature != PASSED}
 
 
-def parse(line: str) -> Options:
-    """Read flags as a shell would pass them. Raises ValueError with the cause."""
-    return Options(tuple(_pairs(iter(shlex.split(line)))))
-
-
-def _pairs(words: Iterator[str]) -> Iterator[tuple[str, str]]:
-    for word in words:
-        if word.startswith("--"):
-            flag, _, value = word.partition("=")
-        else:
-            flag, value = word[:2], word[2:]
-        if flag in ("-o", "--output"):
-            if (value or next(words, "")) != "-":
-                raise ValueError("the harness names the output file; only `-o -` can be asked for")
-            yield "pipe", ""
-            continue
-        feature = FEATURE_OF.get(flag)
-        if feature is None or feature == "control":
-            firsts = (own.spellings.split()[0] for name, own in FLAGS.items() if name != "control")
-            raise ValueError(
-                f"{quoted(word)} is not a flag that the rules know; they know {' '.join(firsts)}"
-            )
-        values = FLAGS[feature].values
-        if values and (value or not values.optional):
-            yield feature, _checked(flag, value or next(words, ""), values)
-        elif value:
-            raise ValueError(f"{flag} takes no value; write each flag as a word of its own")
-        else:
-            yield feature, ""
-
-
-def _checked(flag: str, value: str, values: Values) -> str:
-    if not value:
-        raise ValueError(f"{flag} needs a value")
-    if not re.fullmatch(values.pattern, value, re.ASCII):
-        raise ValueError(f"{flag} takes {values.description}, not {quoted(value)}")
-    return value
+def title(feature: str) -> str:
+    """What a summary calls it: `--namespaces`, `-g`, `tracepoints`."""
+    if feature in FLAGS:
+        return FLAGS[feature].spellings.split()[0]
+    return {"pipe": "-o -", "workload": "a workload"}.get(feature, feature)

@@ -1,6 +1,6 @@
 """A scenario as the runner and the rules see it. docs/scenarios.md describes the YAML."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from perfconform.evidence.conditions import Conditions
 from perfconform.recorders.scenarios.flags import features_in
@@ -17,7 +17,11 @@ class Scenario(Conditions):
     text: str
     """The YAML, which goes into the bundle."""
     rules: tuple[str, ...] = ()
-    """Rules that must find something to examine. All the others apply too."""
+    """Rules that must find something to examine. All the others apply too.
+
+    What the first one needs of a recorder is the scenario's subject."""
+    waived: dict[str, str] = field(default_factory=dict)
+    """Rules that do not apply, each with the reason."""
     warns: str = ""
     without: tuple[str, ...] = ()
     """Features that the harness would add to the flags, and must not."""
@@ -51,9 +55,14 @@ class Scenario(Conditions):
         return not confined and (self.in_container or self.starts_containers(given_an_engine=True))
 
     @property
+    def steers(self) -> bool:
+        """Whether it sends commands while recording, which only the control pipe can carry."""
+        return bool(self.paused) or any(isinstance(step, Control) for step in self.during)
+
+    @property
     def needs_control(self) -> bool:
-        steers = self.paused or any(isinstance(step, Control) for step in self.during)
-        return self.workload is False or len(self.record) > 1 or bool(steers)
+        """Of a recorder that has no other way to show that it is ready."""
+        return self.workload is False or len(self.record) > 1 or self.steers
 
     @property
     def features(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from perfconform.common.errors import Status
 from perfconform.common.grouping import by
-from perfconform.common.text import printable
+from perfconform.common.text import count, printable
 from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, status_of
 from perfconform.results.rule import Finding
 
@@ -21,6 +21,7 @@ WORST_FIRST = (
 PROBLEMS = WORST_FIRST[:4]
 """The outcomes that keep a run from conforming."""
 
+_NOT_RUN = (Outcome.SKIP, Outcome.ERROR)
 _CONCLUSIONS = {
     Status.CONFORMS: "conforms",
     Status.DOES_NOT_CONFORM: "does not conform",
@@ -32,7 +33,27 @@ _NAMES_SHOWN = 3
 
 def conclusion(results: Sequence[Result]) -> str:
     ran = any(result.outcome is not Outcome.SKIP for result in results)
-    return _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
+    conclusion = _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
+    if any(result.unfinished_run for result in results):
+        return f"{conclusion}, in this part of a run that did not finish"
+    return conclusion
+
+
+def coverage(results: Sequence[Result]) -> str:
+    """Of one subject: `21 of 87 scenarios ran; 35 need --namespaces`."""
+    cases = list(by(lambda result: result.scenario, results).values())
+    ran = [case for case in cases if any(result.outcome not in _NOT_RUN for result in case)]
+    left = [case for case in cases if all(result.outcome in _NOT_RUN for result in case)]
+    line = f"{len(ran)} of {count(len(cases), 'scenario')} ran"
+    if adapted := [f"{n} without {what}" for what, n in _most_lacked(ran)]:
+        line += f" ({some(adapted)})"
+    if needs := [f"{n} need{'s' * (n == 1)} {what}" for what, n in _most_lacked(left)]:
+        line += f"; {some(needs)}"
+    return printable(line)
+
+
+def _most_lacked(cases: Iterable[Sequence[Result]]) -> list[tuple[str, int]]:
+    return Counter(what for case in cases for what in case[0].lacks).most_common()
 
 
 def subject(case: Case) -> str:

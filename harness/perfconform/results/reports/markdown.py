@@ -20,12 +20,17 @@ _LONGEST_LINE = 400
 def render(results: Sequence[Result]) -> str:
     parts = [f"# perfconform: {digest.conclusion(results)}"]
     if results:
-        parts.append(_totals(results))
+        parts += [_coverage(results), _totals(results)]
     parts += _problems(digest.causes(results, digest.PROBLEMS))
     parts += _reasons("Known failures", digest.causes(results, [Outcome.KNOWN_FAILURE]))
     parts += _reasons("Skipped", digest.causes(results, [Outcome.SKIP]))
     parts.append("`report.html` has every result, by scenario.")
     return "\n\n".join(parts) + "\n"
+
+
+def _coverage(results: Sequence[Result]) -> str:
+    subjects = by(digest.subject, results).items()
+    return "\n".join(f"- {_code(f'{name}: {digest.coverage(own)}')}" for name, own in subjects)
 
 
 def _totals(results: Sequence[Result]) -> str:

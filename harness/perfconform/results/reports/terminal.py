@@ -8,7 +8,7 @@ from rich.text import Text
 
 from perfconform.common.errors import Status
 from perfconform.common.grouping import by
-from perfconform.common.text import count, printable
+from perfconform.common.text import printable
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result, status_of
 
@@ -82,8 +82,8 @@ def _summary(results: Sequence[Result], out: Path) -> Iterator[Text]:
     width = max(map(len, subjects), default=0)
     yield Text()
     for name, own in subjects.items():
-        scenarios = count(len({result.scenario for result in own}), "scenario")
         tally = (Text(f"{n} {o}", STYLES[o]) for o, n in digest.tally(own).items())
-        yield Text(f"{name:{width}}  {scenarios}: ") + Text(", ").join(tally)
+        yield Text(f"{name:{width}}  {digest.coverage(own)}")
+        yield Text(f"{'':{width}}  results: ") + Text(", ").join(tally)
     conclusion = digest.conclusion(results), STATUS_STYLES[status_of(results)]
     yield Text.assemble(conclusion, f"; results are in {printable(str(out))}")

@@ -1,6 +1,6 @@
 format: 1
 summary: With -p, one process of a container by its outer id, and not its neighbour.
-rules: [containers.namespaces, containers.match-top, synth.only, maps.match-proc]
+rules: [containers.match-top, containers.namespaces, synth.only, maps.match-proc]
 before:
   - container: web
   - thread: worker

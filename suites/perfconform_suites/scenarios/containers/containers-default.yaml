@@ -1,6 +1,6 @@
 format: 1
 summary: A container with namespaces of its own, threads and a child.
-rules: [containers.namespaces, containers.match-top, census.matches-ps, namespaces.match-proc]
+rules: [containers.match-top, containers.namespaces, census.matches-ps, namespaces.match-proc]
 before:
   - container: web
   - thread: worker-1

@@ -1,6 +1,6 @@
 format: 1
 summary: docker exec joins a container, once before the recording and twice during it.
-rules: [containers.namespaces, containers.match-top, live.comm, live.exit]
+rules: [containers.match-top, containers.namespaces, live.comm, live.exit]
 before:
   - container: web
   - enter: early

@@ -1,6 +1,6 @@
 format: 1
 summary: The recorder runs in a container, and writes the ids that the container sees.
-rules: [containers.namespaces, containers.match-top, census.matches-ps, live.fork]
+rules: [containers.match-top, containers.namespaces, census.matches-ps, live.fork]
 in-container: true
 before:
   - process: server

@@ -1,6 +1,6 @@
 format: 1
 summary: Containers start while recording, so only the kernel's records describe them.
-rules: [containers.namespaces, containers.match-top, live.namespaces, live.maps]
+rules: [containers.match-top, containers.namespaces, live.namespaces, live.maps]
 record: -a --namespaces
 during:
   - container: web

@@ -1,6 +1,6 @@
 format: 1
 summary: A clone with each namespace flag.
-rules: [live.complete, live.namespaces, live.fork]
+rules: [live.namespaces, live.complete, live.fork]
 record: -a --namespaces
 during:
   - process: new-net

@@ -1,6 +1,6 @@
 format: 1
 summary: A child is announced with its parent's namespaces, whichever thread forked it.
-rules: [live.complete, live.namespaces, live.fork]
+rules: [live.namespaces, live.complete, live.fork]
 before:
   - process: parent
     namespaces: [net]

@@ -1,6 +1,6 @@
 format: 1
 summary: One process joins each of another's namespaces in turn.
-rules: [live.complete, live.namespaces]
+rules: [live.namespaces, live.complete]
 before:
   - process: host
     namespaces: [net, uts, ipc, pid, user, mnt, cgroup]

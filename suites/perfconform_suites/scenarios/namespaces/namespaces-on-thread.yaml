@@ -1,6 +1,6 @@
 format: 1
 summary: A new thread is announced like a new process.
-rules: [live.complete, live.namespaces, live.fork]
+rules: [live.namespaces, live.complete, live.fork]
 before:
   - process: leader
     namespaces: [ipc]

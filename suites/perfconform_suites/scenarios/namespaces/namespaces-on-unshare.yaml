@@ -1,6 +1,6 @@
 format: 1
 summary: One process unshares each namespace in turn.
-rules: [live.complete, live.namespaces]
+rules: [live.namespaces, live.complete]
 before:
   - process: mover
 record: -a --namespaces

@@ -1,6 +1,6 @@
 format: 1
 summary: The recorder runs in a pid namespace, and writes the ids of that one.
-rules: [synth.complete, namespaces.match-proc, live.fork]
+rules: [namespaces.match-proc, synth.complete, live.fork]
 pid-namespace: true
 before:
   - process: neighbour

@@ -1,6 +1,6 @@
 format: 1
 summary: unshare(CLONE_FS) changes no namespace, and the kernel writes a record all the same.
-rules: [live.complete, live.namespaces]
+rules: [live.namespaces, live.complete]
 before:
   - process: leader
   - thread: loner

@@ -1,6 +1,6 @@
 format: 1
 summary: One of two functions is called through a recursive one, which takes no time itself.
-rules: [symbols.report, symbols.share, symbols.owner, symbols.children]
+rules: [symbols.children, symbols.report, symbols.share, symbols.owner]
 before:
   - process: app
   - library: app
