@@ -12,7 +12,7 @@ from perfconform.recorders.rules.same_as_perf import perf_same_records
 from perfconform.recorders.scenario_file import RULES
 from perfconform.recorders.scenarios import flags
 from perfconform.recorders.scenarios.model import Scenario
-from perfconform.results.result import Outcome, Result
+from perfconform.results.result import NOTHING_EXAMINED, Outcome, Result
 
 _CHANGE_THE_RECORDS = ("namespaces", "data", "buildid-mmap")
 """With one of these, perf writes records about tasks that a recorder without it does not."""
@@ -42,7 +42,9 @@ def _why_skipped(result: Result, manifest: Manifest, scenario: Scenario) -> str:
     needs = rule.needs if rule.id in scenario.rules else ()
     if rule is perf_same_records:
         needs = _CHANGE_THE_RECORDS
-    if result.outcome is Outcome.INCONCLUSIVE:
+    if result.reason == NOTHING_EXAMINED and not scenario.hold:  # or else no race was forced
+        needs += tuple(manifest.dropped)
+    elif result.outcome is Outcome.INCONCLUSIVE:
         needs += _PREVENT_LOSS
     return next((manifest.dropped[name] for name in needs if name in manifest.dropped), "")
 

@@ -15,6 +15,7 @@ from perfconform.results.verdict import Verdict
 
 FORMAT = 1
 RESULTS = "results.json"
+NOTHING_EXAMINED = "the rule found nothing to examine"
 
 HOST_TARGETS = ("local", "docker")
 """The targets that use the kernel of the user's own machine."""
@@ -67,7 +68,7 @@ class Case:
             return self._result(verdict, Outcome.FAIL, "")
         if verdict.examined or reason:
             return self._result(verdict, Outcome.PASS if verdict.examined else Outcome.SKIP, reason)
-        return self._result(verdict, Outcome.INCONCLUSIVE, "the rule found nothing to examine")
+        return self._result(verdict, Outcome.INCONCLUSIVE, NOTHING_EXAMINED)
 
     def unjudged(self, rule: Rule[Any], outcome: Outcome, reason: str) -> "Result":
         """A `skip`, `inconclusive` or `error` result."""

@@ -178,7 +178,9 @@ def live_timing(run: Run) -> Iterator[Check]:
         slack = CLOCK_SLACK + (later.ended - earlier.began) // 50
         least, most = later.began - earlier.ended - slack, later.ended - earlier.began + slack
         cpu = record.sample_id.get("cpu")
-        if cpu is not None and cpu == reference.sample_id.get("cpu"):
+        # The start of a workload spans the steps of a held scan.
+        in_turn = earlier is later or earlier.ended <= later.began
+        if in_turn and cpu is not None and cpu == reference.sample_id.get("cpu"):
             least = max(least, 0)
         if least <= now - then <= most:
             yield None

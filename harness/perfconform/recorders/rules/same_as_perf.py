@@ -43,6 +43,8 @@ def perf_same_records(run: Run) -> Iterator[Check]:
         return
     ours, theirs = _by_kind(run), _by_kind(run.perf)
     for kind in {**ours, **theirs}:
+        if kind.role == WORKLOAD and not run.scenario.workload:
+            continue  # only a recorder without a control pipe has one here
         own, perfs = ours.get(kind, []), theirs.get(kind, [])
         who = Who(f"{kind.role}, {kind.file}" if kind.file else kind.role, kind.role)
         if len(own) != len(perfs):
