@@ -162,6 +162,7 @@ class Flag:
     COMM_EXEC = 1 << 24
     USE_CLOCKID = 1 << 25
     CONTEXT_SWITCH = 1 << 26
+    WRITE_BACKWARD = 1 << 27
     NAMESPACES = 1 << 28
     KSYMBOL = 1 << 29
     BPF_EVENT = 1 << 30

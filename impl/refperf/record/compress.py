@@ -26,8 +26,15 @@ class Compressor:
         self._level = level
         self._stream = zstandard.ZstdCompressor(level=level).compressobj()
         self._flush_block = zstandard.COMPRESSOBJ_FLUSH_BLOCK
+        self._total = self
         self.original_size = 0
         self._compressed_size = 0
+
+    def for_another_file(self) -> "Compressor":
+        """One with a frame of its own, whose sizes count towards this one's."""
+        other = Compressor(self._level)
+        other._total = self
+        return other
 
     @property
     def ratio(self) -> float:
@@ -57,6 +64,6 @@ class Compressor:
         # The record has no room for padding, but the stream has.
         while len(body) % 8:
             body += _EMPTY_BLOCK
-        self.original_size += len(data)
-        self._compressed_size += len(body)
+        self._total.original_size += len(data)
+        self._total._compressed_size += len(body)
         return records.record(RecordType.COMPRESSED, body)

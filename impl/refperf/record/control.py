@@ -15,6 +15,7 @@ class Signals:
 
     def __init__(self) -> None:
         self.received: int | None = None
+        self.asked_to_switch = False
         self.fd, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGINT, self._note)
@@ -22,6 +23,9 @@ class Signals:
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             signal.signal(signal.SIGHUP, self._note)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def allow_switching(self) -> None:
+        signal.signal(signal.SIGUSR2, lambda *_: setattr(self, "asked_to_switch", True))
 
     def clear_wakeup(self) -> None:
         os.read(self.fd, 4096)

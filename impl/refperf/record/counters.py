@@ -10,7 +10,7 @@ from refperf.abi import U64, Flag, ReadFormat
 from refperf.errors import RefperfError
 from refperf.record import negotiate, system
 from refperf.record.attribute import Event
-from refperf.record.ring import Ring
+from refperf.record.ring import OverwrittenRing, Ring
 
 _DEFAULT_RING_PAGES = (2 << 20) // system.PAGE_SIZE
 
@@ -19,6 +19,7 @@ _IS_POWERPC = os.uname().machine.startswith("ppc")
 _NONE, _READ, _WRITE = (1 << 29, 1 << 30, 1 << 31) if _IS_POWERPC else (0, 1 << 31, 1 << 30)
 _ENABLE, _DISABLE, _SET_OUTPUT = _NONE | 0x2400, _NONE | 0x2401, _NONE | 0x2405
 _SET_FILTER = _WRITE | struct.calcsize("P") << 16 | 0x2406
+_PAUSE_OUTPUT = _WRITE | 4 << 16 | 0x2409
 _ID = _READ | struct.calcsize("P") << 16 | 0x2407
 
 
@@ -89,8 +90,18 @@ class Counters:
             if counter.event in events:
                 fcntl.ioctl(counter.fd, _ENABLE if on else _DISABLE, 0)
 
-    def drain(self) -> bytes:
-        return b"".join([ring.read() for ring in self.rings.values()])
+    def drain(self) -> dict[int, bytes]:
+        """By CPU."""
+        return {cpu: self._read(ring) for cpu, ring in self.rings.items()}
+
+    def _read(self, ring: Ring) -> bytes:
+        if not isinstance(ring, OverwrittenRing):
+            return ring.read()
+        fcntl.ioctl(ring.fd, _PAUSE_OUTPUT, 1)
+        try:
+            return ring.read()
+        finally:
+            fcntl.ioctl(ring.fd, _PAUSE_OUTPUT, 0)
 
     def close(self) -> None:
         self._unmap_rings()
@@ -123,7 +134,10 @@ class Counters:
             try:
                 for counter in self.all:
                     if counter.cpu not in self.rings:
-                        self.rings[counter.cpu] = Ring(counter.fd, pages)
+                        kind = (
+                            OverwrittenRing if counter.event.flags & Flag.WRITE_BACKWARD else Ring
+                        )
+                        self.rings[counter.cpu] = kind(counter.fd, pages)
                 return
             except OSError as error:
                 self._unmap_rings()

@@ -176,6 +176,8 @@ def _set_scope(event: Event, options: Options, target: Target, starts_at_once: b
         event.sample_type |= SampleType.CPU
     if options.running_time:
         event.read_format |= ReadFormat.TOTAL_TIME_ENABLED | ReadFormat.TOTAL_TIME_RUNNING
+    if options.overwrite:
+        event.flags |= Flag.WRITE_BACKWARD
     if options.clock is not None:
         event.flags |= Flag.USE_CLOCKID
         event.clock = options.clock

@@ -84,6 +84,11 @@ FLAGS = {
     "output": [
         Flag("-o, --output FILE", "output", "the file, or - for standard output (perf.data)",
              values.path),
+        Flag("--threads[=cpu]", "directory", "write a directory, with a file for each CPU",
+             values.thread_layout, implied="cpu"),
+        Flag("--switch-output[=WHEN]", "switching", "start a new file on SIGUSR2, at 100M or 30s",
+             values.switching, implied="signal"),
+        Flag("--overwrite", "overwrite", "keep only the newest records that fit the ring buffers"),
         Flag("-z, --compression-level[=N]", "compression_level", "compress with zstd (level 1)",
              values.compression_level, implied="1"),
         Flag("-B, --no-buildid", "skip_build_ids", "leave out the table of build ids"),
@@ -95,6 +100,7 @@ FLAGS = {
     "synthesis (records for what existed before the recording)": [
         Flag("--synth KINDS", "synthesize", "no, task, mmap, cgroup or all (all)",
              values.synthesis_kinds),
+        Flag("--tail-synthesize", "tail_synthesis", "describe what exists at the end instead"),
         Flag("--num-thread-synthesize N", "synthesis_workers",
              "scan /proc with N workers (by the number of tasks)", values.workers),
         Flag("--proc-map-timeout MS", "proc_map_timeout_ms",

@@ -1,6 +1,7 @@
 """What the user asked for: the settings of a recording, and parsers for their values."""
 
 import os
+from typing import NamedTuple
 
 from refperf.record.system import PAGE_SIZE, sysctl
 
@@ -11,7 +12,16 @@ _CLOCKS = {
     **dict.fromkeys(("boottime", "boot"), 7),
     "tai": 11,
 }
+_BYTES = {"B": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _STACK_SIZE_MAX = 0xFFF8
+
+
+class Switching(NamedTuple):
+    """What starts a new file, besides SIGUSR2. A size or a time of 0 does not."""
+
+    size: int = 0
+    seconds: int = 0
 
 
 class Options:
@@ -62,12 +72,16 @@ class Options:
     control: str | None = None
 
     output = "perf.data"
+    directory = False
+    switching: Switching | None = None
+    overwrite = False
     compression_level = 0
     skip_build_ids = False
     quiet = False
     help = False
 
     synthesize = frozenset({"task", "mmap", "cgroup"})
+    tail_synthesis = False
     synthesis_workers: int | None = None
     proc_map_timeout_ms = 500
     guestmount: str | None = None
@@ -170,12 +184,29 @@ def registers(text: str) -> int:
 
 def ring_pages(text: str) -> int:
     """A count of pages or a size, rounded up to a power of two as the kernel requires."""
-    unit = {"B": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}.get(text[-1:].upper())
+    unit = _BYTES.get(text[-1:].upper())
     try:
         size = number(text[:-1], 1) * unit if unit else number(text, 1) * PAGE_SIZE
     except ValueError:
         raise ValueError("a number of pages, or a size such as 512K") from None
     return 1 << ((size - 1) // PAGE_SIZE).bit_length()
+
+
+def switching(text: str) -> Switching:
+    try:
+        if text == "signal":
+            return Switching()
+        if text[-1:] in _SECONDS:
+            return Switching(seconds=number(text[:-1], 1) * _SECONDS[text[-1]])
+        return Switching(size=number(text[:-1], 1) * _BYTES[text[-1:]])
+    except (KeyError, ValueError):
+        raise ValueError("signal, a size such as 100M, or a time such as 30s") from None
+
+
+def thread_layout(text: str) -> bool:
+    if text != "cpu":
+        raise ValueError("cpu, for one file for each CPU")
+    return True
 
 
 def synthesis_kinds(text: str) -> frozenset[str]:

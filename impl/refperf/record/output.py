@@ -1,9 +1,10 @@
-"""The two shapes of perf.data.
+"""The three shapes of perf.data.
 
-file:  header | ids | attributes | records | index of feature sections | feature sections
-pipe:  short header | attributes and features, as records | records
+file:       header | ids | attributes | records | index of feature sections | feature sections
+pipe:       short header | attributes and features, as records | records
+directory:  `data`, a file with the synthesized records | `data.N`, the bare records of one CPU
 
-Neither has FINISHED_INIT, and the pipe has no mark after its last feature: perf 5.10 stops at
+None has FINISHED_INIT, and the pipe has no mark after its last feature: perf 5.10 stops at
 the first, and each perf expects its own number in the second.
 """
 
@@ -50,7 +51,7 @@ class FileOutput:
         except RefperfError:
             self._cut_to(os.fstat(self._fd).st_size)
             raise
-        self._end += len(data)
+        self._end = self.size = self._end + len(data)
         self._put(self._header({}), 0)
 
     def finish(self, features: dict[int, bytes]) -> None:
@@ -108,6 +109,27 @@ class FileOutput:
                 done += os.pwrite(self._fd, data[done:], offset + done)
 
 
+class CpuFile:
+    """One of a directory's."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._fd, self.size = path, _create(path), 0
+
+    def write(self, data: bytes) -> None:
+        with failing_as(f"cannot write to {self._path}"):
+            try:
+                done = 0
+                while done < len(data):
+                    done += os.write(self._fd, data[done:])
+            except OSError:
+                os.ftruncate(self._fd, self.size)  # to whole records
+                raise
+        self.size += len(data)
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
 class PipeOutput:
     """Opening a FIFO waits for its reader."""
 
@@ -134,7 +156,7 @@ class PipeOutput:
 def is_pipe(path: str) -> bool:
     """Whether the output has to be written without seeking."""
     with suppress(OSError):
-        return path == "-" or not stat.S_ISREG(os.stat(path).st_mode)
+        return path == "-" or stat.S_IFMT(os.stat(path).st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
     return False
 
 
@@ -164,13 +186,43 @@ def pipe_header(events: list[Event], features: dict[int, bytes]) -> bytes:
     return b"".join(parts)
 
 
+def make_directory(path: str) -> None:
+    _keep_as_old(path)
+    with failing_as(f"cannot make the directory {path}"):
+        if os.path.isfile(path):  # and empty
+            os.unlink(path)
+        os.mkdir(path, 0o700)
+
+
+def _keep_as_old(path: str) -> None:
+    """A directory is moved or removed only if it holds nothing but a recording's files."""
+    if not ((os.path.isfile(path) and os.path.getsize(path)) or _is_recording_directory(path)):
+        return
+    if os.path.islink(path) and os.readlink(path).startswith(_DESCRIPTORS):
+        raise RefperfError(f"{path} stands for an open file that is not empty; give its name")
+    old = f"{path.rstrip('/')}.old"
+    with failing_as(f"cannot keep {path} as {old}"):
+        if _is_recording_directory(old) and not os.path.islink(old):
+            for name in os.listdir(old):
+                os.unlink(f"{old}/{name}")
+            os.rmdir(old)
+        elif os.path.isdir(path) and not os.path.isdir(old):
+            with suppress(FileNotFoundError):
+                os.unlink(old)
+        os.replace(path.rstrip("/"), old)
+
+
+def _is_recording_directory(path: str) -> bool:
+    with suppress(OSError), open(f"{path}/data", "rb") as file:
+        others = (name for name in os.listdir(path) if name != "data")
+        numbered = all(name[:5] == "data." and name[5:].isdigit() for name in others)
+        return numbered and file.read(8) == abi.U64.pack(abi.MAGIC)
+    return False
+
+
 def _create(path: str) -> int:
     """A recording shows what everyone was doing, so only its owner may read it."""
-    if os.path.isfile(path) and os.path.getsize(path):
-        if os.path.islink(path) and os.readlink(path).startswith(_DESCRIPTORS):
-            raise RefperfError(f"{path} stands for an open file that is not empty; give its name")
-        with failing_as(f"cannot keep {path} as {path}.old"):
-            os.replace(path, f"{path}.old")
+    _keep_as_old(path)
     fd = _open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC)
     with suppress(OSError):  # Some filesystems have no modes.
         os.fchmod(fd, 0o600)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import pairwise
 from struct import Struct
 
 from refperf import abi
@@ -190,3 +191,12 @@ def header_tracing_data(content: bytes) -> bytes:
 def event_name(event_id: int, name: str) -> bytes:
     body = U64.pack(abi.EVENT_UPDATE_NAME) + U64.pack(event_id) + string(os.fsencode(name))
     return record(RecordType.EVENT_UPDATE, body)
+
+
+def processes(data: bytes, sample_type: int) -> Iterator[int]:
+    """The process of each SAMPLE and FORK record."""
+    before_pid = (sample_type & (SampleType.IDENTIFIER | SampleType.IP)).bit_count()
+    places = {RecordType.SAMPLE: HEADER.size + 8 * before_pid, RecordType.FORK: HEADER.size}
+    for start, _ in pairwise([0, *boundaries(data)]):
+        if place := places.get(HEADER.unpack_from(data, start)[0]):
+            yield U32.unpack_from(data, start + place)[0]

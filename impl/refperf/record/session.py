@@ -25,10 +25,12 @@ class Session:
         self._target = Target(options)
         self.events, self._tracker = events.plan(options, self._target)
         self._leaders = [event for event in self.events if event.is_leader]
-        self._backlog: list[bytes] = []
+        self._backlog: list[dict[int, bytes]] = []
+        self._met: set[int] = set()
         self._poll = select.poll()
         self._counters = Counters()
         self.workload = None
+        self._has_started = False
         with ExitStack() as cleanup:
             if options.workload:
                 stdout_is_taken = is_standard_output(options.output)
@@ -46,20 +48,42 @@ class Session:
 
     def synthesize(self) -> Generator[bytes, None, None]:
         """Switch tracking on, and describe what is there already."""
+        self.track()
+        yield self.describe_counters()
+        yield from self.describe_tasks()
+
+    def track(self) -> None:
         if not self._tracker.flags & Flag.ENABLE_ON_EXEC:
             self._counters.switch([self._tracker], on=True)
+
+    def describe_counters(self) -> bytes:
+        counters = self._counters.all
         rings = {cpu: index for index, cpu in enumerate(self._counters.rings)}
-        yield records.id_index([(c.id, rings[c.cpu], c.cpu, c.tid) for c in self._counters.all])
-        yield records.thread_map(list(dict.fromkeys(c.tid for c in self._counters.all)))
-        yield records.cpu_map(sorted(rings))
-        with closing(self._scan.records(self.workload.pid if self.workload else None)) as scan:
+        return (
+            records.id_index([(c.id, rings[c.cpu], c.cpu, c.tid) for c in counters])
+            + records.thread_map(list(dict.fromkeys(c.tid for c in counters)))
+            + records.cpu_map(sorted(rings))
+        )
+
+    def describe_tasks(self) -> Generator[bytes, None, None]:
+        """As they are now. Later in a recording, that includes those which it has met since."""
+        workload = self.workload.pid if self.workload else None
+        if self._has_started:
+            runs_alone = workload and not self._target.attached
+            scan = self._scan.records(
+                None, self._met | ({workload} if workload and runs_alone else set())
+            )
+        else:
+            scan = self._scan.records(workload)
+        with closing(scan):
             for chunk in scan:
-                # A long scan must not let the rings overflow.
-                self._backlog.append(self._counters.drain())
+                if not self._options.overwrite:  # A long scan must not let the rings overflow.
+                    self._backlog.append(self._counters.drain())
                 yield chunk
 
     def start(self) -> None:
         """Start sampling, unless it is to be delayed, and let the workload run."""
+        self._has_started = True
         if not self._options.delay_ms:
             waiting = [event for event in self._leaders if not event.flags & Flag.ENABLE_ON_EXEC]
             self._counters.switch(waiting, on=True)
@@ -94,8 +118,16 @@ class Session:
 
     def drain(self) -> bytes:
         """What the kernel has written since the last call: CPU after CPU, not in time order."""
-        backlog, self._backlog = self._backlog, []
-        return b"".join([*backlog, self._counters.drain()])
+        return b"".join(self.drain_by_cpu().values())
+
+    def drain_by_cpu(self) -> dict[int, bytes]:
+        passes, self._backlog = [*self._backlog, self._counters.drain()], []
+        drained = {cpu: b"".join(own[cpu] for own in passes) for cpu in self._counters.rings}
+        scans_later = self._options.tail_synthesis or self._options.switching
+        if scans_later and not self._target.cpu_wide:
+            for data in drained.values():
+                self._met.update(records.processes(data, self.events[0].sample_type))
+        return drained
 
     def has_ended(self) -> bool:
         """Whether the workload has exited, or every task of -p and -t has."""

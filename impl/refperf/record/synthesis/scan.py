@@ -1,7 +1,7 @@
 """What is synthesized for each kind of target, and in which order."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 
 from refperf.abi import Flag, Misc
 from refperf.errors import RefperfError, warn
@@ -38,8 +38,10 @@ class Scan:
 
             self.bpf_programs = Programs()
 
-    def records(self, workload: int | None) -> Generator[bytes, None, None]:
-        """Whole records, a few at a time, as the scan proceeds."""
+    def records(
+        self, workload: int | None, others: Collection[int] = ()
+    ) -> Generator[bytes, None, None]:
+        """Whole records, a few at a time, as the scan proceeds. `others` are further processes."""
         encode = self._encoder.mmap2 if self._options.build_id_mmap else self._encoder.mmap
         for kernel in self.kernels:
             yield b"".join(encode(kernel.pid, 0, mapping) for mapping in kernel.maps())
@@ -59,6 +61,9 @@ class Scan:
         describer = TaskDescriber(self._options, self._encoder, forks=scans_all)
         if with_tasks:
             yield from self._tasks(describer)
+        if with_tasks and not scans_all:
+            for pid in sorted(set(others) - self._target.threads().keys()):
+                yield describer.describe(pid, list_threads(pid), self._with_maps)
         # The workload waits to be started, so a scan of all tasks has met it already.
         if workload and not scans_all:
             yield describer.describe(workload, [workload], with_maps=False)
