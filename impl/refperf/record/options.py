@@ -1,7 +1,6 @@
 """What the user asked for: the settings of a recording, and parsers for their values."""
 
 import os
-from typing import NamedTuple
 
 from refperf.record.system import PAGE_SIZE, sysctl
 
@@ -17,11 +16,11 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _STACK_SIZE_MAX = 0xFFF8
 
 
-class Switching(NamedTuple):
+class Switching:
     """What starts a new file, besides SIGUSR2. A size or a time of 0 does not."""
 
-    size: int = 0
-    seconds: int = 0
+    def __init__(self, size: int = 0, seconds: int = 0) -> None:
+        self.size, self.seconds = size, seconds
 
 
 class Options:
