@@ -60,6 +60,16 @@ def test_the_summary_has_the_totals_and_every_cause():
         assert part in summary
 
 
+def test_every_report_counts_scenarios_first(capsys, tmp_path):
+    cases = [("pass", ()), ("pass", ("-g",)), ("error", ()), ("skip", ("a VM",))]
+    cases += [("skip", ("--namespaces",))] * 2
+    results = [replace(result(o, f"s{n}"), lacks=lacks) for n, (o, lacks) in enumerate(cases)]
+    terminal.show(results, tmp_path)
+    line = "2 of 6 scenarios ran (1 without -g); 2 need --namespaces, 1 needs a VM"
+    assert line in capsys.readouterr().out
+    assert line in markdown.render(results)
+
+
 def test_the_summary_keeps_names_as_text():
     blocks = MarkdownIt("commonmark").enable("table").parse(markdown.render(hostile()))
     tokens = [token for block in blocks for token in block.children or [block]]

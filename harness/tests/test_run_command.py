@@ -205,6 +205,22 @@ def test_an_interrupt_leaves_nothing(number, tmp_path):
     assert list((tmp_path / "perfconform-out/bundles").iterdir()) == []
 
 
+@pytest.mark.slow
+def test_a_judged_part_of_an_interrupted_run_says_so(tmp_path):
+    body = f'case "$*" in *" -p "*) touch {tmp_path}/started; sleep 1000;; esac'
+    body += f'\n{BIN}/refperf "$@"'
+    run = "run", "--recorder", script(tmp_path / "slow", body), "-k", "census-flag-absent"
+    process = start(tmp_path, *run, "-k", "config-absent")
+    assert waiting.until((tmp_path / "started").exists, 120)
+    os.killpg(process.pid, signal.SIGINT)
+    assert finish(process, tmp_path)[0] == 130
+    assert perfconform(tmp_path, *run)[0] == 0
+    for folder, is_part in (("bundles.old", True), ("bundles", False)):
+        output = perfconform(tmp_path, "judge", f"perfconform-out/{folder}", "--out", "again")[1]
+        for text in (output, (tmp_path / "again/summary.md").read_text()):
+            assert ("part of a run that did not finish" in text) == is_part
+
+
 def test_a_wrapper_may_leave_files_and_give_up_on_any_status_but_0(tmp_path):
     body = f'{BIN}/refperf "$@" || exit 9\ntouch "out/perf.data~" "out/.a b"'
     recorder = script(tmp_path / "untidy", body)

@@ -16,7 +16,9 @@ from perfconform.recorders.scenarios.flags import FEATURE_OF, FLAGS
 Pair = tuple[str, str]
 
 _OUTPUT = ("-o", "--output")
-_UNJUDGED = ("-R", "--raw-samples", "-q", "--quiet", "--host", "--guest")
+_UNJUDGED = {"-R", "-q"} | {
+    f"--{no}{name}" for name in ("raw-samples", "quiet", "host", "guest") for no in ("", "no-")
+}
 """Switches about which no rule has anything to say."""
 _LAST_COUNTS = ("cpu", "frequency", "period", "synth", "compression", "proc-map-timeout")
 _CLOCK_NAMES = {"real": "realtime", "mono": "monotonic", "raw": "monotonic_raw", "boot": "boottime"}
@@ -28,7 +30,7 @@ def parse(line: str) -> Options:
     pairs: list[Pair] = []
     for flag, value in _flags(deque(shlex.split(line))):
         if opposite := _turned_off(flag):
-            pairs = [pair for pair in pairs if pair[0] != opposite and pair[1] != f"--{flag[5:]}"]
+            pairs = [pair for pair in pairs if pair[0] != opposite]
             # Without either flag, the recorder decides whether a sample has a period.
             pairs += [(PASSED, flag)] * (opposite == "sample-period")
         elif flag in _UNJUDGED:
@@ -102,8 +104,6 @@ def _turned_off(flag: str) -> str:
     positive = f"--{flag.removeprefix('--no-')}"
     if flag in FEATURE_OF or positive == flag:
         return ""
-    if positive in _UNJUDGED:
-        return positive
     feature = FEATURE_OF.get(positive, "")
     return feature if feature and not FLAGS[feature].values else ""
 
