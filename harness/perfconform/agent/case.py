@@ -103,7 +103,10 @@ class Case:
 
     def _steer(self, command: str) -> None:
         for session in self._sessions:
-            session.send(command)
+            if command == "switch-output":
+                session.switch_output()
+            else:
+                session.send(command)
 
     def _note(self, **seen: object) -> None:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import pickle
+import re
 import resource
 import shutil
 import signal
@@ -30,7 +31,7 @@ from perfconform.agent.actors import readable
 from perfconform.agent.case import Case
 from perfconform.agent.job import READY, Job, heartbeats
 from perfconform.common import atomic
-from perfconform.evidence.names import EVIDENCE, errors_name, log_name, output_name, recording_name
+from perfconform.evidence.names import ANY, EVIDENCE, errors_name, log_name, output_name, parts_of
 from perfconform.evidence.schema import Evidence, KernelImage
 
 _MAX_LOG = 1 << 20
@@ -170,8 +171,13 @@ def _hand_in(job: Job, answer: Path) -> None:
     """Copy the files that the agent asked for. A recorder may have left others beside them."""
     recorders, tools = range(len(job.conditions.record)), job.conditions.show
     logs = [*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)]
-    for name in (*map(recording_name, recorders), *logs):
-        if (path := Path("out", name)).is_file():
+    parts = [name for index in recorders for name in parts_of(index, os.listdir("out"))]
+    inside = (
+        str(path.relative_to("out")) for name in parts for path in Path("out", name).glob("data*")
+    )
+    for name in (*parts, *inside, *logs):
+        if (path := Path("out", name)).is_file() and re.fullmatch(ANY, name):
+            (answer / name).parent.mkdir(exist_ok=True)
             if name in logs and path.stat().st_size > _MAX_LOG:
                 os.truncate(path, _MAX_LOG)
             shutil.copyfile(path, answer / name)

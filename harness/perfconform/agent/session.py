@@ -14,7 +14,7 @@ from perfconform.agent import AgentError, linux, procfs, waiting
 from perfconform.agent.actors import make_pipe, readable
 from perfconform.agent.recorder import Recorder
 from perfconform.evidence.conditions import Options
-from perfconform.evidence.names import log_name, recording_name
+from perfconform.evidence.names import log_name, parts_of, recording_name
 from perfconform.evidence.schema import Session
 
 _ANSWER_SECONDS = 1
@@ -86,6 +86,18 @@ class LiveSession:
     def send(self, command: str) -> None:
         os.write(self._commands, f"{command}\n".encode())
         self.take_answer()
+
+    def switch_output(self) -> None:
+        """Return once it has finished one file, and described the tasks in the next."""
+
+        def finished() -> set[str]:
+            parts = parts_of(self._index, os.listdir(f"{self._workdir}/out"))
+            return set(parts) - {recording_name(self._index)}
+
+        before = finished()
+        self._signal(signal.SIGUSR2, outermost=True)
+        self.wait_for(lambda: finished() > before, "start a new file on SIGUSR2")
+        self.send("enable")
 
     def has_answered(self) -> bool:
         return readable(self._answers)

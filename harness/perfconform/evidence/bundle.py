@@ -11,7 +11,7 @@ from pathlib import Path
 
 from perfconform.common.errors import UsageError
 from perfconform.common.stored import Schema, read_json
-from perfconform.evidence.names import EVIDENCE
+from perfconform.evidence.names import ANY, EVIDENCE, parts_of
 from perfconform.evidence.schema import Evidence
 
 FORMAT = 1
@@ -21,7 +21,7 @@ SCENARIO = "scenario.yaml"
 CHECKSUMS = "SHA256SUMS"
 _UNFINISHED = ".unfinished"
 
-_CHECKSUM_LINE = re.compile(r"([0-9a-f]{64})  (\w[\w.-]*)")
+_CHECKSUM_LINE = re.compile(rf"([0-9a-f]{{64}})  ({ANY})")
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,25 @@ class Bundle:
     def file(self, name: str) -> Path | None:
         return self.path / name if name in self.files else None
 
+    def recordings(self, index: int) -> list[Path]:
+        """What one recorder wrote: a file, a directory, or one file after another."""
+        return [self.path / name for name in parts_of(index, self.files)]
+
+
+def names_in(folder: Path) -> list[str]:
+    """Its plain files, and those of its folders."""
+    inner = (path for path in folder.glob("*/*") if not path.parent.is_symlink())
+    plain = (
+        path for path in (*folder.glob("*"), *inner) if path.is_file() and not path.is_symlink()
+    )
+    return sorted(str(path.relative_to(folder)) for path in plain)
+
 
 def seal(folder: Path, manifest: Manifest, scenario: str) -> None:
     """Make a bundle of a folder that the agent has filled."""
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT} | vars(manifest), indent=1) + "\n")
     (folder / SCENARIO).write_text(scenario, encoding="utf-8")
-    lines = [f"{_digest(path)}  {path.name}\n" for path in sorted(folder.iterdir())]
+    lines = [f"{_digest(folder / name)}  {name}\n" for name in names_in(folder)]
     (folder / CHECKSUMS).write_text("".join(lines))
 
 
@@ -115,8 +128,8 @@ def _damaged(path: Path, cause: str) -> UsageError:
 
 
 def _verified_files(path: Path) -> frozenset[str]:
-    """Its files, each a plain file right inside it that matches its checksum."""
-    names = {entry.name for entry in path.iterdir() if entry.is_file() and not entry.is_symlink()}
+    """Its files, each a plain file that matches its checksum."""
+    names = set(names_in(path))
     if CHECKSUMS not in names:
         raise _damaged(path, f"{CHECKSUMS} is missing")
     listed = set()
@@ -128,7 +141,7 @@ def _verified_files(path: Path) -> frozenset[str]:
         if _digest(path / entry[2]) != entry[1]:
             raise _damaged(path, f"{entry[2]} does not match its checksum")
         listed.add(entry[2])
-    evidence = {name for name in names if name.endswith((".data", ".log"))}
+    evidence = {name for name in names if re.fullmatch(r".*\.(log|data(\.\d+|/.*)?)", name)}
     if unlisted := sorted((evidence | {MANIFEST, SCENARIO, EVIDENCE}) - listed):
         raise _damaged(path, f"{CHECKSUMS} does not list {unlisted[0]}")
     return frozenset(listed)

@@ -1,10 +1,23 @@
 """The names of the files that the agent puts into a bundle."""
 
+import re
+from collections.abc import Iterable
+
 EVIDENCE = "evidence.json"
+
+ANY = r"(?:perf(?:-\d+)?\.data/)?\w[\w.-]*"
+"""A pattern for every name in a bundle. Its only folders are directory recordings."""
 
 
 def recording_name(index: int) -> str:
     return f"perf-{index + 1}.data" if index else "perf.data"
+
+
+def parts_of(index: int, names: Iterable[str]) -> list[str]:
+    """A recorder's files or directory, oldest first. --switch-output adds a time to each name."""
+    name, tops = recording_name(index), {own.partition("/")[0] for own in names}
+    finished = sorted(top for top in tops if re.fullmatch(rf"{re.escape(name)}\.\d+", top))
+    return finished + [name] * (name in tops)
 
 
 def log_name(index: int) -> str:

@@ -133,6 +133,9 @@ def _check_windows(scenario: Scenario, fields: Fields) -> None:
             fields[key].fail("a control step belongs under `during`")
     if scenario.paused and any("delay" in options for options in scenario.record):
         fields["paused"].fail("a pause ends with `enable`, so it does not go with -D")
+    switches = any(isinstance(s, Control) and s.command == "switch-output" for s in scenario.during)
+    if switches and not all("switch-output" in options for options in scenario.record):
+        fields["record"].fail("`control: switch-output` needs the flag --switch-output")
     joined = (step.path for step in scenario.before if isinstance(step, Join))
     existing = {
         "/",

@@ -4,6 +4,8 @@ import re
 import shutil
 
 from perfconform.common.errors import HarnessError
+from perfconform.evidence.bundle import names_in
+from perfconform.evidence.names import ANY
 from perfconform.recorders.runner.plan import Plan, PlannedCase
 
 Files = tuple[dict[str, bytes], bytes]
@@ -11,7 +13,8 @@ Files = tuple[dict[str, bytes], bytes]
 
 
 def pack(plan: Plan, planned: PlannedCase) -> Files:
-    files = {path.name: path.read_bytes() for path in plan.bundle_path(planned).glob("*")}
+    folder = plan.bundle_path(planned)
+    files = {name: (folder / name).read_bytes() for name in names_in(folder)}
     log = plan.console_log(planned.kernel)
     return files, log.read_bytes() if log.exists() else b""
 
@@ -19,7 +22,7 @@ def pack(plan: Plan, planned: PlannedCase) -> Files:
 def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
     """This side chooses the folders, so that a worker can write nowhere else."""
     files, console = sent
-    if odd := [name for name in files if not re.fullmatch(r"\w[\w.-]*", name)]:
+    if odd := [name for name in files if not re.fullmatch(ANY, name)]:
         raise HarnessError(f"a worker sent a file named {odd[0]!r}, which no bundle holds")
     log = plan.console_log(planned.kernel)
     log.parent.mkdir(parents=True, exist_ok=True)
@@ -28,4 +31,5 @@ def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
         shutil.rmtree(folder := plan.bundle_path(planned), ignore_errors=True)
         folder.mkdir(parents=True)
         for name, content in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)

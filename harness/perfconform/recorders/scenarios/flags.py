@@ -90,6 +90,14 @@ FLAGS = {
     "cgroup": Flag("-G --cgroup", _TEXT, "-a -e cpu-clock -G /"),
     "filter": Flag("--filter", _TEXT, f"{_TRACEPOINT} --filter pid==1"),
     "clockid": Flag("-k --clockid", Values("|".join(CLOCKS), ", ".join(CLOCKS)), "-k monotonic"),
+    "threads": _switch("--threads"),
+    "switch-output": Flag(
+        "--switch-output",
+        Values(r"signal|[1-9]\d*[BKMGsmhd]", "signal, a size or a time", optional=True),
+        "--switch-output",
+    ),
+    "overwrite": _switch("--overwrite"),
+    "tail-synthesize": _switch("--tail-synthesize"),
     "delay": Flag("-D --delay", Values(r"-1|\d{1,10}", "milliseconds, or -1"), "-D 1"),
 }
 

@@ -24,10 +24,13 @@ class Join(Step, verb="join", keys="cgroup"):
 
 
 class Control(Step, verb="control"):
-    """A command on the recorder's control pipe. It stands where other steps name a role."""
+    """A command to the recorder. It stands where other steps name a role.
+
+    `switch-output` is SIGUSR2, and then `enable`, whose answer shows that the next file is ready.
+    """
 
     command: str
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
-        yield cls(STAGE, role.choice(("enable", "disable"), "command"))
+        yield cls(STAGE, role.choice(("enable", "disable", "switch-output"), "command"))
