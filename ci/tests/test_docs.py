@@ -82,9 +82,13 @@ def test_example_scenarios_and_profiles_load(tmp_path):
         scenario_file.parse(text, "example", "example") for text in examples if "\nrecord:" in text
     ]
     assert len(scenarios) >= 2
-    (profile,) = (text for text in examples if "\ncommand:" in text)
-    (tmp_path / "profile.yaml").write_text(profile.replace("./build/rec", "true"))
-    assert profiles.profile(tmp_path / "profile.yaml").features["pid"] == ("--attach", "{value}")
+    loaded = {}
+    for text in (text for text in examples if "\ncommand:" in text):
+        (tmp_path / "profile.yaml").write_text(re.sub(r"command: \S+", "command: true", text))
+        recorder = profiles.profile(tmp_path / "profile.yaml")
+        loaded[recorder.name] = recorder
+    assert loaded["my-recorder"].features["pid"] == ("--attach", "{value}")
+    assert loaded["perf-collect"].shows_ready
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

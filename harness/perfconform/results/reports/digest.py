@@ -46,10 +46,14 @@ def coverage(results: Sequence[Result]) -> str:
     left = [case for case in cases if all(result.outcome in _NOT_RUN for result in case)]
     line = f"{len(ran)} of {count(len(cases), 'scenario')} ran"
     if adapted := [f"{n} without {what}" for what, n in _most_lacked(ran)]:
-        line += f" ({some(adapted)})"
+        line += f" ({_first_few(adapted)})"
     if needs := [f"{n} need{'s' * (n == 1)} {what}" for what, n in _most_lacked(left)]:
-        line += f"; {some(needs)}"
+        line += f"; {_first_few(needs)}"
     return printable(line)
+
+
+def _first_few(parts: Sequence[str]) -> str:
+    return ", ".join(parts[:_NAMES_SHOWN]) + ", ..." * (len(parts) > _NAMES_SHOWN)
 
 
 def _most_lacked(cases: Iterable[Sequence[Result]]) -> list[tuple[str, int]]:
