@@ -51,6 +51,11 @@ def run(folder):
         f'#!/bin/sh\n[ "$1" = report ] && perf "$@" >{folder}/perfs-report\nexec {REFPERF} "$@"\n'
     )
     (folder / "both-reports").chmod(0o755)
+    # Harmless even without the guard: it writes back what is there.
+    (folder / "sets-a-sysctl").write_text(
+        "#!/bin/sh\nf=/proc/sys/kernel/perf_event_paranoid; v=$(cat $f); echo $v > $f\n"
+    )
+    (folder / "sets-a-sysctl").chmod(0o755)
     (folder / "no-top.yaml").write_text(
         "format: 1\ncommand: ./harmless record {options} -o {output} {workload}\n"
         "features: {pid: yes, event: yes, frequency: yes, namespaces: yes, workload: yes,\n"
@@ -116,6 +121,12 @@ def test_share_is_that_of_perf_on_the_same_file(run, folder):
     assert ours["hot_inside"] > ours["warm_inside"] > 0
     for name in ("hot_inside", "warm_inside"):
         assert ours[name] == pytest.approx(perfs[name], abs=1)
+
+
+@pytest.mark.parametrize("scenario", ["containers-default", "containers-recorder-within"])
+def test_a_recorder_cannot_change_a_sysctl(scenario, run):
+    (reason,) = set(not_passed(run("sets-a-sysctl", scenario)).values())
+    assert "Run it in a VM" in reason
 
 
 def test_profile_is_asked_only_for_what_it_declares(run):
