@@ -4,6 +4,7 @@ from sample_results import result
 from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
+from perfconform.results.known_failures import listing
 from perfconform.results.rule import Finding
 
 ENTRY = "  - implementation: mine\n    rule: synth.comm\n    reason: It trims names.\n"
@@ -93,3 +94,37 @@ def test_every_finding_needs_an_entry_and_every_entry_a_finding(load, messages, 
 def test_a_mistake_gets_its_file_and_line(load, entries, error):
     with pytest.raises(UsageError, match=f"known.yaml{error}"):
         load(entries)
+
+
+def test_an_item_may_name_several_implementations(load):
+    entries = load(ENTRY.replace("mine", "[mine, yours]"))
+    assert [entry.implementation for entry in entries] == ["mine", "yours"]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "version", "after_fail", "after_pass"),
+    [
+        ("<6.12", "6.1.9", "known-failure", "unexpected-pass"),
+        ("<6.12", "6.5", "known-failure", "pass"),
+        ("<6.12", "6.12.1", "fail", "pass"),
+        (">=6.12", "6.5", "known-failure", "pass"),
+        (">=6.12", "8.0", "known-failure", "unexpected-pass"),
+        ("<7.3", "6.5", "known-failure", "unexpected-pass"),
+        ("6.5", "6.5.2", "known-failure", "pass"),
+        ("<6.1", "6.5", "fail", "pass"),
+    ],
+)
+def test_a_version_between_two_that_were_tried_may_have_the_faults_of_either(
+    load, bounds, version, after_fail, after_pass
+):
+    known = load(f'{ENTRY}    versions: "{bounds}"\ntried_versions: ["6.1", "6.12", "7.3"]\n')
+    after = [known_failures.apply(known, result(o, version=version)) for o in ("fail", "pass")]
+    assert [each.outcome for each in after] == [after_fail, after_pass]
+
+
+def test_causes_and_tried_versions_are_written_again(load, tmp_path):
+    entries = load(f'{ENTRY}    cause: A loop.\ntried_versions: ["5.10", "6.1"]\n')
+    path = tmp_path / "known.yaml"
+    listing.save(path, listing.open_for_update(path, RULES))
+    assert known_failures.load(path, RULES) == entries
+    assert (entries[0].cause, entries[0].tried_versions) == ("A loop.", ((5, 10), (6, 1)))

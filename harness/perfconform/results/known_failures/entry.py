@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
+from perfconform.common.versions import Release, dotted, series
 from perfconform.results.result import Outcome, Result
 from perfconform.results.selection import Selection
 
@@ -20,13 +22,28 @@ class KnownFailure:
     reason: str
     comments: tuple[str, ...] = field(default=(), compare=False)
     """Those in and above it in its file, kept for when the file is written again."""
+    cause: str = ""
+    """Where in the implementation's source the fault lies, for its maintainers."""
+    tried_versions: tuple[Release, ...] = ()
+    """The series for which its range is known to be right, oldest first."""
 
     def is_about(self, result: Result) -> bool:
         return (
             result.rule in self.rules
             and result.implementation == self.implementation
-            and result in self.cases
+            and any(case in self.cases for case in self._stand_ins(result))
         )
+
+    def is_certain_of(self, result: Result) -> bool:
+        return all(case in self.cases for case in self._stand_ins(result))
+
+    def _stand_ins(self, result: Result) -> list[Result]:
+        """A version between two that were tried may have the faults of either, or its own."""
+        own = series(result.version)
+        for before, after in pairwise(self.tried_versions):
+            if own and before < own < after:
+                return [result, *(replace(result, version=dotted(v)) for v in (before, after))]
+        return [result]
 
     def explains(self, message: str) -> bool:
         return self.message is None or self.message.search(message) is not None
@@ -41,6 +58,9 @@ def apply(known: Sequence[KnownFailure], result: Result) -> Result:
     if not entries or result.outcome not in JUDGED:
         return result
     if not all(any(entry.explains(f.message) for entry in entries) for f in result.findings):
+        return result
+    entries = [entry for entry in entries if entry.is_certain_of(result) or entry.shows_in(result)]
+    if not entries:
         return result
     if stale := [entry for entry in entries if not entry.shows_in(result)]:
         return replace(result, outcome=Outcome.UNEXPECTED_PASS, reason=_reasons(stale))

@@ -20,8 +20,8 @@ from perfconform.results.known_failures.entry import KnownFailure
 from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
-_TOP_KEYS = ("written_on", "known_failures")
-_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason")
+_TOP_KEYS = ("written_on", "tried_versions", "known_failures")
+_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause")
 _HEADING = (
     "# Failures that perfconform expects. One that starts to pass fails the run.",
     "# --write-known-failures updates this file, and keeps your reasons and comments.",
@@ -56,7 +56,7 @@ def open_for_update(path: Path, rules: Registry) -> Listing:
     for index, comment in _comments(text):
         comments[None if index is None else bisect_right(starts, index)] += (comment,)
     listing = _listing(document, rules)
-    entries = (replace(e, comments=comments[n]) for n, e in enumerate(listing.entries, 1))
+    entries = (replace(e, comments=comments.pop(n, ())) for n, e in _numbered(document, rules))
     return Listing(tuple(entries), listing.written_on, comments[0], comments[None])
 
 
@@ -64,6 +64,8 @@ def save(path: Path, listing: Listing) -> None:
     lines = [*listing.heading, f"format: {yamlfile.FORMAT}"]
     if listing.written_on:
         lines.append(f"written_on: {[dotted(each) for each in sorted(listing.written_on)]}")
+    if tried := next((e.tried_versions for e in listing.entries if e.tried_versions), None):
+        lines.append(f"tried_versions: {[dotted(each) for each in tried]}")
     lines.append("known_failures:" if listing.entries else "known_failures: []")
     for entry in listing.entries:
         lines.append(indent("\n".join([*entry.comments, _as_yaml(entry)]), "  "))
@@ -71,25 +73,35 @@ def save(path: Path, listing: Listing) -> None:
 
 
 def _listing(document: Fields, rules: Registry) -> Listing:
-    entries = tuple(_entry(value, rules) for value in document.each("known_failures"))
+    entries = tuple(entry for _, entry in _numbered(document, rules))
     return Listing(entries, frozenset(map(_series, document.each("written_on"))))
 
 
 def _series(value: Value) -> Release:
     return series(value.text()) or value.fail(
-        f'written_on takes kernel series such as "6.12", not {quoted(value.text())}'
+        f'{value.key} takes series such as "6.12", not {quoted(value.text())}'
     )
 
 
-def _entry(value: Value, rules: Registry) -> KnownFailure:
-    fields = value.fields(_KEYS)
+def _numbered(document: Fields, rules: Registry) -> Iterator[tuple[int, KnownFailure]]:
+    """An item of the file is an entry for each implementation that it names."""
+    tried = tuple(sorted(map(_series, document.each("tried_versions"))))
+    for number, value in enumerate(document.each("known_failures"), 1):
+        fields = value.fields(_KEYS)
+        named = fields["implementation"]
+        for name in named.each() or named.fail("implementation has no value"):
+            yield number, replace(_entry(name.text(), fields, rules), tried_versions=tried)
+
+
+def _entry(implementation: str, fields: Fields, rules: Registry) -> KnownFailure:
     named = fields["rule"].each() or fields["rule"].fail("rule has no value")
     return KnownFailure(
-        implementation=fields["implementation"].text(),
+        implementation=implementation,
         cases=Selection.read(fields),
         rules=tuple(_rule(name, rules) for name in named),
         message=fields["message"].pattern() if "message" in fields else None,
         reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
+        cause=fields["cause"].text().strip() if "cause" in fields else "",
     )
 
 
@@ -129,6 +141,7 @@ def _as_yaml(entry: KnownFailure) -> str:
         "scenario": entry.cases.scenarios,
         "message": [entry.message.pattern] if entry.message else [],
         "reason": [entry.reason],
+        "cause": [entry.cause] if entry.cause else [],
     }
     written = {
         key: str(items[0]) if len(items) == 1 else list(map(str, items))
