@@ -126,21 +126,20 @@ install_from_conda_forge() {
     done
 }
 
-# unpack_program PACKAGE PROGRAM LIBRARIES: one program of a package, into .venv, with those of the
-# package's dependencies that match LIBRARIES. The rest are a desktop or a compiler.
+# unpack_program PACKAGE PROGRAM LIBRARIES: one program of a package, into .venv, with those of its
+# dependencies that match LIBRARIES. The rest are a desktop or a compiler. The package is always
+# Debian 12's, since the known failures of the reader suite are those of its version.
 unpack_program() {
-    local package=$1 program=$2 folder=.venv/tools/$1 libraries
-    if [ -x ".venv/bin/$program" ] && ! ldd ".venv/bin/$program" | grep 'not found' >/dev/null; then
+    local package=$1 program=$2 folder=.venv/tools/$1 depends libraries
+    if [ -x ".venv/bin/$program" ] && [[ $(ldd ".venv/bin/$program") != *'not found'* ]]; then
         return
     fi
     update_package_lists "$package, and link its $program to .venv/bin/$program"
-    say "unpacking $program from the package $package into .venv"
+    say "unpacking $program from Debian's $package into .venv"
     rm -rf "$folder"
-    mkdir -p "$folder"
-    (cd "$folder" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$package") ||
-        die "the tests need $program of the package $package. Link yours to .venv/bin/$program"
-    dpkg-deb --extract "$folder"/*.deb "$folder"
-    mapfile -t libraries < <(dpkg-deb --field "$folder"/*.deb Depends | grep -oE "lib($3)[^ ,]*")
+    depends=$(.venv/bin/python ci/unpack_package.py "$package" "$folder") ||
+        die "the tests need $program of Debian 12's $package. Link yours to .venv/bin/$program"
+    mapfile -t libraries < <(grep -oE "lib($3)[^ ,]*" <<<"$depends")
     apt_install "${libraries[@]}"
     ln -sfr "$(find "$folder" -type f -name "$program")" .venv/bin/
 }
@@ -149,6 +148,6 @@ install_packages
 install_venv
 if [ "$purpose" = test ]; then
     install_from_conda_forge
-    unpack_program hotspot hotspot-perfparser 'qt[56](core|network)|dw|elf'
+    unpack_program hotspot hotspot-perfparser 'qt5(core|network)|dw|elf'
     unpack_program autofdo sample_merger 'google-glog|gflags|protobuf|ssl|elf'
 fi
