@@ -13,6 +13,7 @@ import pytest
 from perfconform.cli import main
 from perfconform.common import process
 from perfconform.common.process import Ending
+from perfconform.readers import generated
 from perfconform.readers.fixtures import load_fixtures
 
 DECLARATION = {"format": 1, "name": "mine", "version": "2", "fields": {"counts": ["SAMPLE"]}}
@@ -57,7 +58,7 @@ def test_a_reader_is_judged_on_what_it_declares(readers, adapter, capsys):
 
 @pytest.mark.parametrize("command", ["true", "false", "echo", "sh -c 'kill -SEGV $$'"])
 def test_a_command_that_does_not_describe_itself_fails(readers, command):
-    assert readers(command) == (1, {"fail": [("describe", "reader.declares")]})
+    assert readers(command, *TWO_FIXTURES) == (1, {"fail": [("describe", "reader.declares")]})
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,7 @@ def test_an_adapter_that_cannot_start_is_explained(tmp_path, capsys, text, mode,
     path = tmp_path / "adapter"
     path.write_text(text)
     path.chmod(mode)
-    assert main(["readers", "--reader", str(path), "--out", str(tmp_path)]) == 2
+    assert main(["readers", "--reader", str(path), "--out", str(tmp_path), *TWO_FIXTURES]) == 2
     assert cause in capsys.readouterr().err
 
 
@@ -181,9 +182,12 @@ def test_wrong_usage_is_one_line_and_status_2(arguments, capsys, tmp_path):
     assert len(capsys.readouterr().err.splitlines()) == 1
 
 
-def test_export_writes_every_fixture_with_its_expected_json(tmp_path):
+def test_export_writes_every_fixture_with_its_expected_json(tmp_path, monkeypatch):
+    monkeypatch.setattr(generated, "NAMES", ("profile-threads", "size-ids"))
     for _ in range(2):
         assert main(["readers", "--export", str(tmp_path / "vendored")]) == 0
+    assert json.loads((tmp_path / "vendored/size-ids.json").read_bytes())["lines"]
+    assert (tmp_path / "vendored/profile-threads.root/opt/demo/server").is_file()
     for fixture in load_fixtures():
         expected = json.loads((tmp_path / "vendored" / f"{fixture.name}.json").read_bytes())
         assert (expected["format"], expected["valid"]) == (1, fixture.valid)

@@ -12,6 +12,7 @@ from perfconform.readers.builder.descriptions import build_all
 from perfconform.readers.builder.store import expected_text
 from perfconform.readers.builder.transcribe import transcribe
 from perfconform.readers.fixtures import FIXTURES, load_fixtures
+from perfconform.readers.generated import generate
 from perfconform.readers.protocol import FIELDS
 
 ALL = load_fixtures()
@@ -22,6 +23,10 @@ LINES = [line for fixture in VALID for line in fixture.lines]
 
 def each(fixtures):
     return pytest.mark.parametrize("fixture", fixtures, ids=lambda fixture: fixture.name)
+
+
+def canonical(lines):
+    return sorted(json.dumps(line, sort_keys=True) for line in lines)
 
 
 def stored_files(path):
@@ -49,6 +54,21 @@ def test_the_invalid_fixtures_are_the_damage_group():
     assert {fixture.name for fixture in ALL if not fixture.valid} == {
         fixture.name for fixture in ALL if fixture.group == "damage"
     }
+
+
+def test_built_fixtures_have_the_features_that_perf_always_writes_but_for_one():
+    features = [(f.name, line) for f in VALID for line in f.lines if line["kind"] == "features"]
+    bare = [name for name, line in features if line.keys() < {"kind", *FIELDS["features"]}]
+    assert bare == ["order-no-features"]
+
+
+@pytest.mark.slow
+def test_the_generated_fixtures_conform_and_hold_what_they_say(tmp_path, capsys):
+    for fixture in generate(tmp_path):
+        assert main(["check", "--strict", str(fixture.path)]) == 0, capsys.readouterr().out
+        if fixture.name != "size-samples":  # refperf and every perf confirm that one.
+            stated = [line for line in fixture.lines if line["kind"] != "by_place"]
+            assert canonical(transcribe(fixture.path)) == canonical(stated), fixture.name
 
 
 def test_the_fixtures_hold_every_field_of_the_protocol_and_no_other():
@@ -80,9 +100,6 @@ def test_a_real_recording_has_samples_and_names_nothing_outside_its_guest(fixtur
 
 @each(VALID)
 def test_the_harness_reads_what_the_fixture_holds(fixture):
-    def canonical(lines):
-        return sorted(json.dumps(line, sort_keys=True) for line in lines)
-
     stored = [{name: line[name] for name in line if name != "trace"} for line in fixture.lines]
     assert canonical(transcribe(fixture.path)) == canonical(stored)
 

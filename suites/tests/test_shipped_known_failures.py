@@ -33,6 +33,8 @@ OTHER_FAULTS = {
         MISREAD + 'MMAP2 1 has {"prot": 0}, expected {"prot": 5, "filename": "/bin/sh"}',
         MISREAD + 'MMAP2 2 has {"build_id": "00"}, expected {"build_id": "01"}',
         MISREAD + 'KSYMBOL 1 has {"name": ""}, expected {"name": "bpf_prog"}',
+        MISREAD + 'by_event 1 has {"period": 5}, expected {"period": 7}, for {"name": "cpu-clock"}',
+        MISREAD + 'a by_place too many, {"filename": "/opt/demo/server", "symbol": ""}',
         MISREAD + 'LOST 1 is missing, {"lost": 3}',
         MISREAD + 'a SAMPLE too many, {"pid": 4100, "tid": 4100, "time": 1}',
         MISREAD + 'counts has {"MMAP2": 2}, expected {"MMAP2": 1}',
@@ -43,6 +45,8 @@ OTHER_FAULTS = {
         "crashed: killed by signal 9 (Killed)",
         "crashed: exit status 101 after a crash report: attempt to subtract with overflow",
     ],
+    "reader.refuses": ["accepted a file that its trait no-pipes excludes: exit status 0"],
+    "reader.time-order": ["SAMPLE of time 5000100000 comes after SAMPLE of time 5000200000"],
     "reader.no-hang": ["hung: still printing after 32 MB"],
     "converter.converts": [
         "the converter failed: killed by signal 11 (Segmentation fault)",

@@ -13,7 +13,7 @@ from perfconform.readers.protocol import Declaration, Line, ProtocolError, Trait
 
 PROGRAM = "sample_merger"
 FIELDS = {"by_place": ("filename", "offset", "samples")}
-TRAITS = frozenset({Trait.NO_DIRECTORIES})
+TRAITS = frozenset({Trait.NO_DIRECTORIES, Trait.NO_COMPRESSION})
 CHANGELOG = "share/doc/autofdo/changelog.Debian.gz"
 ADDRESS_COUNT = re.compile(r"^([0-9a-f]+):(\d+)$", re.MULTILINE)
 """A range has two addresses before its count, and so has a branch."""
@@ -63,9 +63,12 @@ class AutofdoReader:
 
 
 def _with_first_error(finished: process.Finished) -> str:
-    """Its last words are always the same, and its first error may be one that it got over."""
-    said = re.findall(rb"^[EF]\d+ \S+ +\d+ \S+\] (.*)", finished.stderr, re.MULTILINE)
-    causes = [line for line in said if not line.startswith(b"Unknown event type")]
+    """Its last words are always the same. An unknown record is an error that it gets over."""
+    said = re.findall(rb"^E\d+ \S+ +\d+ \S+\] (.*)", finished.stderr, re.MULTILINE)
+    fatal = re.findall(
+        rb"^(?:F\d+ \S+ +\d+ \S+\]|  what\(\): ) (.*)", finished.stderr, re.MULTILINE
+    )
+    causes = fatal or [line for line in said if not line.startswith(b"Unknown event type")]
     return finished.detail.partition(":")[0] + process.last_words(b"".join(causes[:1]))
 
 

@@ -6,20 +6,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perfconform.common.process import Ending, Finished
-from perfconform.common.text import quoted
 from perfconform.readers.adapters.base import ROOT, Reading, version_of
 from perfconform.readers.adapters.perf_command import run_perf
-from perfconform.readers.protocol import Declaration, Line, ProtocolError, Trait
+from perfconform.readers.protocol import Declaration, Line, Trait
 
+# perf prints the CPU only if every event of the file has it, so that is left out.
 FIELDS = {
-    "SAMPLE": ("pid", "tid", "cpu", "time", "period", "ip", "callchain"),
+    "SAMPLE": ("pid", "tid", "time", "period", "ip", "callchain"),
     "by_event": ("name", "samples", "period"),
     "by_place": ("filename", "symbol", "samples", "period"),
 }
 TRAITS = frozenset({Trait.NO_CONTEXT_MARKERS, Trait.SAMPLE_PER_COUNTER})
 COLUMNS = {
     "TID": ("pid,tid", r"(?P<pid>-?\d+)/(?P<tid>-?\d+) +"),
-    "CPU": ("cpu", r"\[(?P<cpu>-?\d+)\] +"),
     "TIME": ("time", r"(?P<seconds>\d+)\.(?P<nanoseconds>\d{9}): +"),
     "PERIOD": ("period", r"(?P<period>\d+) +"),
     "": ("event", r"(?P<name>\S+): *"),
@@ -28,7 +27,7 @@ COLUMNS = {
 """In the order of a line, by the sample field that each needs: its names for -F, and its text."""
 LACKING = re.compile(rb"event do not have (\w+) attribute set")
 FRAME = re.compile(r"^\t *([0-9a-f]+)", re.MULTILINE)
-SAMPLE_START = re.compile(r"^(?=[^\t\n])", re.MULTILINE)
+SAMPLE_START = re.compile(r"^ *\S+: ", re.MULTILINE)
 DEEPEST_CHAIN = 8192
 """No record holds more frames. perf's default is 127."""
 
@@ -63,13 +62,12 @@ class PerfScriptReader:
 
 
 def _lines(text: bytes, columns: dict[str, tuple[str, str]], chains: bytes) -> Iterator[Line]:
+    """Other lines, such as the errors of a hardware trace, are passed over."""
     layout = re.compile(" *" + "".join(pattern for _, pattern in columns.values()))
     blocks = iter(SAMPLE_START.split(chains.decode(errors="replace"))[1:])
-    for row in filter(str.strip, text.decode(errors="replace").split("\n")):
-        if not (found := layout.match(row)):
-            raise ProtocolError(f"perf script printed a line that is no sample: {quoted(row[:80])}")
+    for found in filter(None, map(layout.match, text.decode(errors="replace").split("\n"))):
         line: Line = found.groupdict()
-        line |= {name: int(line[name]) for name in ("pid", "tid", "cpu", "period") if name in line}
+        line |= {name: int(line[name]) for name in ("pid", "tid", "period") if name in line}
         if "seconds" in line:
             line["time"] = int(line["seconds"] + line["nanoseconds"])
         if "ip" in line:

@@ -104,7 +104,7 @@ class _Stream:
                 id, name = struct.unpack_from(">i12xi", body)
                 self._events[id] = self._strings[name]
             case Message.LOCATION:
-                id, self._parents[id] = struct.unpack_from(">i24xi", body)
+                id, self._parents[id] = struct.unpack(">i24xi", body)
             case Message.SYMBOL:
                 id, name, path = struct.unpack_from(">ii4xi", body)
                 self._symbols[id] = {"symbol": self._strings[name], "filename": self._strings[path]}
