@@ -10,8 +10,9 @@ from refperf.errors import RefperfError, UsageError, tell
 COMMANDS = {
     "record": ("refperf.record.command", "record a workload or the system into perf.data"),
     "report": ("refperf.report.command", "show what a perf.data file holds"),
+    "script": ("refperf.script.command", "print each sample of a perf.data file"),
     "top": ("refperf.report.top", "show a live profile"),
-    "data": ("refperf.ctf.command", "convert perf.data to CTF (data convert)"),
+    "data": ("refperf.data", "convert perf.data to CTF or JSON (data convert)"),
     "dump": ("refperf.dump", "print a perf.data file as JSON, for `perfconform readers`"),
 }
 

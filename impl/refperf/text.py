@@ -1,5 +1,8 @@
 """Names and paths, shown so that they cannot act on a terminal or forge a line."""
 
+AS_ASCII = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
+"""For `bytes.translate`, in a hex dump."""
+
 
 def printable(name: bytes | str) -> str:
     """Control characters, and bytes that are not UTF-8, become backslash escapes."""

@@ -8,8 +8,8 @@ from convert_tools import basic, builder, converted, raw, tracepoint
 from perfdata_builder import NO_PID, event
 
 from refperf.abi import RecordType
+from refperf.bulk import intake, sorter
 from refperf.cli import main
-from refperf.ctf import intake, sorter
 from refperf.reader import framing
 
 

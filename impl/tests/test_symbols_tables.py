@@ -11,13 +11,13 @@ from refperf.symbols.demangle import demangle
 from refperf.symbols.kernel import KERNEL, Kernel
 from refperf.symbols.model import Mapping, Origin
 from refperf.symbols.perfmap import parse_perf_map
-from refperf.symbols.ranges import Ranges
+from refperf.symbols.ranges import SharedRanges
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20))))
 def test_a_new_range_covers_older_ones(spans):
-    ranges, owners = Ranges(), {}
+    ranges, owners = SharedRanges(), {}
     for value, (start, end) in enumerate(spans):
         before, owners_before = ranges.copy(), dict(owners)
         ranges.add(start, end, value)
@@ -25,6 +25,9 @@ def test_a_new_range_covers_older_ones(spans):
         for address in range(-1, 22):
             assert ranges.find(address) == owners.get(address)
             assert before.find(address) == owners_before.get(address)
+        assert list(dict.fromkeys(ranges.values)) == list(
+            dict.fromkeys(owners[address] for address in sorted(owners))
+        )
 
 
 def test_a_perf_map_skips_bad_lines_and_prefers_late_ones():

@@ -4,13 +4,13 @@ import sys
 
 from refperf import cli
 from refperf.abi import Misc, RecordType
-from refperf.reader import CounterHistory
-from refperf.report import order, profile
+from refperf.reader import CounterHistory, ordered
+from refperf.report import profile, replay
 from refperf.report.machine import Machine
 from refperf.symbols.binaries import Binaries
 from refperf.symbols.image import Image
 from refperf.symbols.model import Mapping
-from refperf.symbols.ranges import Ranges
+from refperf.symbols.ranges import SharedRanges
 
 MUTANTS = {}
 
@@ -47,12 +47,12 @@ def map_offset_ignored():
 
 @mutant
 def child_without_maps():
-    Ranges.copy = lambda ranges: Ranges()
+    SharedRanges.copy = lambda ranges: SharedRanges()
 
 
 @mutant
 def child_shares_maps():
-    Ranges.copy = lambda ranges: ranges
+    SharedRanges.copy = lambda ranges: ranges
 
 
 @mutant
@@ -81,17 +81,11 @@ def files_known_by_base_name():
 
 
 @mutant
-def file_order():
-    order._NO_TIME = range(2**64)
-
-
-@mutant
 def samples_after_all_else():
-    order._BY_TIME = lambda decoded: (
-        decoded.time + 2**62 * (decoded.record.type == RecordType.SAMPLE)
+    in_memory = replay.in_memory
+    replay.in_memory = lambda recording: sorted(
+        in_memory(recording), key=lambda each: isinstance(each, ordered.SampleRun)
     )
-    order.Rounds.finish_round = lambda rounds: []
-    order.Rounds.flush = lambda rounds: sorted(rounds._waiting, key=order._BY_TIME)
 
 
 @mutant
@@ -115,7 +109,7 @@ def samples_counted():
 
 @mutant
 def callers_left_out():
-    profile._frames = lambda mode, chain: ()
+    replay.Replay.chain = lambda own, site: []
 
 
 @mutant
@@ -124,5 +118,6 @@ def recursion_counted_again():
 
 
 if __name__ == "__main__":
+    replay._BULK_BYTES = float("inf")  # so that each fault has one place
     MUTANTS[sys.argv[1]]()
     sys.exit(cli.main(sys.argv[2:]))

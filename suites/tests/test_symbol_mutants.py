@@ -25,7 +25,6 @@ CAUGHT = [
     ("first-map-stays", "forked-children", "symbols.report", "does not name hot_new"),
     ("one-address-for-each-file", "system-wide", "symbols.owner", 'hot_common in "stranger" 0.00'),
     ("files-known-by-base-name", "system-wide", "symbols.report", "does not name hot_namesake"),
-    ("file-order", "system-wide", "symbols.share", "gives hot_late"),
     ("samples-after-all-else", "forked-children", "symbols.owner", 'in "leaver" 0.00%'),
     ("renaming-ignored", "forked-children", "symbols.owner", 'in "changer" 0.00%'),
     ("all-in-one-file", "forked-children", "symbols.owner", "does not put hot_new in libnew.so"),

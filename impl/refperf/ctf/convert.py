@@ -9,17 +9,17 @@ from uuid import uuid4
 
 import numpy as np
 
+from refperf.bulk.arrays import Array, Pieces, groups
+from refperf.bulk.deferred import DeferredChains
+from refperf.bulk.ids import EventIds
+from refperf.bulk.intake import Intake
+from refperf.bulk.samples import BadRow, Samples, decode_samples
+from refperf.bulk.sorter import Batch, Sorter
 from refperf.ctf import metadata
-from refperf.ctf.arrays import Array, Pieces, groups
-from refperf.ctf.bulk import BadRow, Samples, decode_samples
 from refperf.ctf.counters import split_by_counter
-from refperf.ctf.deferred import DeferredChains
-from refperf.ctf.ids import EventIds
-from refperf.ctf.intake import Intake
 from refperf.ctf.non_samples import NonSamples
 from refperf.ctf.progress import Progress
 from refperf.ctf.samples import SampleClass
-from refperf.ctf.sorter import Batch, Sorter
 from refperf.ctf.streams import Events, Streams
 from refperf.reader import CounterHistory, Recording
 from refperf.reader.layout import PREFIX

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from refperf.ctf.arrays import Array, groups
-from refperf.ctf.bulk import Counters, Samples
-from refperf.ctf.ids import EventIds
+from refperf.bulk.arrays import Array, groups
+from refperf.bulk.ids import EventIds
+from refperf.bulk.samples import Counters, Samples
 from refperf.reader import CounterHistory
 from refperf.reader.attr import Attr
 

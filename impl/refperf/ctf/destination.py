@@ -1,4 +1,4 @@
-"""The output folder, which gets a whole trace or stays as it was."""
+"""The output folder or file, which gets all of a conversion or stays as it was."""
 
 import os
 import re
@@ -7,12 +7,15 @@ import shutil
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import FrameType
+from typing import TextIO
 
 from refperf.ctf.metadata import SIGNATURE
 from refperf.ctf.streams import STREAM_PREFIX
 from refperf.errors import RefperfError
+from refperf.reader.source import STANDARD_INPUT
 
 _PARTIAL_PREFIX = ".refperf-partial-"
 _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -33,6 +36,36 @@ def staged_trace(name: str, *, replace: bool) -> Iterator[Path]:
         finally:
             with _on_stop_signals(signal.SIG_IGN):
                 shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
+def staged_file(name: str, source: str, *, replace: bool) -> Iterator[TextIO]:
+    """A hidden file to write in, which becomes `name` if the block succeeds."""
+    if os.path.exists(name) and not os.path.isfile(name):  # such as /dev/stdout
+        with open(name, "w", encoding="utf-8") as file:
+            yield file
+        return
+    target = Path(os.path.realpath(name))
+    if target.exists() and _is_part_of(target, source):
+        raise RefperfError(f"{name} is the recording itself: name another file")
+    if target.exists() and not replace:
+        raise RefperfError(f"{name} exists: use --force to replace it")
+    staging = target.with_name(f"{_PARTIAL_PREFIX}{secrets.token_hex(4)}")
+    with _on_stop_signals(_exit):
+        try:
+            with open(staging, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+                yield file
+            staging.replace(target)
+        finally:
+            staging.unlink(missing_ok=True)
+
+
+def _is_part_of(file: Path, source: str) -> bool:
+    if source == STANDARD_INPUT:
+        return os.path.samestat(file.stat(), os.fstat(0))
+    if os.path.isdir(source):
+        return file.parent.samefile(source) and re.fullmatch(r"data(\.\d+)?", file.name) is not None
+    return os.path.exists(source) and file.samefile(source)
 
 
 def _replaceable_files(target: Path, name: str, replace: bool) -> list[Path]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from refperf.abi import NAMESPACE_SLOTS, RecordType
 from refperf.ctf.metadata import HEX64, STRING, U32, U64, EventClass, Field
 from refperf.ctf.text import encode_string
-from refperf.reader import Fields
+from refperf.reader import Fields, Record
 
 _THREAD = Field("pid", U32), Field("tid", U32)
 _TASK = (*(Field(name, U32) for name in ("pid", "ppid", "tid", "ptid")), Field("time", U64))
@@ -31,8 +31,9 @@ class NonSamples:
         if namespaces:
             self.types.add(RecordType.NAMESPACES)
 
-    def encode(self, type: int, record: Fields) -> tuple[int, bytes]:
+    def encode(self, stored: Record, record: Fields) -> tuple[int, bytes]:
         """The index of a record's class in `classes`, and its payload."""
+        type = stored.type
         values: Iterable[int | bytes]
         if type == RecordType.NAMESPACES:
             slots = record["link_info"]

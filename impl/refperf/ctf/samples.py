@@ -3,8 +3,8 @@
 import numpy as np
 
 from refperf.abi import EventType, Feature, SampleType
-from refperf.ctf.arrays import Pieces
-from refperf.ctf.bulk import Samples
+from refperf.bulk.arrays import Pieces
+from refperf.bulk.samples import Samples
 from refperf.ctf.metadata import HEX32, HEX64, S32, U32, U64, EventClass, Field
 from refperf.ctf.streams import Column
 from refperf.ctf.tracepoints import TracepointField

@@ -8,7 +8,7 @@ from uuid import UUID
 
 import numpy as np
 
-from refperf.ctf.arrays import Array, Pieces, everywhere, groups, starts_of
+from refperf.bulk.arrays import Array, Pieces, everywhere, groups, starts_of
 from refperf.ctf.metadata import PACKET_CONTEXT, PACKET_HEADER
 
 STREAM_PREFIX = "perf_stream_"

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from refperf.ctf.arrays import Array, Pieces, everywhere, spread
-from refperf.ctf.bulk import require
+from refperf.bulk.arrays import Array, Pieces, everywhere, spread
+from refperf.bulk.samples import require
 from refperf.ctf.metadata import HEX64, S32, S64, STRING, U32, U64, Field, Type, identifier
 from refperf.ctf.streams import Column
 from refperf.ctf.text import encode_string

@@ -35,6 +35,8 @@ class Tracepoint:
     system: bytes
     name: bytes
     fields: tuple[TraceField, ...]
+    print_format: str = ""
+    """The arguments of the printf with which the kernel shows a sample, in C."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,10 @@ def _tracepoint(system: bytes, text: bytes) -> Tracepoint:
     name, id = _NAME.search(text), _ID.search(text)
     if not name or not id:
         raise Malformed("a tracepoint's format has no name or no ID")
-    lines = text.partition(b"\nprint fmt:")[0].decode(errors="backslashreplace").split("\n")
+    head, _, print_format = text.decode(errors="backslashreplace").partition("\nprint fmt:")
+    lines = head.split("\n")
     fields = tuple(_field(*match.groups()) for match in map(_FIELD.match, lines) if match)
-    return Tracepoint(int(id[1]), system, name[1], fields)
+    return Tracepoint(int(id[1]), system, name[1], fields, print_format.strip())
 
 
 def _field(declaration: str, offset: str, size: str, signed: str | None) -> TraceField:

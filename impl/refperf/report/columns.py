@@ -47,7 +47,7 @@ class Column(NamedTuple):
 
 def _symbol(place: Place) -> Cell:
     mark = _MODE_MARKS.get(place.mode, b"[H] ")
-    dso, symbol, address = place.location
+    dso, symbol, address, *_ = place.location
     if symbol:
         return Cell(mark, symbol.name, (dso, symbol.start))
     return Cell(mark + (b"%#018x" % address if address else b"0" * 16))

@@ -1,49 +1,50 @@
 """`refperf report`."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from refperf.abi import SampleType
 from refperf.errors import RefperfError, warn
-from refperf.reader import Damage, Incomplete, Recording, event_name
-from refperf.reader.source import add_input_flag, default_input
+from refperf.reader import Damage, Recording, event_name
 from refperf.report.dump import Dump
-from refperf.report.machine import origin_of
-from refperf.report.options import new_parser, prepare_output
+from refperf.report.folded import FOLDED_SYNTAX, parse_call_graph
+from refperf.report.header import header_lines
+from refperf.report.options import (
+    add_recording_flags,
+    new_parser,
+    opened,
+    prepare_output,
+    symbolizer_for,
+)
 from refperf.report.order import in_time_order
 from refperf.report.profile import Profile
+from refperf.report.replay import Replay, in_order
 from refperf.report.stats import Stats
 from refperf.report.table import Layout, Table
-from refperf.symbols.symbolizer import Symbolizer
 from refperf.text import printable
 
 _EXAMPLES = """\
   refperf report --sort dso,sym -n
+  refperf report --no-children -g folded,0,caller,count
   refperf report -D | grep -A2 PERF_RECORD_NAMESPACES"""
 
 
 def main(argv: list[str]) -> int:
     options = _parser().parse_args(argv)
     prepare_output()
-    path = options.input or default_input()
-    try:
-        recording = Recording(path)
-    except Damage as error:
-        raise RefperfError(f"{path}: {error}") from None
-    try:
+    with opened(options.input) as recording:
+        if options.header or options.header_only:
+            _print(header_lines(recording))
+        if options.header_only:
+            return 0
         if options.dump_raw_trace:
             _dump(recording)
         elif options.stats:
             _stats(recording)
         else:
             _overhead(recording, options)
-    except Incomplete as error:
-        warn(f"{path}: {error}")
-    except Damage as error:
-        raise RefperfError(f"{path}: {error}") from None
     return 0
 
 
@@ -51,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     description = "Show the overhead by command, object and symbol, or the records, of a recording."
     parser = new_parser("report", description, _EXAMPLES, sort="comm,dso,symbol")
     add = parser.add_argument
-    add_input_flag(parser)
+    add_recording_flags(parser)
     add("--stdio", action="store_true", help="print plain text, as report always does")
     add("-D", "--dump-raw-trace", action="store_true", help="print every record")
     add("--stats", action="store_true", help="count the records of each type")
@@ -63,16 +64,14 @@ def _parser() -> argparse.ArgumentParser:
         default=True,
         help="where there are call chains, add a column that includes callees",
     )
-    add("-g", "--call-graph", choices=["none"], help="accepted; call graphs are never drawn")
-    add("-f", "--force", action="store_true", help="use a /tmp/perf-PID.map whoever owns it")
-    add("--symfs", type=_directory, metavar="DIR", help="look for binaries below DIR alone")
+    add(
+        "-g",
+        "--call-graph",
+        type=parse_call_graph,
+        metavar="HOW",
+        help=f"none, or list each row's call chains: {FOLDED_SYNTAX}",
+    )
     return parser
-
-
-def _directory(path: str) -> str:
-    if not os.path.isdir(path):
-        raise argparse.ArgumentTypeError(f"{path!r} is not a directory")
-    return path
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -106,14 +105,9 @@ def _stats(recording: Recording) -> None:
 
 
 def _overhead(recording: Recording, options: argparse.Namespace) -> None:
-    symbolizer = Symbolizer(
-        origin_of(recording),
-        (lambda _: None) if options.quiet else warn,
-        force=options.force,
-        kallsyms=options.kallsyms,
-        symfs=options.symfs,
-    )
     has_chains = any(event.attr["sample_type"] & SampleType.CALLCHAIN for event in recording.events)
+    if options.call_graph and not has_chains:
+        raise RefperfError(f"{recording.path} has no call chains to fold; record it with -g")
     layout = Layout(
         options.sort,
         children=options.children and has_chains,
@@ -121,22 +115,24 @@ def _overhead(recording: Recording, options: argparse.Namespace) -> None:
         separator=options.field_separator,
         percent_limit=options.percent_limit,
         demangle=options.demangle,
+        folded=options.call_graph,
     )
-    profile = Profile(recording.decoder, symbolizer, layout.columns, layout.children)
+    replay = Replay(symbolizer_for(recording, options, options.quiet), recording.order)
+    profile = Profile(replay, layout.columns, layout.children, layout.folded)
     with _even_if_damaged(_tables(recording, profile, layout, options.quiet)):
-        for decoded in in_time_order(recording.records(), recording.decoder):
-            profile.add(decoded)
+        for each in in_order(recording):
+            profile.add(each)
 
 
 def _tables(recording: Recording, profile: Profile, layout: Layout, quiet: bool) -> Iterator[str]:
-    if profile.lost_records:
-        warn(f"{profile.lost_records} records were lost while recording; shares may be off")
+    if profile.replay.lost_records:
+        warn(f"{profile.replay.lost_records} records were lost while recording; shares may be off")
     if left_out := recording.left_out():
         warn(left_out)
     if not profile.histograms:
         warn("the recording has no samples")
     if not quiet:
-        yield from (f"# Total Lost Samples: {profile.lost_samples}", "#")
+        yield from (f"# Total Lost Samples: {profile.replay.lost_samples}", "#")
     for event in recording.events:
         if histogram := profile.histograms.get(event):
             table = Table(histogram, layout)

@@ -6,15 +6,14 @@ from refperf.abi import Misc, RecordType, SampleType, cpu_mode
 from refperf.errors import warn
 from refperf.reader import Fields, Record, Recording, event_name
 from refperf.reader.header import PIPE_HEADER_SIZE
+from refperf.reader.ordered import Decoded
 from refperf.report.integers import c_hex, signed
 from refperf.report.lines import RECORD_NAMES, describe
 from refperf.report.machine import NO_PID, Machine
-from refperf.report.order import Decoded
 from refperf.symbols.kernel import Kernel
 from refperf.symbols.model import Origin, Task
-from refperf.text import printable
+from refperf.text import AS_ASCII, printable
 
-_AS_ASCII = bytes(byte if 0x20 <= byte < 0x7F else ord(".") for byte in range(256))
 # (the bit of sample_type, the field, what is shown for a record that lacks it)
 _STAMP = (int(SampleType.CPU), "cpu", 2**32 - 1), (int(SampleType.TIME), "time", 2**64 - 1)
 _SCALARS = {
@@ -90,7 +89,7 @@ class Dump:
 def _hex_lines(data: bytes) -> Iterator[str]:
     for at in range(0, len(data), 16):
         row = data[at : at + 16]
-        yield f".  {at:04x}:  {row.hex(' '):47}  {row.translate(_AS_ASCII).decode():16}"
+        yield f".  {at:04x}:  {row.hex(' '):47}  {row.translate(AS_ASCII).decode():16}"
 
 
 def _sample_details(fields: Fields) -> Iterator[str]:

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from refperf.abi import Flag, Misc, RecordType, cpu_mode
-from refperf.reader import Decoder, Event, parse_attr, split_records
+from refperf.reader import CounterHistory, Decoder, Event, parse_attr, split_records
+from refperf.reader.ordered import Decoded, SampleRun
 from refperf.record.session import Session
-from refperf.report.order import Decoded, Rounds
+from refperf.report.order import Rounds
 from refperf.report.profile import Profile
+from refperf.report.replay import Replay
 from refperf.report.table import Layout, Table
 from refperf.symbols.model import Origin, Task
 from refperf.symbols.symbolizer import Symbolizer
@@ -31,7 +33,8 @@ class LiveProfile:
         }
         decoder = Decoder(self._events, sys.byteorder)
         self._rounds = Rounds(decoder)
-        self._profile = Profile(decoder, symbolizer, layout.columns, children=False)
+        self._profile = Profile(Replay(symbolizer, sys.byteorder), layout.columns, children=False)
+        self._counters = CounterHistory(decoder)
         self._exited: list[Task] = []
         self._long_gone: list[Task] = []
         self._samples = self._kernel_samples = 0
@@ -69,7 +72,7 @@ class LiveProfile:
             pace = f"{event.period}Hz" if event.flags & Flag.FREQ else event.period
             yield (
                 f"   PerfTop:{rate:8.0f} irqs/sec  kernel:{kernel:4.1f}%  "
-                f"lost: {self._profile.lost_records} [{pace} {event.name}],  ({target})"
+                f"lost: {self._profile.replay.lost_records} [{pace} {event.name}],  ({target})"
             )
             yield "-" * 79
             table = Table(self._profile.histograms[ours], self._layout, rows)
@@ -78,23 +81,24 @@ class LiveProfile:
 
     def next_interval(self, zero: bool) -> None:
         if zero:
-            self._profile.histograms.clear()
+            self._profile.clear()
         for histogram in self._profile.histograms.values():
             histogram.decay()
         # A task is still sampled for a moment after its EXIT.
         for task in self._long_gone:
-            self._profile.machine.forget(task)
+            self._profile.replay.machine.forget(task)
         self._long_gone, self._exited = self._exited, []
-        self._profile.refresh()
+        self._profile.replay.refresh()
         self._samples = self._kernel_samples = 0
         self._since = time.monotonic()
 
     def _take(self, ready: Iterable[Decoded]) -> None:
         for decoded in ready:
             record, fields, _ = decoded
-            self._profile.add(decoded)
-            if record.type == RecordType.SAMPLE:
+            is_sample = record.type == RecordType.SAMPLE
+            self._profile.add(SampleRun.of(decoded, self._counters, None) if is_sample else decoded)
+            if is_sample:
                 self._samples += 1
                 self._kernel_samples += cpu_mode(record.misc) == Misc.KERNEL
             elif record.type == RecordType.EXIT:
-                self._exited.append(self._profile.machine.task(fields["pid"], fields["tid"]))
+                self._exited.append(self._profile.replay.machine.task(fields["pid"], fields["tid"]))

@@ -1,21 +1,14 @@
-"""Putting records in time order. Each CPU has its own buffer, so a file's order is not it."""
+"""Putting records in time order as they come, for `top` and `report -D`."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from typing import NamedTuple
 
 from refperf.abi import RecordType
-from refperf.reader import Damage, Decoder, Fields, Record
+from refperf.reader import Damage, Decoder, Record
+from refperf.reader.ordered import Decoded, time_of
 
-_NO_TIME = (0, 2**64 - 1)
 _BY_TIME = attrgetter("time")
-
-
-class Decoded(NamedTuple):
-    record: Record
-    fields: Fields
-    time: int
 
 
 class Rounds:
@@ -34,9 +27,7 @@ class Rounds:
         """Yields what can be released. One with no time, as if synthesized, never waits."""
         for record in records:
             fields = self._decoder.decode(record)
-            is_sample = record.type == RecordType.SAMPLE
-            time = (fields if is_sample else fields.get("sample_id", {})).get("time", 0)
-            if time in _NO_TIME:
+            if not (time := time_of(record, fields)):
                 yield Decoded(record, fields, time)
             else:
                 self._waiting.append(Decoded(record, fields, time))

@@ -1,38 +1,40 @@
 """Adding samples up into rows: one for each distinct value of the sort keys."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from refperf.abi import Context, Misc, RecordType, cpu_mode
-from refperf.reader import CounterHistory, Decoder, Event, Fields, Record
-from refperf.report.columns import Column, Key, Place
-from refperf.report.machine import NO_PID, Machine
-from refperf.report.order import Decoded
+from refperf.reader import Event
+from refperf.reader.ordered import Decoded, SampleRun, Site
+from refperf.report.columns import Cell, Column, Key, Place
+from refperf.report.folded import Folded
+from refperf.report.integers import c_hex, signed
+from refperf.report.replay import Frame, Replay
 from refperf.symbols.model import UNKNOWN, Location, Task
-from refperf.symbols.symbolizer import Symbolizer
 
-_CONTEXTS = {
-    Context.HYPERVISOR: Misc.HYPERVISOR,
-    Context.KERNEL: Misc.KERNEL,
-    Context.USER: Misc.USER,
-    Context.GUEST_KERNEL: Misc.GUEST_KERNEL,
-    Context.GUEST_USER: Misc.GUEST_USER,
-}
+Stack = tuple[Cell, ...]
 
 
 @dataclass(eq=False, slots=True)
-class Row:
+class Tally:
     samples: int = 0
     period: int = 0
+
+
+@dataclass(eq=False, slots=True)
+class Row(Tally):
     with_callees: int = 0
+    stacks: dict[Stack, Tally] | None = None
+
+    def tally_of(self, stack: Stack) -> Tally:
+        if self.stacks is None:
+            self.stacks = defaultdict(Tally)
+        return self.stacks[stack]
 
 
 @dataclass
-class Histogram:
+class Histogram(Tally):
     rows: dict[Key, Row] = field(default_factory=lambda: defaultdict(Row))
-    samples: int = 0
-    period: int = 0
 
     def decay(self) -> None:
         """Let what was hot a while ago fade, by an eighth each time, as perf top does."""
@@ -43,83 +45,88 @@ class Histogram:
         self.period = sum(row.period for row in self.rows.values())
 
 
+@dataclass(eq=False, slots=True)
+class _Beneficiaries:
+    """All that the samples of one site count for."""
+
+    tallies: list[Tally]
+    callers: Sequence[Row]
+
+
 class Profile:
-    """Takes records in time order. With `children`, a sample also counts for its callers."""
+    """Takes what `in_order` gives. With `children`, a sample also counts for its callers."""
 
     def __init__(
-        self, decoder: Decoder, symbolizer: Symbolizer, columns: Sequence[Column], children: bool
+        self,
+        replay: Replay,
+        columns: Sequence[Column],
+        children: bool,
+        folded: Folded | None = None,
     ) -> None:
         self.histograms: dict[Event, Histogram] = defaultdict(Histogram)
-        self.machine = Machine(symbolizer.kernel)
-        self.lost_samples = 0
-        self.lost_records = 0
-        self._symbolizer = symbolizer
-        self._columns = columns
-        self._children = children
+        self.replay = replay
+        self._columns, self._children, self._folded = columns, children, folded
         self._needs_symbols = any(column.needs_symbols for column in columns)
-        self._counters = CounterHistory(decoder)
-        self._keys: dict[tuple[Task, int, int, int], Key] = {}
 
-    def add(self, decoded: Decoded) -> None:
-        record, fields, _ = decoded
-        if record.type == RecordType.SAMPLE:
-            self._add_sample(record, fields)
-        elif record.type == RecordType.LOST:
-            self.lost_records += fields["lost"]
-        elif record.type == RecordType.LOST_SAMPLES:
-            self.lost_samples += fields["lost"]
-        elif self.machine.apply(record, fields):
-            self._keys.clear()
+    def clear(self) -> None:
+        self.histograms.clear()
+        self.replay.refresh()
 
-    def refresh(self) -> None:
-        self._symbolizer.refresh()
-        self._keys.clear()
+    def add(self, each: SampleRun | Decoded) -> None:
+        if isinstance(each, Decoded):
+            self.replay.apply(each)
+            return
+        described = self.replay.describe(each, self._beneficiaries)
+        periods = dict.fromkeys(described, 0)
+        for own, period in zip(described, each.periods, strict=True):
+            periods[own] += period
+        for own, samples in Counter(described).items():
+            period = periods[own]
+            for tally in own.tallies:
+                tally.samples += samples
+                tally.period += period
+            for row in own.callers:
+                row.with_callees += period
 
-    def _add_sample(self, record: Record, sample: Fields) -> None:
-        task = self.machine.task(sample.get("pid", NO_PID), sample.get("tid", NO_PID))
-        cpu, mode = sample.get("cpu", -1), cpu_mode(record.misc)
-        if task.before_exec and mode == Misc.USER:
-            task.before_exec = None
-            self._keys.clear()
-        own = self._key(task, cpu, mode, sample.get("ip", 0))
-        frames = _frames(mode, sample.get("callchain", ())) if self._children else ()
-        callers = _each_once([own, *(self._key(task, cpu, *frame) for frame in frames)])
-        for event, period in self._counters.periods(record, sample):
-            histogram = self.histograms[event]
-            histogram.samples += 1
-            histogram.period += period
-            row = histogram.rows[own]
-            row.samples += 1
-            row.period += period
-            for key in callers:
-                histogram.rows[key].with_callees += period
+    def _beneficiaries(self, site: Site, task: Task) -> _Beneficiaries:
+        event, mode, _, _, cpu, ip, _ = site
+        histogram = self.histograms[event]
 
-    def _key(self, task: Task, cpu: int, mode: int, address: int) -> Key:
-        key = self._keys.get((task, cpu, mode, address))
-        if key is None:
-            place = Place(task, cpu, mode, self._locate(task, mode, address))
-            key = tuple([column.value(place) for column in self._columns])
-            self._keys[task, cpu, mode, address] = key
-        return key
+        def row_of(frame: Frame) -> Row:
+            location = Location(UNKNOWN, None, frame.address)
+            if self._needs_symbols:
+                location = self.replay.locate(task, frame)
+            place = Place(task, signed(cpu), frame.mode, location)
+            return histogram.rows[tuple([column.value(place) for column in self._columns])]
 
-    def _locate(self, task: Task, mode: int, address: int) -> Location:
-        if self._needs_symbols and mode == Misc.KERNEL:
-            return self._symbolizer.kernel.locate(address)
-        if self._needs_symbols and mode == Misc.USER:
-            return self._symbolizer.locate(task, address)
-        return Location(UNKNOWN, None, address)
+        chain = self.replay.chain(site) if self._children or self._folded else []
+        frames = [Frame(mode, ip), *chain] if self._children else [Frame(mode, ip)]
+        own, *callers = self.replay.each_frame(task, frames, row_of, (event, cpu))
+        tallies: list[Tally] = [histogram, own]
+        if self._folded and chain:
+            tallies += self._stacks(task, chain, own, callers, self._folded)
+        return _Beneficiaries(tallies, _each_once([own, *callers]))
+
+    def _stacks(
+        self, task: Task, chain: list[Frame], own: Row, callers: list[Row], folded: Folded
+    ) -> list[Tally]:
+        """A row's own samples show their whole chain. A caller's show it from that caller on."""
+
+        def name_of(frame: Frame) -> Cell:
+            dso, symbol, *_ = self.replay.locate(task, frame)
+            if symbol:
+                return Cell(b"", symbol.name, (dso, symbol.start))
+            return Cell(c_hex(frame.address).encode())
+
+        names = tuple(self.replay.each_frame(task, chain, name_of))
+        if folded.order == "caller" or (self._children and not folded.order):
+            names, callers = names[::-1], callers[::-1]
+        stacks = {own: names}
+        for depth, row in enumerate(callers):
+            stacks.setdefault(row, names[depth:])
+        return [row.tally_of(stack) for row, stack in stacks.items()]
 
 
-def _each_once(keys: list[Key]) -> set[Key]:
+def _each_once(rows: list[Row]) -> list[Row]:
     """A recursive function has the sample once."""
-    return set(keys)
-
-
-def _frames(mode: int, callchain: Sequence[int]) -> Iterator[tuple[int, int]]:
-    for value in callchain:
-        if value < Context.MAX:
-            yield mode, value
-        elif value == Context.USER_DEFERRED:
-            return  # What follows is a cookie.
-        else:
-            mode = _CONTEXTS.get(value, mode)
+    return list(dict.fromkeys(rows))

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from refperf.report.columns import Column, Key
-from refperf.report.profile import Histogram, Row
+from refperf.report.columns import Cell, Column, Key
+from refperf.report.folded import Folded
+from refperf.report.profile import Histogram, Row, Stack, Tally
 from refperf.symbols.demangle import demangle
 from refperf.text import printable
 
@@ -17,6 +18,7 @@ class Layout:
     separator: str | None = None
     percent_limit: float = 0.0
     demangle: bool = True
+    folded: Folded | None = None
 
 
 class Table:
@@ -31,7 +33,9 @@ class Table:
             for key, row in ranked
             if 100 * self._weight(row) / self._total >= layout.percent_limit
         ]
-        names = (cell.symbol for key, _ in ranked for cell in key)
+        self._stacks = [self._hottest_stacks(row) for _, row in ranked]
+        keys = [key for key, _ in ranked] + [stack for own in self._stacks for stack, _ in own]
+        names = (cell.symbol for key in keys for cell in key)
         self._readable = demangle(names) if layout.demangle else {}
         self._numbers = ["Children", "    Self"] if layout.children else ["Overhead"]
         self._numbers += ["     Samples"] * layout.show_samples
@@ -50,8 +54,34 @@ class Table:
         return [f"# {self.titles()}", f"# {self._join(['.' * n for n in self._widths])}", "#"]
 
     def rows(self) -> list[str]:
+        """Each is followed by its call chains, if they are asked for."""
         indent = "" if self._layout.separator else "  "
-        return [indent + self._join(row) for row in self._rows]
+        lines = []
+        for cells, stacks in zip(self._rows, self._stacks, strict=True):
+            lines += [indent + self._join(cells), *map(self._folded, stacks)]
+        return lines
+
+    def _folded(self, stack: tuple[Stack, Tally]) -> str:
+        frames, tally = stack
+        values = {
+            "percent": f"{100 * tally.period / self._total:.2f}%",
+            "period": tally.period,
+            "count": tally.samples,
+        }
+        assert self._layout.folded
+        return f"{values[self._layout.folded.value]} {';'.join(map(self._frame, frames))}"
+
+    def _frame(self, frame: Cell) -> str:
+        """A semicolon in a name would make two frames of it."""
+        return printable(frame.shown(self._readable)).replace(";", ":")
+
+    def _hottest_stacks(self, row: Row) -> list[tuple[Stack, Tally]]:
+        folded = self._layout.folded
+        if not (folded and row.stacks):
+            return []
+        least = self._total * folded.threshold / 100
+        stacks = [(stack, tally) for stack, tally in row.stacks.items() if tally.period >= least]
+        return sorted(stacks, key=lambda stack: -stack[1].period)[: folded.limit or None]
 
     def _weight(self, row: Row) -> int:
         return row.with_callees if self._layout.children else row.period

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from refperf.errors import RefperfError
+from refperf.record import config
 from refperf.record import options as values
 from refperf.record.control import Signals
 from refperf.record.events import DEFAULT_FREQUENCY
@@ -103,7 +104,9 @@ def _describe_target(flags: argparse.Namespace) -> str:
 
 
 def _recording_options(flags: argparse.Namespace) -> Options:
-    options = Options()
+    options, configured = Options(), Options()
+    config.load(configured)
+    options.proc_map_timeout_ms = configured.proc_map_timeout_ms
     options.pids, options.tids, options.cpus = flags.pid, flags.tid, flags.cpu
     options.all_cpus = flags.all_cpus
     options.events = tuple(name for names in flags.event for name in names)

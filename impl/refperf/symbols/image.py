@@ -23,9 +23,13 @@ class Image:
 
     def symbol_at(self, offset: int) -> Symbol | None:
         """By offset in the file, which does not depend on where the binary was loaded."""
+        address = self.address_of(offset)
+        return None if address is None else self._table.find(address)
+
+    def address_of(self, offset: int) -> int | None:
         for load in self._loads:
             if 0 <= offset - load.offset < load.size:
-                return self._table.find(offset - load.offset + load.address)
+                return offset - load.offset + load.address
         return None
 
 

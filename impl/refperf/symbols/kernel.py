@@ -65,7 +65,7 @@ class Kernel:
     def locate(self, address: int) -> Location:
         found = self._others.find(address) or self._main
         if isinstance(found, Symbol):
-            return Location(found.name, found, address)
+            return Location(found.name, found, address, into=address - found.start)
         if found is _NOT_RECORDED:
             return Location(UNKNOWN, None, address)
         module = None if found is self._main else _module_name(found)
@@ -75,7 +75,8 @@ class Kernel:
         symbol = None if shift is None else self._kallsyms.find(address + shift, module)
         if not symbol and not self.path_at(address):
             return Location(UNKNOWN, None, address)
-        return Location(module or KERNEL, symbol, address)
+        into = address + (shift or 0) - symbol.start if symbol else 0
+        return Location(module or KERNEL, symbol, address, found.path if module else b"", into)
 
     @cached_property
     def vdso(self) -> Image | None:

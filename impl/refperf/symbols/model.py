@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from refperf.symbols.ranges import Ranges
+from refperf.symbols.ranges import SharedRanges
 from refperf.symbols.table import Symbol
 
 _ANONYMOUS = (b"//anon", b"/dev/zero", b"/anon_hugepage", b"/SYSV", b"[anon", b"[heap", b"[stack")
@@ -44,7 +44,7 @@ class Process:
     """One program in one process: an exec, or a reuse of the pid, makes a new one."""
 
     pid: int
-    mappings: Ranges[Mapping] = field(default_factory=Ranges)
+    mappings: SharedRanges[Mapping] = field(default_factory=SharedRanges)
 
 
 @dataclass(eq=False, slots=True)
@@ -78,6 +78,10 @@ class Location(NamedTuple):
     dso: bytes
     symbol: Symbol | None
     address: int
+    path: bytes = b""
+    """What `dso` is short for, if it is."""
+    into: int = 0
+    """How far the address is from the symbol's start."""
 
 
 UNKNOWN = b"[unknown]"

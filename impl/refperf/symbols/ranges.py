@@ -1,6 +1,7 @@
 """Values that own ranges of addresses: the mappings of a process, the symbols of a file."""
 
 from bisect import bisect_left, bisect_right
+from functools import reduce
 from typing import Generic, Self, TypeVar
 
 T = TypeVar("T")
@@ -32,7 +33,50 @@ class Ranges(Generic[T]):
         index = bisect_right(self._starts, address) - 1
         return self.values[index] if index >= 0 and address < self._ends[index] else None
 
+    def under(self, newer: Self) -> Self:
+        """What both make together. Neither changes."""
+        both = type(self)()
+        both._starts, both._ends, both.values = self._starts[:], self._ends[:], self.values[:]
+        for piece in zip(newer._starts, newer._ends, newer.values, strict=True):
+            both.add(*piece)
+        return both
+
+
+class SharedRanges(Generic[T]):
+    """Ranges whose copies share all that they had in common, so that a fork costs next to nothing.
+
+    A copy freezes the newest layer. Each frozen layer has over twice the ranges of the next, so
+    there are few, and a range is merged into another layer only a few times.
+    """
+
+    def __init__(self) -> None:
+        self._frozen: tuple[Ranges[T], ...] = ()
+        self._own: Ranges[T] | None = None
+
+    def add(self, start: int, end: int, value: T) -> None:
+        self._own = self._own or Ranges()
+        self._own.add(start, end, value)
+
+    def find(self, address: int) -> T | None:
+        for layer in self._newest_first():
+            if (found := layer.find(address)) is not None:
+                return found
+        return None
+
+    @property
+    def values(self) -> list[T]:
+        """In the order of their addresses."""
+        return reduce(Ranges.under, self._newest_first()[::-1] or [Ranges()]).values
+
     def copy(self) -> Self:
+        if newest := self._own:
+            older = list(self._frozen)
+            while older and len(older[0].values) <= 2 * len(newest.values):
+                newest = older.pop(0).under(newest)
+            self._frozen, self._own = (newest, *older), None
         copy = type(self)()
-        copy._starts, copy._ends, copy.values = self._starts[:], self._ends[:], self.values[:]
+        copy._frozen = self._frozen
         return copy
+
+    def _newest_first(self) -> tuple[Ranges[T], ...]:
+        return (self._own, *self._frozen) if self._own else self._frozen

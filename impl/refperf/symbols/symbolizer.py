@@ -38,7 +38,8 @@ class Symbolizer:
             return Location(UNKNOWN, None, address)
         if mapping.is_jit:
             symbol = self._perf_maps.table(task).find(address)
-            return Location(b"[JIT] tid %d" % task.process.pid, symbol, address)
+            pid, into = task.process.pid, address - symbol.start if symbol else 0
+            return Location(b"[JIT] tid %d" % pid, symbol, address, b"/tmp/perf-%d.map" % pid, into)
         image = None
         if mapping.is_file:
             image = self._binaries.image(task, mapping)
@@ -49,7 +50,10 @@ class Symbolizer:
         if not image and mapping.path.startswith(b"/memfd:"):
             # A JIT that keeps its code unwritable maps one memfd twice.
             symbol = self._perf_maps.table(task).find(address)
-        return Location(mapping.name, symbol, offset)
+        linked = (image.address_of(offset) or 0) if image else address
+        return Location(
+            mapping.name, symbol, offset, mapping.path, linked - symbol.start if symbol else 0
+        )
 
     def refresh(self) -> None:
         """For a live profile: maps grow, and a file that was out of reach may be no longer."""

@@ -1,19 +1,18 @@
 """The first pass: picking the records that become events, and finding their times."""
 
 import mmap
-from collections.abc import Iterator
-from typing import NoReturn
+from collections.abc import Container, Iterator
+from typing import NoReturn, Protocol
 
 import numpy as np
 
 from refperf.abi import RecordType, SampleType
-from refperf.ctf.arrays import Array, Pieces, everywhere
-from refperf.ctf.bulk import BadRow, require
-from refperf.ctf.deferred import DeferredChains
-from refperf.ctf.ids import EventIds
-from refperf.ctf.non_samples import NonSamples
-from refperf.ctf.sorter import BATCH_BYTES, ENTRY, Batch
-from refperf.reader import Block, Incomplete, Record, Recording
+from refperf.bulk.arrays import Array, Pieces, everywhere, groups
+from refperf.bulk.deferred import DeferredChains
+from refperf.bulk.ids import EventIds
+from refperf.bulk.samples import BadRow, decode_samples, require
+from refperf.bulk.sorter import BATCH_BYTES, ENTRY, Batch
+from refperf.reader import Block, Damage, Fields, Incomplete, Record, Recording
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.layout import PREFIX
 from refperf.reader.samples import SAMPLE_HEAD
@@ -29,22 +28,40 @@ _NOTHING_TO_CHECK = [
 ]
 
 
+class NonSamples(Protocol):
+    """Which other records are kept, and in what form."""
+
+    @property
+    def types(self) -> Container[int]: ...
+
+    def encode(self, stored: Record, record: Fields, /) -> tuple[int, bytes]: ...
+
+
 class Intake:
     """Makes batches for the sorter.
 
     A sample stays as it is, and its `kind` is the index of its event. Any other record is encoded
-    here, and its `kind` is the complement (~) of its index in `NonSamples.classes`.
+    here, and its `kind` is the complement (~) of the number that `NonSamples.encode` gives.
+
+    With `up_to_damage`, all before a damaged record is given, and `damage` is set and not raised.
     """
 
     def __init__(
-        self, recording: Recording, non_samples: NonSamples, deferred: DeferredChains
+        self,
+        recording: Recording,
+        non_samples: NonSamples,
+        deferred: DeferredChains,
+        up_to_damage: bool = False,
     ) -> None:
+        self.damage: Damage | None = None
         self.incomplete: Incomplete | None = None
         self.non_sample_count = 0
         self.non_sample_bytes = 0
         self.position = 0
         """How many bytes of the recording's files have been read."""
         self._recording = recording
+        self._up_to_damage = up_to_damage
+        self._damaged_row = 0
         self._prefix = PREFIX[recording.order]
         self._non_samples = non_samples
         self._deferred = deferred
@@ -62,20 +79,35 @@ class Intake:
                 if size >= BATCH_BYTES or len(blocks) >= MAX_BLOCKS:
                     yield self._batch(blocks)
                     blocks, size = [], 0
+                    if self.damage:
+                        return
         except Incomplete as error:
             self.incomplete = error
+        except Damage as error:
+            if not self._up_to_damage:
+                raise
+            self.damage = error
         if blocks:
             yield self._batch(blocks)
 
     def reject(self, batch: Batch, row: int, cause: str) -> NoReturn:
         """Raise the damage of one of a batch's samples."""
-        record = self._record(batch, row)
+        record, self._damaged_row = self.record(batch, row), row
         if not cause:
             self._recording.decoder.decode(record)
         raise record.damage(cause or "its fields do not fit in it") from None
 
     def _batch(self, blocks: list[Block]) -> Batch:
-        records = self._gather(blocks)
+        entries, data = self._gather(blocks)
+        while True:
+            try:
+                return self._kept(Batch(entries.copy(), data))
+            except Damage as error:
+                if not self._up_to_damage:
+                    raise
+                self.damage, entries = error, entries[: self._damaged_row]
+
+    def _kept(self, records: Batch) -> Batch:
         entries = records.entries
         entries["size"] = everywhere(records.data, self._prefix + "H")[entries["start"] + 6]
         types = everywhere(records.data, self._prefix + "I")[entries["start"]]
@@ -88,15 +120,21 @@ class Intake:
                 entries["time"][samples] = self._times_of(pieces, events)
             except BadRow as bad:
                 self.reject(records, samples[bad.row], bad.cause)
+            for kind, rows in groups(events) if self._up_to_damage else ():
+                try:
+                    attr = self._recording.events[kind].sample_attr
+                    decode_samples(pieces.select(rows), attr, self._prefix)
+                except BadRow as bad:
+                    self.reject(records, samples[rows[bad.row]], bad.cause)
 
         encoded = bytearray()
         for row in np.flatnonzero(~np.isin(types, _NOTHING_TO_CHECK)).tolist():
-            record = self._record(records, row)
+            record, self._damaged_row = self.record(records, row), row
             fields = self._recording.decoder.decode(record)
             if record.type == RecordType.CALLCHAIN_DEFERRED:
                 self._deferred.add(fields)
             elif record.type in self._non_samples.types:
-                index, payload = self._non_samples.encode(record.type, fields)
+                index, payload = self._non_samples.encode(record, fields)
                 time = fields.get("sample_id", {}).get("time", 0)
                 start = len(records.data) + len(encoded)
                 entries[row] = (time, 0, start, len(payload), ~index, 0, 0)
@@ -132,7 +170,7 @@ class Intake:
                 _release(block.data, first, block.end)
         return Batch(entries, np.frombuffer(data, np.uint8))
 
-    def _record(self, batch: Batch, row: int) -> Record:
+    def record(self, batch: Batch, row: int) -> Record:
         _, _, start, size, _, place, offset = batch.entries[row].item()
         file, compressed = list(self._places)[place]
         data = batch.data[start : start + size].tobytes()

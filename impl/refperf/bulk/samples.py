@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from refperf.abi import ReadFormat, SampleType
-from refperf.ctf.arrays import Array, Pieces, everywhere, spread
+from refperf.bulk.arrays import Array, Pieces, everywhere, spread
 from refperf.reader.attr import Attr
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.samples import BRANCH_COUNTERS, BRANCH_HW_INDEX, REGS_ABI_SIMD, SAMPLE_HEAD

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from refperf.ctf.arrays import Array, Pieces, starts_of
+from refperf.bulk.arrays import Array, Pieces, starts_of
 
 RUN_BYTES = 24 << 20
 PAGE_BYTES = 64 << 10

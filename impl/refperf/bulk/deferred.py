@@ -4,17 +4,19 @@ import sqlite3
 import struct
 
 from refperf.abi import Context
-from refperf.ctf.arrays import Pieces
-from refperf.ctf.bulk import Samples
+from refperf.bulk.arrays import Pieces
+from refperf.bulk.samples import Samples
 from refperf.reader import Fields
 
 
 class DeferredChains:
     """The user parts by cookie, in a temporary database: there may be one for every sample."""
 
-    def __init__(self, prefix: str) -> None:
+    def __init__(self, prefix: str, as_user: bool = False) -> None:
+        """With `as_user`, a user part that is found gets the marker of one that never was late."""
         self._prefix = prefix
         self._marker = struct.pack(f"{prefix}Q", Context.USER_DEFERRED)
+        self._found = struct.pack(f"{prefix}Q", Context.USER) if as_user else self._marker
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE chains (cookie, tid, ips, PRIMARY KEY (cookie, tid))")
 
@@ -34,7 +36,7 @@ class DeferredChains:
             if chain[-16:-8] == self._marker:
                 query = "SELECT ips FROM chains WHERE cookie = ? AND tid IN (?, 0)"
                 if found := self._database.execute(query, (chain[-8:], tid)).fetchone():
-                    chain = chain[:-8] + found[0]
+                    chain = chain[:-16] + self._found + found[0]
             chains.append(chain)
         return Pieces.of(chains)
 

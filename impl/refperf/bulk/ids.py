@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refperf.ctf.arrays import Array
+from refperf.bulk.arrays import Array
 from refperf.reader import Event
 
 

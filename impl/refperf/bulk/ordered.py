@@ -1,0 +1,114 @@
+"""A large recording in time order, just as `refperf.reader.ordered` gives a small one."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from refperf.abi import RecordType, SampleType, cpu_mode
+from refperf.bulk.arrays import Array, Pieces, everywhere, groups
+from refperf.bulk.deferred import DeferredChains
+from refperf.bulk.intake import NO_TIME, Intake
+from refperf.bulk.samples import decode_samples
+from refperf.bulk.sorter import Batch, Sorter
+from refperf.errors import failing_as
+from refperf.reader import CounterHistory, Fields, Record, Recording
+from refperf.reader.layout import PREFIX
+from refperf.reader.ordered import ABOUT_TASKS, ABSENT, Decoded, SampleRun, is_timed, time_of
+
+_ROWS = 1 << 14
+"""How many records become Python objects at a time."""
+_MODE = cpu_mode(0xFFFF)
+_SAVING = "cannot sort the recording in a temporary file", "TMPDIR chooses its folder"
+
+
+class _AsTheyAre:
+    types = ABOUT_TASKS
+
+    def encode(self, record: Record, fields: Fields) -> tuple[int, bytes]:
+        return 0, record.data
+
+
+def in_bulk(recording: Recording, with_records: bool) -> Iterator[SampleRun | Decoded]:
+    with (
+        failing_as(*_SAVING),
+        tempfile.TemporaryFile() as spill,
+        closing(DeferredChains(PREFIX[recording.order], as_user=True)) as deferred,
+    ):
+        intake = Intake(recording, _AsTheyAre(), deferred, up_to_damage=True)
+        sorter = Sorter(spill)
+        for batch in intake.batches():
+            if not is_timed(recording):
+                batch.entries["time"] = 0
+            sorter.add(batch)
+        unpacker = _Unpacker(recording, intake, deferred, with_records)
+        for entries, data in sorter.batches():
+            for first in range(0, len(entries), _ROWS):
+                yield from unpacker.unpack(Batch(entries[first : first + _ROWS], data))
+    if stop := intake.damage or intake.incomplete:
+        raise stop
+
+
+class _Unpacker:
+    def __init__(
+        self, recording: Recording, intake: Intake, deferred: DeferredChains, with_records: bool
+    ) -> None:
+        self._recording, self._intake, self._deferred = recording, intake, deferred
+        self._with_records = with_records
+        self._prefix = PREFIX[recording.order]
+        self._counters = CounterHistory(recording.decoder)
+        self._events = np.array(recording.events, object)
+        # What a sample that reads counters stands for depends on all those before it.
+        reads = [bool(event.attr["sample_type"] & SampleType.READ) for event in recording.events]
+        self._one_by_one = np.array([*reads, True])
+
+    def unpack(self, batch: Batch) -> Iterator[SampleRun | Decoded]:
+        """The last entry of `_one_by_one` is for the `kind` of records that are no samples, -1."""
+        whole = self._samples(batch)
+        apart = np.flatnonzero(self._one_by_one[batch.entries["kind"]]).tolist()
+        for last, row in pairwise([-1, *apart, len(batch.entries)]):
+            if row > last + 1:
+                yield whole.part(last + 1, row)
+            if row == len(batch.entries):
+                break
+            record = self._intake.record(batch, row)
+            fields = self._recording.decoder.decode(record)
+            decoded = Decoded(record, fields, time_of(record, fields))
+            if record.type == RecordType.SAMPLE:
+                yield SampleRun.of(decoded, self._counters, whole.sites[row][-1])
+            else:
+                yield decoded
+
+    def _samples(self, batch: Batch) -> SampleRun:
+        """With a row for every record. That of one which is no sample means nothing."""
+        entries, count = batch.entries, len(batch.entries)
+        records = Pieces(batch.data, entries["start"], entries["size"])
+        words = {name: np.full(count, absent, np.uint64) for name, absent in ABSENT.items()}
+        chains = np.full(count, None, object)
+        for kind, rows in groups(entries["kind"]):
+            if kind < 0:
+                continue
+            attr = self._recording.events[kind].sample_attr
+            samples = decode_samples(records.select(rows), attr, self._prefix)
+            words["period"][rows] = attr["sample_period"]
+            for name in words.keys() & samples.words.keys():
+                words[name][rows] = samples.words[name]
+            if attr["sample_type"] & SampleType.CALLCHAIN:
+                if attr["defer_callchain"]:
+                    samples.callchain = self._deferred.completed(samples)
+                chains[rows] = np.array(_each(samples.callchain), object)
+        words["time"][words["time"] == np.uint64(NO_TIME)] = 0
+        modes = everywhere(batch.data, self._prefix + "H")[entries["start"] + 4] & _MODE
+        events = self._events[entries["kind"]] if len(self._events) else chains
+        columns: list[Array] = [events, modes, *(words[n] for n in ("pid", "tid", "cpu", "ip"))]
+        sites: list[Any] = list(zip(*(c.tolist() for c in (*columns, chains)), strict=True))
+        data = _each(records) if self._with_records else []
+        return SampleRun(sites, words["time"].tolist(), words["period"].tolist(), data)
+
+
+def _each(pieces: Pieces) -> list[bytes]:
+    data, ends = pieces.joined().tobytes(), np.cumsum(pieces.sizes).tolist()
+    return [data[start:end] for start, end in pairwise([0, *ends])]
