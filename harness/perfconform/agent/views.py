@@ -19,6 +19,9 @@ from perfconform.evidence.names import errors_name, output_name
 from perfconform.evidence.schema import Function, View
 
 _TERMINAL = {"COLUMNS": "200", "LINES": "50"}
+_CONFIG = "[core]\nproc-map-timeout = 60000\n"
+"""On a slow machine `top` would give up on a task's maps after 500 ms. A flag would have to be
+declared, but a tool that reads no config is free to ignore this."""
 _BURST_MILLISECONDS = 25
 _REST_SECONDS = 0.25
 """Between the actors' bursts: under emulation, they and the tool share one real CPU."""
@@ -31,6 +34,8 @@ class Viewer:
     def __init__(self, workdir: str, environment: Mapping[str, str], timeout: float) -> None:
         self._out, self._timeout = Path(workdir, "out"), timeout
         self._environment = {**environment, **_TERMINAL}
+        if not (config := Path(environment["HOME"], ".perfconfig")).exists():
+            config.write_text(_CONFIG)
 
     def report(self, argv: Sequence[str]) -> View:
         with (self._out / output_name("report")).open("wb") as output:
