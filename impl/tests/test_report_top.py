@@ -94,7 +94,7 @@ def test_a_terminal_is_drawn_on_and_given_back(busy, start_top, monkeypatch):
 
 
 def test_old_rows_fade_away():
-    histogram = Histogram(rows={"hot": Row(80, 800), "cold": Row(1, 1)}, 81, 801)
+    histogram = Histogram(81, 801, {"hot": Row(80, 800), "cold": Row(1, 1)})
     histogram.decay()
     assert [(key, row.period) for key, row in histogram.rows.items()] == [("hot", 700)]
     assert histogram.period == 700
