@@ -5,6 +5,7 @@ import re
 import sys
 from contextlib import closing
 
+import feature_mutants
 import mutants
 import pytest
 from mutants import MUTANTS
@@ -87,4 +88,5 @@ def test_addresses_that_the_kernel_hides_are_caught(run_mutant):
 def test_every_rule_has_a_wrong_recording():
     elsewhere = ("kernel.hidden", "containers.", "symbols.")  # above, and beside their scenarios
     rules = {rule.id for rule in recording.RULES if not rule.id.startswith(elsewhere)}
-    assert rules <= {mutant.rule for mutant in MUTANTS.values()}
+    wrong = (*MUTANTS.values(), *feature_mutants.MUTANTS.values())
+    assert rules <= {mutant.rule for mutant in wrong}

@@ -58,6 +58,10 @@ OTHER_FAULTS = {
         'sock:inet_sock_set_state at time 1 has saddr = "ABCDE"; expected "\\x7fABC"',
         "sock:inet_sock_set_state at time 1 has sport = 1; expected 2",
     ],
+    "features.command": [
+        'the CMDLINE feature has "/bin/perf record -a"; expected "/bin/perf record -a -g"',
+        'the VERSION feature has "6.1.0"; expected "7.3.8"',
+    ],
     "synth.once": [
         'thread 1 ("init") has 2 synthesized COMM records, at 0x370 and 0x16d0; expected 1',
         'thread 3 ("server") has 3 synthesized COMM records, at 0x370, 0x400 and 0x16d0',

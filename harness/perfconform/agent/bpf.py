@@ -125,7 +125,7 @@ def describe(id: int, name: str, typed: bool, loaded: int) -> Program:
         id=id,
         tag=bytes(fields["tag"]).hex(),
         symbols=tuple(
-            KernelSymbol(f"bpf_prog_{tag.hex()}_{function}", address, size)
+            KernelSymbol(function, tag.hex(), address, size)
             for function, (tag,), (address,), (size,) in functions
         ),
         info=info.hex(),

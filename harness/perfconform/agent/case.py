@@ -112,7 +112,7 @@ class Case:
         self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
 
     def _survey(self) -> None:
-        if self._job.with_hardware and (now := hardware.survey()) not in self._evidence.hardware:
+        if self._job.with_survey and (now := hardware.survey()) not in self._evidence.hardware:
             self._note(hardware=(*self._evidence.hardware, now))
 
     def _snapshot(self) -> Snapshot:
@@ -196,6 +196,9 @@ class Case:
         for session in self._sessions:
             self._start(session)
         self._note(live=self._snapshot())
+        if self._job.with_survey:
+            pids = [summary.pid for each in self._sessions if (summary := each.summary())]
+            self._note(commands=tuple(procfs.commands(*pids)))
         if self._job.orders["paused"]:
             first.pause()
             perform(actors, "paused")

@@ -72,6 +72,7 @@ def shared_object(
     shifted: bool = False,
     code: bytes = b"",
     unwinding: Sequence[bytes] = (),
+    id_size: int = 20,
 ) -> bytes:
     """Files with other names have another build id, and their functions at the same addresses.
 
@@ -96,7 +97,7 @@ def shared_object(
         _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, text_index, address, FUNCTION_SIZE)
         for name, address in zip(functions, addresses(text_at + shift, len(functions)), strict=True)
     )
-    build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))
+    build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))[:id_size]
     note = struct.pack("<3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
     sections = [
         _Section(".note.gnu.build-id", _NOTE, _ALLOC, note, 4),

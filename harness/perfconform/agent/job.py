@@ -48,7 +48,7 @@ class Job:
     with_control: bool
     with_workload: bool
     with_ps: bool
-    with_hardware: bool
+    with_survey: bool
     idle_threads: int
     """How many its crowds have."""
 

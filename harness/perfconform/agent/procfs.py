@@ -73,6 +73,13 @@ def descendants(*roots: int) -> list[int]:
     return tree
 
 
+def commands(*roots: int) -> Iterator[tuple[str, ...]]:
+    """The executable and the arguments of these processes and of those below them."""
+    for pid in descendants(*roots):
+        with suppress(OSError):
+            yield os.readlink(f"/proc/{pid}/exe"), *read(f"/proc/{pid}/cmdline").split("\0")[:-1]
+
+
 def samplers(root: int) -> list[int]:
     """The processes at or below `root` that hold a perf event: a tool, without its wrapper."""
     return list(filter(_holds_perf_event, descendants(root)))

@@ -62,7 +62,8 @@ ARRAYS = {
 
 @dataclass(frozen=True)
 class KernelSymbol:
-    name: str
+    function: str
+    tag: str
     address: int
     size: int
 

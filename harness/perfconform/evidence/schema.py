@@ -190,6 +190,8 @@ class Evidence:
     guests: tuple[KernelImage, ...] = ()
     hardware: tuple[Hardware, ...] = ()
     """As it was before the recording, and after if that differs. Only where a rule needs it."""
+    commands: tuple[tuple[str, ...], ...] = ()
+    """With `hardware`: for each process of the recorders, its executable and its arguments."""
     programs: tuple[Program, ...] = ()
     before: Snapshot = Snapshot()
     """Just before the first recorder started."""

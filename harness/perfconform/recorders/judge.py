@@ -114,7 +114,7 @@ def _runs(bundle: Bundle, scenario: Scenario, evidence: Evidence) -> list[Run]:
     for index, session in enumerate(evidence.sessions):
         text = _text(bundle, log_name(index))
         run = Run(bundle.manifest.implementation, scenario, evidence, session, text)
-        run.first = next(iter(runs), None)
+        run.version, run.first = bundle.manifest.version, next(iter(runs), None)
         for view in () if index else evidence.views:
             output, errors = (_text(bundle, name(view.tool)) for name in (output_name, errors_name))
             run.printouts[view.tool] = Printout(view, output, errors)

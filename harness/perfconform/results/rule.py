@@ -32,8 +32,8 @@ class Policy(Flag):
     """It is about the records that report a loss, so a loss does not leave it undecided."""
     NEEDS_PS = auto()
     """In a scenario that names it, the agent runs ps."""
-    NEEDS_HARDWARE = auto()
-    """In a scenario that names it, the agent reads the machine's CPUs, memory and PMUs."""
+    NEEDS_SURVEY = auto()
+    """In a scenario that names it, the agent reads the hardware and the recorder's commands."""
     UPSET_BY_BYSTANDERS = auto()
     """Any recorder breaks it for a task that changes while /proc is being read."""
     BY_CHANCE = auto()

@@ -87,14 +87,14 @@ known_failures:
     reason: *unset-misc
 
   - implementation: perf
-    scenario: [file-pipe, events-filter]
+    scenario: [file-pipe, events-filter, features-pipe]
     rule: record.aligned
     message: '^HEADER_FEATURE record at \w+ has size \d+, which leaves the records after it unaligned'
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
 
   - implementation: perf
     versions: "<7.3"
-    scenario: kernel-modules
+    scenario: [kernel-modules, features-module-maps, features-module-table]
     rule: string.padding
     message: '^MMAP2? record at \w+ has stale bytes after ".*\.ko(\.\w+)?"$'
     reason: perf reuses one buffer for every module, and does not clear the padding.
@@ -112,3 +112,10 @@ known_failures:
     rule: synth.complete
     message: \(last\) has no synthesized FORK and no NAMESPACES and no COMM record$
     reason: *gives-up
+
+  - implementation: perf
+    versions: ">=7.3"
+    scenario: [features-file, features-pipe]
+    rule: features.command
+    message: '^the CMDLINE feature has "\S*/perf[^/ ]*"; expected "\S+ record '
+    reason: perf record does not hand its arguments to the session, so CMDLINE has the program alone.

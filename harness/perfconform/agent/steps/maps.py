@@ -66,7 +66,8 @@ def library(actors: Actors, role: str, **fields: Any) -> Maps:
     step = SimpleNamespace(**fields)
     folder = Path(actors.workdir, "private", step.functions[0])
     folder.mkdir(parents=True)
-    path, image = folder / step.file, elf.shared_object(step.functions, step.caller, step.shifted)
+    path = folder / step.file
+    image = elf.shared_object(step.functions, step.caller, step.shifted, id_size=step.id_size)
     own = _private(actors, role, str(folder)) if step.hidden else folder
     (own / step.file).write_bytes(image)
     if step.outside:

@@ -32,6 +32,14 @@ _SAMPLE_BITS = {
     "transaction": SampleType.TRANSACTION,
     "all-cgroups": SampleType.CGROUP,
 }
+_RESTRICTIONS = {
+    "exclude_idle": "I",
+    "exclude_host": "G",
+    "inherit_thread": "",
+    "remove_on_exec": "",
+    "sigtrap": "",
+}
+"""Each bit, with the modifier that asks for it."""
 _WEIGHTS = SampleType.WEIGHT | SampleType.WEIGHT_STRUCT
 _TIMES = ReadFormat.TOTAL_TIME_ENABLED | ReadFormat.TOTAL_TIME_RUNNING
 _DEFAULT_DUMP = 8192
@@ -125,6 +133,16 @@ def _setting(attribute: Attribute, event: Event, field: str, right: int) -> Chec
     return in_attribute(attribute, field, message, expected, actual)
 
 
+@rule("events.unrestricted", Level.REQUIRED, source=uapi("struct perf_event_attr"))
+def events_unrestricted(run: Run) -> Iterator[Check]:
+    """An event's attribute leaves out no idle time, host, child process or program after an exec,
+    and signals nobody, unless a modifier asks for that."""
+    for source in (source for source in sampled(run) if source.event.takes_samples):
+        event, attribute = source.event, source.attribute
+        unasked = (bit for bit, letter in _RESTRICTIONS.items() if letter not in [*event.modifiers])
+        yield from (_setting(attribute, event, bit, 0) for bit in unasked)
+
+
 @rule("events.only", Level.REQUIRED, source=f"{PERF_RECORD}, -e")
 def events_only(run: Run) -> Iterator[Check]:
     """Besides dummy events, which only track tasks, there is no event that nobody asked for."""
@@ -170,6 +188,23 @@ def _is_called(source: Sampled, name: str) -> bool:
     modes = [not source.attribute[f"exclude_{mode}"] for mode in ("user", "kernel")]
     says_nothing = named.counts_in(kernel=False) and named.counts_in(kernel=True)
     return says_nothing or modes == [named.counts_in(kernel) for kernel in (False, True)]
+
+
+@rule("events.described", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_EVENT_DESC")
+def events_described(run: Run) -> Iterator[Check]:
+    """EVENT_DESC repeats each attribute in every field, since some readers go by that copy."""
+    assert run.header is not None
+    feature = run.header.features.get("event_desc")
+    if feature is None or feature.damage:
+        return
+    for copy, attribute in zip(feature.value or (), run.header.attributes, strict=False):
+        # The word of flags comes last, so that a flag is named if one differs.
+        for field in sorted(attribute.fields, key="flags".__eq__):
+            if copy[field] != attribute[field]:
+                yield _says(feature, f"an attribute with {field}", copy[field], attribute[field])
+                break
+        else:
+            yield None
 
 
 @rule("events.groups", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_GROUP_DESC")
@@ -222,6 +257,9 @@ def events_formats(run: Run) -> Iterator[Check]:
     big_endian = run.header.attributes[0].byte_order == "big"
     truth = {"page_size": tracing.page_size, "big_endian": int(big_endian), "long_size": 8}
     yield from (_says(feature, name, feature.value[name], right) for name, right in truth.items())
+    # By the version, a reader knows whether the names of tasks follow.
+    version = b"0.5" if feature.value["saved_cmdlines"] is None else b"0.6"
+    yield _says(feature, "version", quoted(feature.value["version"]), quoted(version))
 
 
 @rule("events.clock", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_CLOCKID and HEADER_CLOCK_DATA")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from perfconform.evidence.schema import KernelImage, Module
 from perfconform.perfdata import Record
-from perfconform.perfdata.constants import MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
+from perfconform.perfdata.constants import BUILD_ID_MAX, MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import compare, misplaced, show, uapi, wrong_field
 from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run, Who
 from perfconform.results.rule import Check, Level, rule
@@ -13,6 +13,17 @@ from perfconform.results.rule import Check, Level, rule
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
 _NOT_A_MODULE = re.compile(rb"__entry_SYSCALL_64_trampoline|bpf_.*")
+_IMAGE_FILE = re.compile(rb"(?:.*/)?vmlinu[xz][^/]*")
+
+KERNEL_NAME = "the kernel"
+
+
+def kernel_part(path: bytes) -> str:
+    """KERNEL_NAME or a module's name, if the path is one that recorders give to either."""
+    if _IMAGE_NAME.fullmatch(path) or _IMAGE_FILE.fullmatch(path):
+        return KERNEL_NAME
+    named = None if path.startswith(b"[vdso") else _MODULE_NAME.fullmatch(path)
+    return (named[1] or named[2]).decode().replace("-", "_") if named else ""
 
 
 def _records(run: Run, image: KernelImage) -> list[Record]:
@@ -30,7 +41,7 @@ def _owner(record: Record, image: KernelImage) -> dict[str, list[int]]:
     }
 
 
-def _shows_kernel(run: Run) -> bool:
+def shows_kernel(run: Run) -> bool:
     """Whether the recorder can know the kernel's addresses, and has a use for them."""
     events = run.options.events
     user_only = bool(events) and not any(event.counts_in(kernel=True) for event in events)
@@ -61,8 +72,7 @@ def _module_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
     for record in _records(run, image):
         if _IMAGE_NAME.fullmatch(record["filename"]) or _NOT_A_MODULE.fullmatch(record["filename"]):
             continue
-        named = _MODULE_NAME.fullmatch(record["filename"])
-        name = (named[1] or named[2]).decode().replace("-", "_") if named else ""
+        name = kernel_part(record["filename"])
         if module := remaining.pop(name, None):
             yield compare(record, Who(f"module {name}"), _module_fields(record, image, module))
         elif image.pid < 0 or record["pid"] == image.pid:
@@ -85,15 +95,40 @@ def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[s
 @rule("kernel.map", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)")
 def kernel_map(run: Run) -> Iterator[Check]:
     """The kernel's map spans its text or image, and `pgoff` is the address of the symbol named."""
-    if _shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
+    if shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
         yield from _image_checks(run, run.evidence.kernel, Who("the kernel"))
 
 
 @rule("kernel.modules", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)")
 def kernel_modules(run: Run) -> Iterator[Check]:
     """Each loaded module has one map, with the name, address and size that /proc/modules gives."""
-    if _shows_kernel(run):
+    if shows_kernel(run):
         yield from _module_checks(run, run.evidence.kernel, Who("the kernel"))
+
+
+@rule(
+    "kernel.build-ids",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"),
+    needs=("buildid-mmap",),
+)
+def kernel_build_ids(run: Run) -> Iterator[Check]:
+    """The map of the kernel or a module has no build id but its own. `--buildid-mmap` wants it."""
+    ids = build_ids_of(run.evidence.kernel)
+    for record in _records(run, run.evidence.kernel):
+        name = kernel_part(record["filename"])
+        who = Who(name if name == KERNEL_NAME else f"module {name}")
+        if not ids.get(name):
+            continue
+        if "build_id" in record.fields:
+            yield compare(record, who, {"build_id": [ids[name][: 2 * BUILD_ID_MAX]]})
+        elif "buildid-mmap" in run.options:
+            yield misplaced(record, who, f"{who}: the {record} has no build id")
+
+
+def build_ids_of(image: KernelImage) -> dict[str, str]:
+    """By `kernel_part`."""
+    return {KERNEL_NAME: image.build_id} | {m.name: m.build_id for m in image.modules}
 
 
 @rule("kernel.hidden", Level.REQUIRED, source="proc_sys_kernel(5), kptr_restrict")

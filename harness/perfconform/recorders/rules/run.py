@@ -89,6 +89,8 @@ class Run:
     """None if there is no readable file."""
     records: list[Record] = field(default_factory=list)
     """In stored order, without the damaged ones, which the file rules report."""
+    version: str = ""
+    """The recorder's, where the harness knows it."""
     first: "Run | None" = None
     """The first of several recorders that ran at once, if this is a later one."""
     perf: "Run | None" = None

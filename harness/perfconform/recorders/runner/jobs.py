@@ -60,7 +60,7 @@ def job_for(
         engine_socket=target.engine_socket,
         with_control=scenario.steers or (answers and not with_workload),
         with_workload=with_workload,
-        with_hardware=any(Policy.NEEDS_HARDWARE in RULES.by_name[r].policy for r in scenario.rules),
+        with_survey=any(Policy.NEEDS_SURVEY in RULES.by_name[r].policy for r in scenario.rules),
         with_ps=needs_ps or with_engine,
         idle_threads=sum(s.processes * s.threads for s in scenario.before if isinstance(s, Crowd)),
     )

@@ -89,7 +89,9 @@ class InFile(Code):
     file: str
 
 
-class Library(InFile, verb="library", keys="functions outside file caller shifted replaces"):
+class Library(
+    InFile, verb="library", keys="functions outside file caller shifted replaces id-size"
+):
     outside: tuple[str, ...]
     """The functions of another binary, at the same path outside the role's mount namespace."""
     caller: str
@@ -98,6 +100,8 @@ class Library(InFile, verb="library", keys="functions outside file caller shifte
     """Whether the code's address in the ELF file differs from its offset."""
     replaces: bool
     """Whether it is mapped over the role's last library."""
+    id_size: int
+    """How many bytes its build id has."""
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
@@ -118,6 +122,7 @@ class Library(InFile, verb="library", keys="functions outside file caller shifte
             _function(script, fields["caller"]) if "caller" in fields else "",
             fields.boolean("shifted"),
             fields.boolean("replaces"),
+            int(fields["id-size"].choice(("8", "16", "20"), "size")) if "id-size" in fields else 20,
         )
 
     @property

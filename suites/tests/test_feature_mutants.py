@@ -1,0 +1,74 @@
+"""The rules on features catch each fault, and pass what is merely absent or spelled otherwise."""
+
+import re
+from dataclasses import replace
+from functools import cache
+
+import pytest
+import recorded_runs
+from feature_mutants import BPF, MUTANTS, PERF, REFPERF, entry
+from recorded_runs import Draft, findings
+
+from perfconform.perfdata import RecordType as T
+from perfconform.recorders.rules import RULES
+from perfconform.results.verdict import verdict_of
+
+
+@pytest.fixture(scope="module")
+def run_of(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recorded")
+    return cache(lambda name: recorded_runs.run_of(recorded_runs.unpack(name, folder)))
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_mutant_is_caught_by_its_rule(name, run_of):
+    mutant = MUTANTS[name]
+    draft = Draft(run_of(mutant.bundle))
+    before = findings(mutant.rule, draft.run())
+    mutant.spoil(draft)
+    new = [f.message for f in findings(mutant.rule, draft.run()) if f not in before]
+    assert any(re.search(mutant.message, message) for message in new), new
+
+
+def test_recorder_without_optional_features_fails_nothing(run_of):
+    draft = Draft(run_of(REFPERF))
+    needed = ("arch", "osrelease", "nrcpus", "event_desc")
+    draft.features = {name: draft.features[name] for name in needed}
+    verdicts = [verdict_of(rule, draft.run()) for rule in RULES]
+    assert [finding for verdict in verdicts for finding in verdict.findings] == []
+    named = [verdict for verdict in verdicts if verdict.rule.id in draft.original.scenario.rules]
+    assert all(verdict.reasons and not verdict.examined for verdict in named)
+
+
+def test_recorder_that_asks_for_no_bpf_records_is_skipped(run_of):
+    draft = Draft(run_of(BPF))
+    draft.attributes = [each.replace(ksymbol=0, bpf_event=0) for each in draft.attributes]
+    draft.records = [r for r in draft.records if r.type not in (T.KSYMBOL, T.BPF_EVENT)]
+    for rule, bit in ("bpf.symbols", "ksymbol"), ("bpf.events", "bpf_event"):
+        verdict = verdict_of(RULES.by_name[rule], draft.run())
+        assert (verdict.examined, verdict.findings) == (0, ())
+        assert bit in verdict.reasons[0]
+
+
+def test_wrapper_may_change_the_words(run_of):
+    run = run_of(REFPERF)
+    wrapped = replace(run, session=replace(run.session, argv=("/usr/bin/wrapper", "--profile")))
+    assert not findings("features.command", wrapped)
+
+
+def test_table_without_sizes_fills_short_ids_with_zeros(run_of):
+    draft = Draft(run_of(REFPERF))
+    with draft.value("build_id") as table:
+        for each in table:
+            each["misc"] &= 7
+    assert len(entry(draft.features["build_id"].value, b"hot_late")["build_id"]) == 20
+    assert not findings("build-ids.true", draft.run()) + findings("build-ids.complete", draft.run())
+
+
+def test_machine_may_be_described_as_it_was_or_as_it_became(run_of):
+    draft = Draft(run_of(PERF))
+    (state,) = draft.evidence.hardware
+    grown = replace(state, nodes=(replace(state.nodes[0], memory_kib=1 << 30),))
+    for states, fails in ((grown,), True), ((grown, state), False), ((state, grown), False):
+        draft.evidence = replace(draft.evidence, hardware=states)
+        assert bool(findings("features.topology", draft.run())) == fails
