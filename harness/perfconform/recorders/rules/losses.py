@@ -27,8 +27,8 @@ _FAR_ABOVE = 4
     needs=("mmap-pages",),
 )
 def lost_accounted(run: Run) -> Iterator[Check]:
-    """When the ring buffer overflows, LOST records count what is missing. Neither they nor
-    LOST_SAMPLES records count more."""
+    """When the ring buffer overflows, LOST records count what is missing. So do
+    LOST_SAMPLES records, if there are any."""
     sides = [(len(b.due) - len(b.found), [d.act for d in b.due]) for b in accounts(run).values()]
     samples = [
         (len(b.due) - len(b.found), [r.act for r in b.due]) for b in ledgers(run) if b.period == 1
@@ -39,7 +39,8 @@ def lost_accounted(run: Run) -> Iterator[Check]:
     for type in RecordType.LOST, RecordType.LOST_SAMPLES:
         reports = run.of_type(type)
         lost = sum(record["lost"] for record in reports)
-        if (lost < least and type == RecordType.LOST) or (exact and lost > most):
+        is_total = type == RecordType.LOST or (exact and bool(reports))
+        if (lost < least and is_total) or (exact and lost > most):
             missing = least if lost < least else most
             yield Finding(
                 f"{missing} records are missing, and {type.name} records count {lost}",

@@ -209,6 +209,9 @@ def _growth(
     later: tuple[Record, Round],
 ) -> Iterator[Check]:
     (before, then), (sample, now), who = earlier, later, run.who(book.tid)
+    for index, counter in enumerate(_counters(before)):  # readers take differences by id
+        if wrong := compare(sample, who, {_field(sample, index, "id"): [counter.get("id")]}):
+            yield wrong
     if then.act is not now.act or then.number is None or now.number is None:
         return
     for name in sorted({"time_enabled", "time_running"} & sample["values"].keys()):
