@@ -59,15 +59,16 @@ def _btf(name: str) -> bytes:
     return header + types + strings
 
 
-def load(name: str, typed: bool, result: int) -> int:
-    """Give the descriptor of a program that returns `result`, which makes its tag its own."""
-    code = _instruction(_MOVE, immediate=result) + _instruction(_EXIT)
+def load(name: str, typed: bool) -> int:
+    """Give its descriptor. A random constant sets its tags apart from those of any other run."""
+    move = _instruction(_MOVE, immediate=int.from_bytes(os.urandom(4), signed=True))
+    code = move + _instruction(_EXIT)
     types, functions = 0, b""
     if typed:
-        code = _instruction(_CALL, _CALL_OWN_FUNCTION, 1) + _instruction(_EXIT) + code
+        code = move + _instruction(_CALL, _CALL_OWN_FUNCTION, 1) + _instruction(_EXIT) + code
         btf = _btf(name)
         types = _bpf(_BTF_LOAD, "=Q8xI12x", _buffer(btf), len(btf))[0]
-        functions = struct.pack("=4I", 0, 3, 2, 4)  # each one's first instruction, and its type
+        functions = struct.pack("=4I", 0, 3, 3, 4)  # each one's first instruction, and its type
     try:
         return _bpf(
             _PROG_LOAD,

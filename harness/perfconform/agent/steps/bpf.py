@@ -16,7 +16,7 @@ _DESCRIPTORS: dict[str, int] = {}
 
 @performs("bpf")
 def load(actors: Actors, role: str, name: str, btf: bool) -> None:
-    id = actors.call(role, _load_in_actor, name, btf, len(actors.programs))
+    id = actors.call(role, _load_in_actor, name, btf)
     if id < 0:
         raise LackingError(f"this kernel does not load the BPF program: {os.strerror(-id)}")
     program = bpf.describe(id, name, btf, loaded=len(actors.acts))
@@ -25,10 +25,10 @@ def load(actors: Actors, role: str, name: str, btf: bool) -> None:
     actors.programs[name] = program
 
 
-def _load_in_actor(name: str, btf: bool, result: int) -> int:
+def _load_in_actor(name: str, btf: bool) -> int:
     """The program's id, or minus the error with which the kernel refuses."""
     try:
-        _DESCRIPTORS[name] = bpf.load(name, btf, result)
+        _DESCRIPTORS[name] = bpf.load(name, btf)
     except OSError as error:
         if error.errno in _REFUSALS:
             return -error.errno

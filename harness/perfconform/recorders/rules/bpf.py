@@ -35,8 +35,8 @@ class _Due:
 
     who: Who
     act: Act
-    identity: dict[str, int]
-    """The fields that tell it from every other."""
+    identity: Allowed
+    """The fields that tell it from every other. An address may have been another's."""
     fields: Allowed
 
 
@@ -74,7 +74,7 @@ def _judged(run: Run, type: RecordType, dues: list[tuple[Program, _Due]]) -> Ite
         return
     unclaimed = run.of_type(type)
     for program, due in dues:
-        found = [r for r in unclaimed if all(r[key] == own for key, own in due.identity.items())]
+        found = [r for r in unclaimed if all(r[key] in own for key, own in due.identity.items())]
         unclaimed = [record for record in unclaimed if record not in found]
         early = due.act.phase == "before"
         if early:
@@ -159,8 +159,8 @@ def bpf_symbols(run: Run) -> Iterator[Check]:
             _Due(
                 _who(program, act, unloads, f"function {number}"),
                 act,
-                {"addr": symbol.address, "flags": _UNREGISTER * unloads, "len": symbol.size},
-                {"ksym_type": [_SYMBOL_OF_BPF], "name": _names(program, symbol)},
+                {"name": _names(program, symbol), "flags": [_UNREGISTER * unloads]},
+                {"ksym_type": [_SYMBOL_OF_BPF], "addr": [symbol.address], "len": [symbol.size]},
             ),
         )
         for program, act, unloads in _moments(run)
@@ -178,7 +178,7 @@ def bpf_events(run: Run) -> Iterator[Check]:
             _Due(
                 _who(program, act, unloads),
                 act,
-                {"id": program.id, "type": _UNLOAD if unloads else _LOAD},
+                {"id": [program.id], "type": [_UNLOAD if unloads else _LOAD]},
                 {"flags": [0], "tag": [bytes.fromhex(program.tag)]},
             ),
         )

@@ -25,12 +25,13 @@ def live_trailers(run: Run) -> Iterator[Check]:
     tasks = [*(known.task for known in run.population.values()), *(a.task for a in evidence.acts)]
     threads = by(lambda task: task.pid, tasks)
     actors = {} if evidence.bystanders else {act.task.tid: act.task.pid for act in evidence.acts}
+    cpus = [*range(evidence.machine.cpus_present)]
     for record in run.records:
         trailer = record.sample_id
         if record.type >= USER_TYPE_START or record.type in TRACKING or not trailer.get("time"):
             continue
         pid, tid = trailer.get("pid", 0), trailer.get("tid", 0)
-        fields = {"sample_id.res": [0], "sample_id.cpu": [*range(evidence.machine.cpus_present)]}
+        fields = {"sample_id.res": [0], "sample_id.cpu": cpus}
         if record.type in _WITHOUT_FLAGS:
             fields["header.misc"] = [0]
         if tid in actors:
