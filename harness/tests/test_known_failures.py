@@ -5,7 +5,9 @@ from perfconform.cli.shared.all_rules import RULES
 from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
 from perfconform.results.known_failures import listing
-from perfconform.results.rule import Finding
+from perfconform.results.result import NOTHING_EXAMINED
+from perfconform.results.rule import Finding, Flaw, Level, rule
+from perfconform.results.verdict import MAX_EXPLAINED, NOT_KEPT, verdict_of
 
 ENTRY = "  - implementation: mine\n    rule: synth.comm\n    reason: It trims names.\n"
 
@@ -128,3 +130,39 @@ def test_causes_and_tried_versions_are_written_again(load, tmp_path):
     listing.save(path, listing.open_for_update(path, RULES))
     assert known_failures.load(path, RULES) == entries
     assert (entries[0].cause, entries[0].tried_versions) == ("A loop.", ((5, 10), (6, 1)))
+
+
+@pytest.mark.parametrize(
+    ("message", "reason", "after"),
+    [
+        ("", NOTHING_EXAMINED, "known-failure"),
+        ("    message: nothing to examine\n", NOTHING_EXAMINED, "known-failure"),
+        ("    message: has comm\n", NOTHING_EXAMINED, "inconclusive"),
+        ("", "the kernel lost 3 records", "inconclusive"),
+        ("    message: the kernel lost\n", "the kernel lost 3 records", "known-failure"),
+    ],
+)
+def test_an_inconclusive_result_can_be_known(load, message, reason, after):
+    known = load(ENTRY + message)
+    assert known_failures.apply(known, result("inconclusive", reason=reason)).outcome == after
+
+
+def judged(checks):
+    made = rule("synth.comm", Level.REQUIRED, source="")(lambda _: checks)
+    return result("pass").judged(verdict_of(made, None))
+
+
+def test_a_known_fault_hides_no_other_behind_the_findings_that_are_shown(load):
+    known = load(ENTRY + "    message: is trimmed\n")
+    trimmed = [Finding(f"name {number} is trimmed") for number in range(50)]
+    assert known_failures.apply(known, judged(trimmed)).outcome == "known-failure"
+    applied = known_failures.apply(known, judged([*trimmed, Finding("name 50 is reversed")]))
+    assert (applied.outcome, applied.findings[0].message) == ("fail", "name 50 is reversed")
+    assert sum(1 + finding.repeats for finding in applied.findings) == 51
+
+
+def test_findings_that_were_not_kept_match_no_message(load):
+    flaws = [Flaw(n, lambda: Finding("is trimmed")) for n in range(2 * MAX_EXPLAINED)]
+    applied = known_failures.apply(load(ENTRY + "    message: is trimmed\n"), judged(flaws))
+    assert (applied.outcome, applied.findings[0].message) == ("fail", NOT_KEPT)
+    assert known_failures.apply(load(ENTRY), judged(flaws)).outcome == "known-failure"

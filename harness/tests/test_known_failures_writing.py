@@ -14,7 +14,8 @@ from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
 from perfconform.results.known_failures.listing import Listing
 from perfconform.results.known_failures.update import updated
-from perfconform.results.rule import Finding
+from perfconform.results.result import NOTHING_EXAMINED
+from perfconform.results.rule import Finding, Level
 
 KERNELS = ("5.10.3", "6.1.3", "6.12.3", "7.3.3")
 
@@ -219,3 +220,49 @@ def test_after_any_partial_runs_the_list_holds_exactly_what_last_failed(runs):
         assert listed == (outcome == "fail")
     all_fixed = [result("pass", s, r, kernel=k) for k, s, r in CHECKS]
     assert updated(listing, all_fixed, [], shipped_scenarios).entries == ()
+
+
+def test_a_fault_that_breaks_two_rules_in_two_scenarios_gets_one_entry(path):
+    def failing(scenario, rule, record):
+        return result("fail", scenario, rule=rule, findings=(Finding("no", record=record),))
+
+    results = [failing(s, r, "COMM") for s in "ab" for r in ("synth.comm", "live.comm")]
+    entries = write(path, results + [failing(s, "live.maps", "MMAP2") for s in "ab"])
+    assert [(entry["rule"], entry["scenario"]) for entry in entries] == [
+        (["live.comm", "synth.comm"], ["a", "b"]),
+        ("live.maps", ["a", "b"]),
+    ]
+
+
+def test_a_fault_that_shows_in_every_scenario_names_none(path):
+    results = [result("fail", name) for name in shipped_scenarios("synth.comm")]
+    assert "scenario" not in write(path, results)[0]
+    path.unlink()
+    assert len(write(path, [*results[1:], result("pass", "own")])[0]["scenario"]) > 40
+
+
+def test_a_rule_that_examined_nothing_is_written_and_covers_no_failure(path):
+    write(path, [result("inconclusive", reason=NOTHING_EXAMINED)])
+    assert outcome(path, "fail") == "fail"
+    assert write(path, [result("pass")]) == []
+
+
+@pytest.mark.parametrize(
+    ("outcome", "level", "statuses"),
+    [
+        ("fail", "required", [1, 1, 1]),
+        ("fail", "recommended", [0, 1, 1]),
+        ("fail", "same-as-perf", [0, 0, 1]),
+        ("inconclusive", "recommended", [0, 3, 3]),
+        ("error", "same-as-perf", [3, 3, 3]),
+    ],
+)
+def test_level_is_the_mildest_that_sets_the_status(tmp_path, outcome, level, statuses):
+    parser = argparse.ArgumentParser()
+    conclude.add_arguments(parser)
+    results = [result("pass", "other"), replace(result(outcome), level=Level(level))]
+    for mildest, status in zip(Level, statuses, strict=True):
+        args = parser.parse_args([f"--out={tmp_path}", f"--level={mildest}"])
+        assert conclude.conclude(results, args) == status
+        junit = (tmp_path / "junit.xml").read_text()
+        assert ("<failure" in junit or "<error" in junit) == bool(status)

@@ -265,7 +265,7 @@ def test_unasked_losses_are_inconclusive(tmp_path):
     pinned = script(tmp_path / "pinned", f'exec chrt -i 0 taskset 1 {BIN}/refperf "$@"')
     status, output = perfconform(tmp_path, "run", "--scenario", "flood.yaml", "--recorder", pinned)
     assert (status, "which the scenario did not ask for" in output) == (3, True)
-    assert {r["outcome"] for r in results(tmp_path) if r["rule"][:5] == "live."} == {"inconclusive"}
+    assert [r["rule"] for r in results(tmp_path) if r["outcome"] != "pass"] == ["live.complete"]
 
 
 def test_a_race_that_was_not_forced_is_inconclusive(tmp_path):

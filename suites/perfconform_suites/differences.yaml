@@ -1,5 +1,5 @@
-# Where a right recorder differs from real perf, and why. A difference in a role for which perf
-# itself breaks a required rule needs no entry. Any other breaks the rule perf.same-records.
+# Where a right recorder differs from real perf, and why. No entry is needed for a record that perf
+# lacks, nor where perf's own breaks a required rule. Any other difference breaks perf.same-records.
 #
 # Each key but `reason` is a regular expression that must match the whole of:
 #   role, record  whose records differ, and their type

@@ -19,7 +19,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def test_recorder_conforms(case_results: list[Result]) -> None:
-    if problems := digest.causes(case_results, digest.PROBLEMS):
+    counted = [result for result in case_results if not result.advisory]
+    if problems := digest.causes(counted, digest.PROBLEMS):
         reports = (
             "\n  ".join(
                 [f"{each[0].outcome.upper()} {digest.headline(each[0])}", *digest.bug_report(each)]

@@ -1,7 +1,7 @@
-"""Wrappers around refperf that each spoil one thing in an otherwise valid file.
+"""Ways to spoil one thing in an otherwise valid recording of refperf's.
 
-Run as `python mutants.py NAME record ... -o FILE ...`. `MUTANTS` says, for each, a scenario in
-which it shows and the rule that must catch it.
+`MUTANTS` says, for each, a scenario in which it shows and the rule that must catch it. Most only
+rewrite a file. The others wrap refperf: `python mutants.py NAME record ... -o FILE ...`.
 """
 
 import os
@@ -77,6 +77,11 @@ class Mutant:
     status: Callable[[int], int] = lambda status: status
     silent: bool = False
 
+    @property
+    def only_rewrites(self):
+        """Whether it can be made from a recording that exists, without running anything."""
+        return self == Mutant(self.scenario, self.rule, self.spoil)
+
 
 MUTANTS = {}
 
@@ -86,6 +91,16 @@ def mutant(scenario, rule):
         MUTANTS[spoil.__name__.replace("_", "-")] = Mutant(scenario, rule, spoil)
 
     return register
+
+
+_MILDER = {
+    "synthesized-fork-dropped": "synth.every-fork",
+    "synthesized-fork-header.misc": "synth.spelling",
+    "synthesized-fork-time": "synth.spelling",
+    "kernel-text-tid": "kernel.spelling",
+    "kernel-text-len": "kernel.spelling",
+}
+"""Those that mislead no reader, unlike the others of their kind."""
 
 
 def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, doubled):
@@ -99,10 +114,12 @@ def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, do
         file.insert(file.records.index(record), record.raw)
 
     def flipper(field):
-        mask = 0x2000 if field == "header.misc" else 1
+        # An id moves far, since the one beside it may be a thread of the same family.
+        mask = {"header.misc": 0x2000, "pid": 0x4000, "tid": 0x4000}.get(field, 1)
+        mask = 0x4000 if field in ("ppid", "ptid") else 2 if field == "ino_generation" else mask
         return lambda file: file.flip(file.find(type, kernel), field, mask)
 
-    MUTANTS[f"{name}-dropped"] = Mutant(scenario, dropped, drop)
+    MUTANTS[f"{name}-dropped"] = Mutant(scenario, _MILDER.get(f"{name}-dropped", dropped), drop)
     MUTANTS[f"{name}-doubled"] = Mutant(scenario, doubled, double)
     for field in ("pid", "tid", "header.misc", *fields):
         # A record that is about another task, or another address, is missing where it belongs.
@@ -111,7 +128,9 @@ def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, do
         if kernel and field.startswith("sample_id"):
             rule = "live.timing" if field.endswith("time") else "live.sample-id"
         rule = "live.consistent" if kernel and field == "time" else rule
-        MUTANTS[f"{name}-{field}"] = Mutant(scenario, rule, flipper(field))
+        MUTANTS[f"{name}-{field}"] = Mutant(
+            scenario, _MILDER.get(f"{name}-{field}", rule), flipper(field)
+        )
 
 
 _PARENT = ("ppid", "ptid", "time")
@@ -135,7 +154,7 @@ for _type, _scenario, _rule, _fields in (
     (T.NAMESPACES, "namespaces-two-events", "live.namespaces", _SLOTS),
     (T.MMAP2, "maps-backed", "live.maps", _MAP),
 ):
-    _each_field_and_fate(_type, True, _scenario, _rule, _fields, "live.complete", "live.only")
+    _each_field_and_fate(_type, True, _scenario, _rule, _fields, "live.complete", "live.once")
 
 
 def _kernel_map(file, pid=-1):
@@ -157,7 +176,9 @@ for _field, _mask in {
     "header.misc": 3,
 }.items():
     MUTANTS[f"kernel-text-{_field}"] = Mutant(
-        "census-no-workload", "kernel.map", _kernel_flipper(_field, _mask)
+        "census-no-workload",
+        _MILDER.get(f"kernel-text-{_field}", "kernel.map"),
+        _kernel_flipper(_field, _mask),
     )
 
 
@@ -179,7 +200,7 @@ def guest_as_host(file):
     file.flip(guest, "header.misc", 5)
 
 
-@mutant("census-no-workload", "synth.order")
+@mutant("census-no-workload", "replay.names")
 def fork_after_comm(file):
     fork = file.find(T.FORK)
     file.move(fork, file.records.index(file.find(T.COMM, tid=fork["tid"])))
@@ -262,7 +283,7 @@ def newborn_lost(file):
 
 @mutant("threads-any-workers", "synth.any-workers")
 def last_worker_lost(file):
-    if "--num-thread-synthesize=7" in sys.argv:
+    if file.path.name == "perf-3.data":
         file.records.remove(file.find(T.COMM))
 
 
@@ -291,6 +312,24 @@ def other_release(file):
     file.raw[file.features["osrelease"].offset + 4] ^= 1
 
 
+@mutant("file-plain", "header.usual-features")
+def architecture_left_out(file):
+    table = file.header.data.end + 16 * list(file.header.feature_bits).index(6)
+    end = file.header.data.end + 16 * len(file.header.feature_bits)
+    file.raw[table:end] = file.raw[table + 16 : end] + bytes(16)
+    file.raw[72] &= ~(1 << 6)
+
+
+@mutant("namespaces-two-events", "live.spelling")
+def mode_on_exit(file):
+    file.flip(file.find(T.EXIT, kernel=True), "header.misc", 2)
+
+
+@mutant("maps-timeout", "maps.timeout-obeyed")
+def timeout_ignored(file):
+    timeout_unflagged(file)
+
+
 @mutant("file-plain", "header.tracking")
 def attribute_hides_namespaces(file):
     for attribute in file.attributes:
@@ -312,16 +351,17 @@ MUTANTS |= {
     "namespaces-unasked": Mutant(
         "census-flag-absent", "namespaces.on-request", arguments=_with("-a", ["-a", "--namespaces"])
     ),
-    "data-unasked": Mutant("maps-data-unasked", "maps.match-proc", arguments=_with("-B", ["-d"])),
+    "data-unasked": Mutant("maps-data-unasked", "records.as-asked", arguments=_with("-B", ["-d"])),
     "data-ignored": Mutant("maps-data-asked", "maps.complete", arguments=_with("-d", [])),
     "build-id-ignored": Mutant(
         "maps-build-id", "maps.build-id", arguments=_with("--buildid-mmap", [])
     ),
-    "compression-ignored": Mutant("file-compressed", "header.mode", arguments=_with("-z", [])),
+    "compression-ignored": Mutant("file-compressed", "header.storage", arguments=_with("-z", [])),
     "call-graph-ignored": Mutant("file-plain", "header.events", arguments=_with("-g", [])),
     "every-cpu": Mutant("census-one-cpu", "samples.chosen-only", arguments=_with("1", ["0,1"])),
     "status-swallowed": Mutant("file-workload-ends", "recorder.status", status=lambda _: 0),
     "failure-swallowed": Mutant("file-workload-missing", "recorder.refuses", status=lambda _: 0),
+    "cause-swallowed": Mutant("file-workload-missing", "recorder.names-cause", silent=True),
     "crash": Mutant("file-plain", "recorder.finishes", status=lambda _: -signal.SIGSEGV),
     "warning-swallowed": Mutant("config-foreign", "recorder.warns", silent=True),
 }

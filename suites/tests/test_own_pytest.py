@@ -83,3 +83,12 @@ def test_a_test_that_fails_for_no_result_fails_the_run(tmp_path):
     command = BIN / "perfconform", "run", "--recorder", "refperf", "-k", "names-empty"
     status, output = execute(tmp_path, *command, PYTHONPATH=str(tmp_path))
     assert (status, "planted" in output) == (3, True), output
+
+
+@pytest.mark.slow
+def test_level_decides_whether_a_milder_rule_fails_the_test(tmp_path):
+    (tmp_path / "swallows").write_text(f'#!/bin/sh\n"{BIN}/refperf" "$@"\nexit 0\n')
+    (tmp_path / "swallows").chmod(0o755)
+    flags = "--kernel local --recorder ./swallows -k file-workload-ends"
+    assert own_pytest(tmp_path, flags)[0] == 1
+    assert own_pytest(tmp_path, f"{flags} --level recommended")[0] == 0

@@ -37,6 +37,7 @@ def plan_of(config: pytest.Config) -> "Plan":
 
     parser = _Parser(add_help=False, allow_abbrev=False)
     run.add_plan_arguments(parser)
+    conclude.add_level(parser)
     conclude.add_known_failures(parser)
     parser.set_defaults(out=Path(), tx=[], write_known_failures=None)
     try:

@@ -18,6 +18,7 @@ from perfconform.recorders.runner import launch
 from perfconform.recorders.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
 from perfconform.recorders.runner.progress import Progress
 from perfconform.recorders.runner.resolve import resolve
+from perfconform.results.rule import Level
 from perfconform.targets.local import why_not_local
 
 EXAMPLES = """\
@@ -134,6 +135,7 @@ def make_plan(args: argparse.Namespace, say: Callable[[str], None]) -> Plan:
         perf_is_optional=not args.recorder,
         scenario_files={scenario.name: path for scenario, path in zip(own, paths, strict=True)},
         known_failures=tuple(conclude.expected_failures(args)),
+        level=Level(args.level),
         mirror=args.mirror,
         timeout=args.timeout,
     )

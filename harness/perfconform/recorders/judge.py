@@ -24,10 +24,8 @@ from perfconform.recorders.scenarios.confirm import contradictions
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.results.result import Case, Outcome, Result
-from perfconform.results.rule import Level, Policy
+from perfconform.results.rule import Finding, Level, Policy
 from perfconform.results.verdict import MAX_FINDINGS, Verdict, verdict_of
-
-_DESPITE_LOSS = Policy.NEEDS_NO_RECORDING | Policy.JUDGES_LOSS
 
 
 def case_of(bundle: Bundle, out: Path) -> Case:
@@ -62,12 +60,12 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
 
     runs = _runs(bundle, scenario, evidence)
     whole, lost = all(map(_is_whole, runs)), sum(map(_lost, runs))
-    if perf is not None and not lost:
+    if perf is not None:
         for run, reference in zip(runs, _runs(perf, *_contents(perf)), strict=False):
             if _is_whole(reference) and not _lost(reference):
-                run.perf, run.wrong_in_perf = reference, cache(partial(_wrong_roles, reference))
+                run.perf, run.wrong_in_perf = reference, cache(partial(_wrong_records, reference))
 
-    results = []
+    results, is_lazy = [], any(run.is_lazy for run in runs)
     for verdict in _merged(
         v for index, run in enumerate(runs) for v in _verdicts(bundle, index, run)
     ):
@@ -76,10 +74,11 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
         if not (applies or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
         result = case.judged(verdict)
-        needs_every_record = rule in RULES and not rule.policy & _DESPITE_LOSS
-        if lost and needs_every_record and result.outcome is not Outcome.SKIP:
-            reason = f"the kernel lost {lost} records, which the scenario did not ask for"
-            result = case.unjudged(rule, Outcome.INCONCLUSIVE, reason)
+        if lost and verdict.findings:
+            result = _despite_loss(case, verdict, lost)
+        elif is_lazy and Policy.NEEDS_SYNTHESIS in rule.policy and not verdict.examined:
+            reason = "the recorder synthesizes lazily, and had no sample to do it for"
+            result = case.unjudged(rule, Outcome.SKIP, reason)
         results.append(result)
     return list(allowing(results, bundle.manifest, scenario))
 
@@ -99,14 +98,27 @@ def _applies_by_chance(policy: Policy, scenario: Scenario) -> bool:
     return Policy.BY_CHANCE in policy or (Policy.BY_CHANCE_WHEN_IDLE in policy and is_idle)
 
 
-def _wrong_roles(run: Run) -> dict[str, str]:
-    return {
-        finding.role: rule.id
+def _despite_loss(case: Case, verdict: Verdict, lost: int) -> Result:
+    """A loss can explain that records are missing, up to as many as were lost, and nothing else."""
+    findings = verdict.findings
+    if Policy.UPSET_BY_LOSS in verdict.rule.policy:
+        findings = ()
+    elif sum(f.missing * (1 + f.repeats) for f in findings) <= lost:
+        findings = tuple(finding for finding in findings if not finding.missing)
+    if findings:
+        return case.judged(replace(verdict, findings=findings))
+    reason = f"the kernel lost {lost} records, which the scenario did not ask for"
+    return case.unjudged(verdict.rule, Outcome.INCONCLUSIVE, reason)
+
+
+def _wrong_records(run: Run) -> list[tuple[str, Finding]]:
+    return [
+        (rule.id, check)
         for rule in RULES
         if rule.level is Level.REQUIRED
-        for finding in verdict_of(rule, run).findings
-        if finding.role and finding.record
-    }
+        for check in rule.check(run)
+        if isinstance(check, Finding) and check.role and check.offset
+    ]
 
 
 def _runs(bundle: Bundle, scenario: Scenario, evidence: Evidence) -> list[Run]:
@@ -141,7 +153,12 @@ def _is_whole(run: Run) -> bool:
 
 
 def _lost(run: Run) -> int:
-    return 0 if run.scenario.paused else sum(r["lost"] for r in run.of_type(RecordType.LOST))
+    """LOST_SAMPLES counts the same records again, and also those that no LOST could follow."""
+    reported, counted = (
+        sum(record["lost"] for record in run.of_type(type))
+        for type in (RecordType.LOST, RecordType.LOST_SAMPLES)
+    )
+    return max(0, counted - reported) if run.scenario.paused else max(reported, counted)
 
 
 def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
@@ -180,6 +197,7 @@ def _merged(verdicts: Iterator[Verdict]) -> list[Verdict]:
             each[0],
             examined=sum(verdict.examined for verdict in each),
             findings=tuple(finding for verdict in each for finding in verdict.findings),
+            unlisted=tuple(message for verdict in each for message in verdict.unlisted),
         )
         for each in by(lambda verdict: verdict.rule, verdicts).values()
     ]

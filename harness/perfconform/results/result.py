@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +15,8 @@ from perfconform.results.verdict import Verdict
 
 FORMAT = 1
 RESULTS = "results.json"
+NOTHING_EXAMINED = "the rule found nothing to examine"
+
 NOTHING_EXAMINED = "the rule found nothing to examine"
 
 HOST_TARGETS = ("local", "docker")
@@ -84,6 +86,7 @@ class Case:
             findings=verdict.findings,
             reason=reason,
             notes=verdict.notes,
+            unlisted=verdict.unlisted,
         )
 
 
@@ -98,6 +101,10 @@ class Result(Case):
     """Why it is a known failure, a skip, inconclusive or an error."""
     notes: tuple[str, ...] = ()
     """Lines that explain a result without being a fault, such as the census accounting."""
+    advisory: bool = False
+    """Whether its rule is milder than `--level`, so that it has no bearing on the exit status."""
+    unlisted: tuple[str, ...] = ()
+    """The messages that the last finding stands for, until known failures have been applied."""
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"findings": [vars(finding).copy() for finding in self.findings]}
@@ -109,8 +116,14 @@ class _ResultsFile:
     results: list[Result]
 
 
+def at_level(level: Level, result: Result) -> Result:
+    """An error is of the whole case, whichever rule it is filed under, so it always counts."""
+    is_advisory = result.level.is_milder_than(level) and result.outcome is not Outcome.ERROR
+    return replace(result, advisory=True) if is_advisory else result
+
+
 def status_of(results: Iterable[Result]) -> Status:
-    outcomes = {result.outcome for result in results}
+    outcomes = {result.outcome for result in results if not result.advisory}
     if outcomes.intersection(FAILING):
         return Status.DOES_NOT_CONFORM
     if outcomes.intersection(UNDECIDED) or outcomes <= {Outcome.SKIP}:
@@ -120,8 +133,12 @@ def status_of(results: Iterable[Result]) -> Status:
 
 def write_results(path: Path, results: Sequence[Result]) -> None:
     """One result a line, for grep and diff."""
-    lines = ",\n".join(json.dumps(result.to_json()) for result in results)
+    lines = ",\n".join(json.dumps(_stored(result)) for result in results)
     atomic.write_text(path, f'{{"format": {FORMAT}, "results": [\n{lines}\n]}}\n')
+
+
+def _stored(result: Result) -> dict[str, Any]:
+    return {key: value for key, value in result.to_json().items() if key != "unlisted"}
 
 
 def read_results(path: Path) -> list[Result]:

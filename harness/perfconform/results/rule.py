@@ -17,6 +17,9 @@ class Level(StrEnum):
     SAME_AS_PERF = "same-as-perf"
     """The format allows both, and perf does it the other way."""
 
+    def is_milder_than(self, other: "Level") -> bool:
+        return list(Level).index(self) > list(Level).index(other)
+
 
 class Policy(Flag):
     """What a judge must know about a rule to apply it."""
@@ -28,8 +31,11 @@ class Policy(Flag):
     """With EACH_BATCH: it is applied once more after the last."""
     NEEDS_NO_RECORDING = auto()
     """It is about the recorder as a command, so it applies whatever became of the records."""
-    JUDGES_LOSS = auto()
-    """It is about the records that report a loss, so a loss does not leave it undecided."""
+    UPSET_BY_LOSS = auto()
+    """Any record that the kernel lost can break it, so a loss leaves its failure undecided. A rule
+    that can tell how many records it misses says so in `Finding.missing` instead."""
+    NEEDS_SYNTHESIS = auto()
+    """It examines what the recorder synthesized, which under lazy synthesis may be nothing."""
     NEEDS_PS = auto()
     """In a scenario that names it, the agent runs ps."""
     NEEDS_SURVEY = auto()
@@ -62,6 +68,8 @@ class Finding:
     record: str | None = None
     """The type of the record that is wrong or missing, such as `COMM`."""
     field: str | None = None
+    missing: int = 0
+    """How many of the kernel's records it would take to set this right, if that is all it takes."""
 
 
 class Flaw(NamedTuple):

@@ -19,6 +19,11 @@ from perfconform.results.rule import (
 
 MAX_FINDINGS = 20
 """How many findings of one rule are kept. The last one kept counts the rest."""
+MAX_UNLISTED = 100_000
+"""How many messages of the rest are kept, for known failures to be matched against."""
+MAX_EXPLAINED = 1000
+"""The same for flaws, which take time to explain."""
+NOT_KEPT = "there are more findings than can be matched against a known failure's message"
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Verdict:
     reasons: tuple[str, ...] = ()
     """Why things were excused or, if none was examined, why the rule was skipped."""
     notes: tuple[str, ...] = ()
+    unlisted: tuple[str, ...] = ()
+    """The messages of the findings that the last one stands for."""
 
 
 class Tally:
@@ -39,6 +46,7 @@ class Tally:
         self._occurrences = Counter[Hashable]()
         self._reasons: dict[str, None] = {}
         self._notes: list[str] = []
+        self._unlisted: dict[Hashable, str] = {}
 
     def take(self, checks: Iterable[Check]) -> None:
         for check in checks:
@@ -63,15 +71,25 @@ class Tally:
             for key, finding in self._findings.items()
         )
         examined = max(self._examined, self._occurrences.total())
-        return Verdict(self._rule, examined, findings, tuple(self._reasons), tuple(self._notes))
+        reasons, notes = tuple(self._reasons), tuple(self._notes)
+        return Verdict(self._rule, examined, findings, reasons, notes, (*self._unlisted.values(),))
 
     def _add(self, key: Hashable, wrong: Finding | Flaw, times: int) -> None:
         if key not in self._findings:
             if len(self._findings) < MAX_FINDINGS:
                 self._findings[key] = wrong.explain() if isinstance(wrong, Flaw) else wrong
             else:
+                self._keep_message(key, wrong)
                 key = next(reversed(self._findings))
         self._occurrences[key] += times
+
+    def _keep_message(self, key: Hashable, wrong: Finding | Flaw) -> None:
+        if key in self._unlisted:
+            return
+        if len(self._unlisted) >= (MAX_EXPLAINED if isinstance(wrong, Flaw) else MAX_UNLISTED):
+            self._unlisted[NOT_KEPT] = NOT_KEPT
+        else:
+            self._unlisted[key] = (wrong.explain() if isinstance(wrong, Flaw) else wrong).message
 
 
 def verdict_of(rule: Rule[Subject], subject: Subject) -> Verdict:

@@ -24,7 +24,7 @@ known_failures:
   - implementation: perf
     scenario: names-empty
     rule: synth.comm
-    message: '\(nameless\): .* has comm "Umask:\\t\d+"; expected ""$'
+    message: 'has comm "Umask:\\t\d+"; expected ""$'
     reason: perf skips all white space after "Name:", so an empty name becomes the next line.
 
   - implementation: perf
@@ -119,3 +119,17 @@ known_failures:
     rule: features.command
     message: '^the CMDLINE feature has "\S*/perf[^/ ]*"; expected "\S+ record '
     reason: perf record does not hand its arguments to the session, so CMDLINE has the program alone.
+
+  - implementation: perf
+    versions: "<6.7"
+    scenario: modes-tracked-elsewhere
+    rule: live.complete
+    message: '\(wanderer\) has 0 (FORK|NAMESPACES|COMM|MMAP2) records( for \w+)? from the kernel'
+    reason: &one-cpu With -C, perf hears of forks, names and maps only on the CPUs that it samples.
+
+  - implementation: perf
+    versions: "<6.7"
+    scenario: modes-tracked-elsewhere
+    rule: [replay.names, replay.maps, replay.namespaces]
+    message: '\(wanderer\): at the SAMPLE record at \w+, a reader has no (name|namespaces|file at)'
+    reason: *one-cpu

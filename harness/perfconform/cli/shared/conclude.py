@@ -13,7 +13,8 @@ from perfconform.results import known_failures
 from perfconform.results.known_failures import KnownFailure, listing
 from perfconform.results.known_failures.update import updated
 from perfconform.results.reports import files, terminal
-from perfconform.results.result import Result, status_of
+from perfconform.results.result import Result, at_level, status_of
+from perfconform.results.rule import Level
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where results and reports go (default: %(default)s)",
     )
+    add_level(parser)
     add_known_failures(parser)
     parser.add_argument(
         "--write-known-failures",
@@ -42,6 +44,16 @@ def add_known_failures(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="FILE",
         help="failures to expect, besides those shipped for perf; one that passes fails the run",
+    )
+
+
+def add_level(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--level",
+        choices=[level.value for level in Level],
+        default=Level.SAME_AS_PERF.value,
+        help="the mildest level of rule that fails the run; milder ones are still reported "
+        "(default: %(default)s, which is any)",
     )
 
 
@@ -69,7 +81,8 @@ def expected_failures(args: argparse.Namespace) -> list[KnownFailure]:
 
 
 def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
-    judged, known = list(results), expected_failures(args)
+    judged = [at_level(Level(args.level), result) for result in results]
+    known = expected_failures(args)
     if args.write_known_failures:
         known += _rewrite(args.write_known_failures, judged, known)
     final = [known_failures.apply(known, result) for result in judged]

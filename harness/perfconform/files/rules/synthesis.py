@@ -13,7 +13,7 @@ from perfconform.perfdata.constants import MISC_CPUMODE_MASK, RECORD_HEADER_SIZE
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.layouts import TEXT_STARTS
 from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
-from perfconform.results.verdict import MAX_FINDINGS
+from perfconform.results.verdict import MAX_EXPLAINED, NOT_KEPT
 
 THREADS = {RecordType.COMM: "8xii", RecordType.NAMESPACES: "8xii", RecordType.FORK: "8xi4xi"}
 """How to unpack the pid and tid of each record about a thread."""
@@ -62,7 +62,7 @@ class Ledger:
         elif duplicate := self.duplicates.get(entry.subject):
             duplicate.records += duplicate.key == entry.key
             duplicate.other_mappings += duplicate.key != entry.key
-        elif len(self.duplicates) < MAX_FINDINGS:
+        elif len(self.duplicates) < MAX_EXPLAINED:
             self.duplicates[entry.subject] = Duplicate(entry.key, first, columns.batch[row])
         else:
             self.unlisted += 1
@@ -75,13 +75,17 @@ class Ledgers:
         """Every record so far: the ledger that counts if a FINISHED_INIT turns up."""
 
     def enter(self, columns: Columns) -> None:
-        rows = columns.rows(RecordType.FINISHED_INIT, *THREADS, *MAPPINGS)
+        rows = columns.rows(
+            RecordType.FINISHED_INIT, RecordType.FINISHED_ROUND, *THREADS, *MAPPINGS
+        )
         times, timed = columns.times
         at_zero = timed[rows] & (times[rows] == 0)
         for row, zero in zip(rows.tolist(), at_zero.tolist(), strict=True):
             if not zero and not self._if_init:
                 continue
-            if columns.types[row] == RecordType.FINISHED_INIT:
+            if columns.types[row] == RecordType.FINISHED_ROUND:
+                self._if_init = None  # under tail synthesis, FINISHED_INIT follows everything
+            elif columns.types[row] == RecordType.FINISHED_INIT:
                 self._ledger, self._if_init = self._if_init or self._ledger, None
             elif entry := _entry(columns, row):
                 if zero:
@@ -91,12 +95,12 @@ class Ledgers:
 
     def checks(self) -> Iterator[Check]:
         ledger = self._ledger
-        yield Bulk(ledger.examined - len(ledger.duplicates))
-        for index, (subject, duplicate) in enumerate(ledger.duplicates.items(), start=1):
-            unlisted = ledger.unlisted if index == MAX_FINDINGS else 0
-            yield self._explain(subject, duplicate, unlisted)
+        yield Bulk(ledger.examined - len(ledger.duplicates) - bool(ledger.unlisted))
+        yield from (self._explain(*each) for each in ledger.duplicates.items())
+        if ledger.unlisted:
+            yield Finding(NOT_KEPT, repeats=ledger.unlisted - 1)
 
-    def _explain(self, subject: Subject, duplicate: Duplicate, unlisted: int) -> Finding:
+    def _explain(self, subject: Subject, duplicate: Duplicate) -> Finding:
         second = duplicate.second
         if subject.tid is None:
             who, what = f"process {subject.pid}", ""
@@ -115,7 +119,7 @@ class Ledgers:
             str(duplicate.records),
             self._cause(subject, duplicate),
             second.excerpt(8),
-            duplicate.other_mappings + unlisted,
+            duplicate.other_mappings,
             record=second.name,
         )
 
@@ -137,7 +141,10 @@ class Ledgers:
     "synth.once",
     Level.RECOMMENDED,
     source=f"{FILE_FORMAT}, PERF_RECORD_FINISHED_INIT",
-    policy=Policy.EACH_BATCH | Policy.ALSO_AT_END | Policy.UPSET_BY_BYSTANDERS,
+    policy=Policy.EACH_BATCH
+    | Policy.ALSO_AT_END
+    | Policy.UPSET_BY_BYSTANDERS
+    | Policy.NEEDS_SYNTHESIS,
 )
 def synth_once(scan: Scan) -> Iterator[Check]:
     """A thread has at most one synthesized COMM, FORK and NAMESPACES record, and a mapping at most

@@ -8,12 +8,14 @@ from perfconform.common.text import as_bytes, printable, quoted
 from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import Namespace
 from perfconform.perfdata import Record
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.run import Who
 from perfconform.results.rule import Check, Finding
 
 FILE_FORMAT = "perf.data-file-format.txt"
 PERF_RECORD = "perf-record(1)"
 MAN_PAGE = "perf_event_open(2)"
+PERFS_SYNTHESIS = "tools/perf/util/synthetic-events.c"
 
 CLOCK_SLACK = 50_000_000
 """Nanoseconds by which perf's clock may differ between CPUs, or drift from the agent's."""
@@ -61,6 +63,11 @@ def compare(record: Record, who: Who, allowed: Allowed) -> Check:
             expected = " or ".join(dict.fromkeys(show(field, value) for value in values))
             return wrong_field(record, who, field, show(field, actual), expected)
     return None
+
+
+def flags_are(record: Record, *flags: int) -> dict[str, list[int]]:
+    """`header.misc` of a record about a task, whose CPU mode means nothing to a reader."""
+    return {"header.misc": [record.misc & MISC_CPUMODE_MASK | each for each in flags]}
 
 
 def outside(record: Record, who: Who, field: str, right: range | None, what: str) -> Check:

@@ -20,23 +20,24 @@ def listed_by_ps(run: Run) -> list[int]:
     "census.matches-ps",
     Level.REQUIRED,
     source=f"{PERF_RECORD}, --namespaces; ps(1), H",
-    policy=Policy.NEEDS_PS,
+    policy=Policy.NEEDS_PS | Policy.NEEDS_SYNTHESIS,
 )
 def census_matches_ps(run: Run) -> Iterator[Check]:
-    """Each chosen thread that `ps axH` lists has a COMM, and as asked a FORK and a NAMESPACES."""
+    """Each chosen thread that `ps axH` lists has a COMM record, and if asked a NAMESPACES. Under
+    declared lazy synthesis, each that has a sample does."""
     for tid in listed_by_ps(run):
         presence = run.population.get(tid)
-        if presence and presence.steady and run.wants(presence.task):
-            missing = [t.name for t in run.types_per_thread if not run.synthesized_for(t, tid)]
+        if presence and presence.steady and run.must_describe(presence.task):
+            missing = [type.name for type in run.undescribed(tid)]
             who = run.who(tid)
             message = f"ps lists {who}, which has no {' and no '.join(missing)} record"
             yield who.finding(message, missing[0]) if missing else None
     yield from map(Note, _accounting(run))
 
 
-@rule("namespaces.on-request", Level.REQUIRED, source=f"{PERF_RECORD}, --namespaces")
+@rule("namespaces.on-request", Level.SAME_AS_PERF, source=f"{PERF_RECORD}, --namespaces")
 def namespaces_on_request(run: Run) -> Iterator[Check]:
-    """Without `--namespaces` there is no NAMESPACES record, which older readers reject."""
+    """Without `--namespaces` there is no NAMESPACES record."""
     if "namespaces" not in run.options:
         for record in run.of_type(RecordType.NAMESPACES):
             yield misplaced(record, run.who(record["tid"]), f"the {record} was not asked for")

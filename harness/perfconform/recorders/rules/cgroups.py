@@ -32,4 +32,4 @@ def events_cgroups(run: Run) -> Iterator[Check]:
     described = {record["path"] for record in records}
     for path, who in used.items() if run.options.cpu_wide and "synth" not in run.options else ():
         message = f"{who}: its samples are in the cgroup {quoted(path)}, which no record describes"
-        yield None if as_bytes(path) in described else who.finding(message, "CGROUP")
+        yield None if as_bytes(path) in described else who.finding(message, "CGROUP", missing=1)

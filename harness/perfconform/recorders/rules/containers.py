@@ -10,12 +10,14 @@ from perfconform.recorders.rules.base import PERF_RECORD, uapi, wrong_field
 from perfconform.recorders.rules.run import Run, is_a, subject_of
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.tasks import Birth
-from perfconform.results.rule import Check, Finding, Level, rule
+from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 
 def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
     """The threads that `docker top` lists and the recorder must know, as /proc last showed them."""
-    latest = {tid: p.task for tid, p in run.population.items() if p.steady and run.wants(p.task)}
+    latest = {
+        tid: p.task for tid, p in run.population.items() if p.steady and run.must_describe(p.task)
+    }
     for act in run.evidence.acts:
         if act.phase == "before":
             continue
@@ -27,7 +29,12 @@ def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
         yield from ((container, latest[tid]) for tid in container.threads if tid in latest)
 
 
-@rule("containers.match-top", Level.REQUIRED, source=f"{PERF_RECORD}, -a; docker-top(1)")
+@rule(
+    "containers.match-top",
+    Level.REQUIRED,
+    source=f"{PERF_RECORD}, -a; docker-top(1)",
+    policy=Policy.UPSET_BY_LOSS | Policy.NEEDS_SYNTHESIS,
+)
 def containers_match_top(run: Run) -> Iterator[Check]:
     """By the records, the chosen processes of a container have the threads that `docker top` lists.
 
@@ -41,7 +48,9 @@ def containers_match_top(run: Run) -> Iterator[Check]:
         who, missing = run.who(task.tid), [t.name for t in due if (t, task.tid) not in records]
         message = f"docker top lists {who} in {container.role}, which has no "
         message += f"{' and no '.join(missing)} record"
-        yield who.finding(message, missing[0]) if missing else None
+        yield (
+            who.finding(message, missing[0]) if missing not in ([], ["FORK"] * (not born)) else None
+        )
 
     listed = {tid for container in run.evidence.containers for tid in container.threads}
     homes = {task.pid: container for container, task in threads if task.tid in run.roles}
@@ -61,6 +70,7 @@ def containers_match_top(run: Run) -> Iterator[Check]:
     "containers.namespaces",
     Level.REQUIRED,
     source=uapi("PERF_RECORD_NAMESPACES"),
+    policy=Policy.UPSET_BY_LOSS | Policy.NEEDS_SYNTHESIS,
     needs=("namespaces",),
 )
 def containers_namespaces(run: Run) -> Iterator[Check]:

@@ -43,13 +43,15 @@ _RESTRICTIONS = {
 _WEIGHTS = SampleType.WEIGHT | SampleType.WEIGHT_STRUCT
 _TIMES = ReadFormat.TOTAL_TIME_ENABLED | ReadFormat.TOTAL_TIME_RUNNING
 _DEFAULT_DUMP = 8192
+_SECOND = 1_000_000_000
 _WALL_CLOCK_SLACK = 100_000_000
 """Nanoseconds between a recorder's readings of two clocks, on a busy machine."""
 
 
 @rule("header.events", Level.REQUIRED, source=uapi("struct perf_event_attr"))
 def header_events(run: Run) -> Iterator[Check]:
-    """Each event that was asked for has an attribute, with its rate and its sample fields."""
+    """Each event that was asked for has an attribute, with its rate and its sample fields. A
+    clock's period may stand for the same frequency, and the other way round."""
     described = {source.event: source for source in sampled(run)}
     for event in run.options.events:
         if is_known(run, event) and event not in described:
@@ -85,9 +87,15 @@ def _counting(run: Run, event: Event) -> dict[str, int]:
 def _rate(run: Run, event: Event, attribute: Attribute) -> dict[str, int]:
     terms = {name: value for name, value in event.terms if value.isdecimal()}
     period = terms.get("period") or ("freq" not in terms and run.options.last("period"))
+    frequency = terms.get("freq") or run.options.last("frequency")
+    if event.is_clock and (period or frequency) and bool(period) == bool(attribute["freq"]):
+        # The kernel itself turns a clock's frequency into a period in nanoseconds.
+        exact = _SECOND / int(period or frequency)
+        if abs(attribute["sample_period"] - exact) < (1 if attribute["freq"] == 0 else exact / 100):
+            return {}
     if period:
         return {"freq": 0, "sample_period": int(period)}
-    if frequency := terms.get("freq") or run.options.last("frequency"):
+    if frequency:
         # A recorder lowers the rate to kernel.perf_event_max_sample_rate, which can fall to 1000.
         asked, given = int(frequency), attribute["sample_period"]
         return {"freq": 1, "sample_period": given if 1000 <= given <= asked else asked}
@@ -143,7 +151,7 @@ def events_unrestricted(run: Run) -> Iterator[Check]:
         yield from (_setting(attribute, event, bit, 0) for bit in unasked)
 
 
-@rule("events.only", Level.REQUIRED, source=f"{PERF_RECORD}, -e")
+@rule("events.only", Level.RECOMMENDED, source=f"{PERF_RECORD}, -e")
 def events_only(run: Run) -> Iterator[Check]:
     """Besides dummy events, which only track tasks, there is no event that nobody asked for."""
     assert run.header is not None

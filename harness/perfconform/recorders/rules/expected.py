@@ -1,21 +1,18 @@
 """The records that the kernel writes for each step, and which stored record is which."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from perfconform.common.text import as_text
 from perfconform.evidence.conditions import ENTRY_POINT, WORKLOAD
 from perfconform.evidence.schema import Act, Mapping
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.maps import DATA, is_wanted
-from perfconform.recorders.rules.run import MAPS, Run, is_a
-from perfconform.recorders.scenarios.steps.base import STEPS
+from perfconform.recorders.rules.history import Cause, Key, align, is_data, key_of
+from perfconform.recorders.rules.maps import is_wanted
+from perfconform.recorders.rules.run import Run, is_a
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.tasks import Exec
-
-Key = tuple[RecordType, int, int]
-"""A record type, the thread that the record is about, and for a map its address."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,10 @@ class Account:
 
     due: list[Due]
     found: list[Record]
+    repeats: list[Record] = field(default_factory=list)
+    """True ones beyond those, which say what was known already."""
+    unasked: list[Record] = field(default_factory=list)
+    """True ones beyond those, of steps that the flags leave out."""
 
     @property
     def required(self) -> list[Due]:
@@ -51,35 +52,45 @@ class Account:
 def accounts(run: Run) -> dict[Key, Account]:
     """An account for everything that is due or found for an actor."""
     books: dict[Key, Account] = defaultdict(lambda: Account([], []))
-    for act in run.evidence.acts:
-        heard = run.hears(act) if act.phase != "before" else False
-        if heard is False:
-            continue
-        types = STEPS[act.verb].records
-        if is_a(act, ByEngine):
-            act = replace(act, verb=Exec.verb)
-        for type in types:
-            if type != RecordType.MMAP2 and (
-                type != RecordType.NAMESPACES or "namespaces" in run.options
-            ):
-                books[type, act.task.tid, 0].due.extend([Due(act, bool(heard))] * act.times)
-        for mapping in act.maps if RecordType.MMAP2 in types else ():
-            wanted = is_wanted(run, mapping)
-            if wanted is not False and mapping.path != "[vsyscall]":  # no process ever maps it
-                due = Due(act, bool(heard and wanted), mapping)
-                books[RecordType.MMAP2, act.task.tid, mapping.start].due.append(due)
+    for key, causes in run.history.causes.items():
+        for due in filter(None, (_due(run, key[0], cause) for cause in causes)):
+            books[key].due.append(due)
     for record in run.live:
         key = key_of(record)
         dues = books[key].due if key in books else []
         if record["tid"] in run.roles and not _is_incidental(run, record, dues):
             books[key].found.append(record)
-    return dict(books)
+    return {key: _without_true_surplus(run, key, book) for key, book in books.items()}
 
 
-def key_of(record: Record) -> Key:
-    if record.type in MAPS:
-        return RecordType.MMAP2, record["tid"], record["addr"]
-    return RecordType(record.type), record["tid"], 0
+def _due(run: Run, type: RecordType, cause: Cause) -> Due | None:
+    act, mapping = cause
+    heard = _tracked(run)[id(act)]
+    if heard is False or (type == RecordType.NAMESPACES and "namespaces" not in run.options):
+        return None
+    if mapping and "x" not in mapping.permissions and not run.options.allows_data_maps:
+        return None
+    act = replace(act, verb=Exec.verb) if is_a(act, ByEngine) else act
+    return Due(act, bool(heard and (mapping is None or is_wanted(run, mapping))), mapping)
+
+
+@lru_cache(maxsize=1)
+def _tracked(run: Run) -> dict[int, bool | None]:
+    """By the `id` of each act, which may stand for thousands of records."""
+    return {id(act): run.tracks(act) for act in run.evidence.acts}
+
+
+def _without_true_surplus(run: Run, key: Key, book: Account) -> Account:
+    if len(book.found) <= len(book.due):
+        return book
+    sorted_out = Account(book.due, [])
+    causes = align(book.found, run.history.causes.get(key, ()))
+    for record, cause in zip(book.found, causes, strict=True):
+        if cause is None:
+            (sorted_out.repeats if run.history.is_true(record) else sorted_out.found).append(record)
+        else:
+            (sorted_out.found if _due(run, key[0], cause) else sorted_out.unasked).append(record)
+    return sorted_out
 
 
 def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
@@ -88,11 +99,11 @@ def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
 
 def _is_incidental(run: Run, record: Record, due: list[Due]) -> bool:
     """Whether an actor's record comes from something that no step describes."""
-    if record.type in MAPS and run.options.allows_data_maps and record.misc & DATA:
+    if is_data(record):
         # Stacks and heaps, the guard pages among which a step's map is placed, and whatever a
         # loader had at an address before the code that it put there.
-        is_data = any(d.mapping and "x" not in d.mapping.permissions for d in due)
-        return not is_data or record.fields.get("prot") == 0
+        is_due = any(d.mapping and "x" not in d.mapping.permissions for d in due)
+        return not is_due or record.fields.get("prot") == 0
     workload = run.tids.get(WORKLOAD)
     if record.type == RecordType.EXIT and record["pid"] == workload:
         return not due  # it was ended by the recorder, or took its threads along

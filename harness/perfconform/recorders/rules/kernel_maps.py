@@ -1,15 +1,25 @@
 """The maps of the kernel and its modules, for the host and for guests."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from perfconform.evidence.schema import KernelImage, Module
-from perfconform.perfdata import Record
+from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import BUILD_ID_MAX, MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import compare, misplaced, show, uapi, wrong_field
+from perfconform.recorders.rules.base import (
+    PERFS_SYNTHESIS,
+    compare,
+    misplaced,
+    outside,
+    show,
+    uapi,
+    wrong_field,
+)
 from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run, Who
-from perfconform.results.rule import Check, Level, rule
+from perfconform.results.rule import Check, Level, Policy, rule
 
+_STARTS, _ENDS = ("_text", "_stext"), ("_etext", "_edata", "_end")
+_END = 1 << 64
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
 _NOT_A_MODULE = re.compile(rb"__entry_SYSCALL_64_trampoline|bpf_.*")
@@ -34,11 +44,7 @@ def _records(run: Run, image: KernelImage) -> list[Record]:
 
 def _owner(record: Record, image: KernelImage) -> dict[str, list[int]]:
     mode = KERNEL if image.pid < 0 else GUEST_KERNEL
-    return {
-        "pid": [image.pid],
-        "tid": [0],
-        "header.misc": [mode | record.misc & MISC_MMAP_BUILD_ID],
-    }
+    return {"pid": [image.pid], "header.misc": [mode | record.misc & MISC_MMAP_BUILD_ID]}
 
 
 def shows_kernel(run: Run) -> bool:
@@ -52,19 +58,31 @@ def _image_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
     symbols = image.symbols
     records = [r for r in _records(run, image) if _IMAGE_NAME.fullmatch(r["filename"])]
     records = [r for r in records if r["pid"] == image.pid] or records
-    if not records:
+    if not records and _is_needed(run, symbols.get("_stext", 0), symbols.get("_etext", _END)):
         yield who.finding(f"{who} has no map record", "MMAP")
     for record in records:
         anchor = record["filename"].rpartition(b"]")[2].decode()
-        starts = [symbols[name] for name in ("_text", "_stext") if name in symbols]
-        ends = [symbols[name] for name in ("_etext", "_edata", "_end") if name in symbols]
-        if anchor not in symbols:
+        if anchor not in symbols and (anchor or record["pgoff"]):
             name = show("filename", record["filename"])
             yield wrong_field(record, who, "filename", name, "a name that ends in _text or _stext")
             continue
-        lengths = [end - record["addr"] for end in ends]
-        place = {"addr": starts, "len": lengths, "pgoff": [symbols[anchor]]}
-        yield compare(record, who, _owner(record, image) | place)
+        # A reader moves the symbols so that the one named lies at pgoff, unless that is 0.
+        place = {"addr": _known(image, _STARTS), "pgoff": [symbols.get(anchor, 0), 0]}
+        least = min(_known(image, _ENDS), default=record["addr"] + 1) - record["addr"]
+        lengths = range(least, _END - record["addr"] + 1) or None
+        yield compare(record, who, _owner(record, image) | place) or outside(
+            record, who, "len", lengths, "from the end of its text to the end of memory"
+        )
+
+
+def _known(image: KernelImage, names: Sequence[str]) -> list[int]:
+    return [image.symbols[name] for name in names if name in image.symbols]
+
+
+def _is_needed(run: Run, start: int, end: int) -> bool:
+    """A lazy recorder needs a map once a sample lies in it."""
+    samples = run.of_type(RecordType.SAMPLE) if run.is_lazy else None
+    return samples is None or any(start <= s.fields.get("ip", -1) < end for s in samples)
 
 
 def _module_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
@@ -74,34 +92,63 @@ def _module_checks(run: Run, image: KernelImage, who: Who) -> Iterator[Check]:
             continue
         name = kernel_part(record["filename"])
         if module := remaining.pop(name, None):
-            yield compare(record, Who(f"module {name}"), _module_fields(record, image, module))
+            yield _module_check(record, image, module)
         elif image.pid < 0 or record["pid"] == image.pid:
             name = show("filename", record["filename"])
             yield misplaced(
                 record, who, f"{who}: the {record} names {name}, which is no further module"
             )
     yield from (
-        who.finding(f"{who}: its module {name} has no map record", "MMAP") for name in remaining
+        who.finding(f"{who}: its module {name} has no map record", "MMAP")
+        for name, module in remaining.items()
+        if _is_needed(run, module.address, module.address + module.size)
     )
 
 
-def _module_fields(record: Record, image: KernelImage, module: Module) -> dict[str, list[int]]:
+def _module_check(record: Record, image: KernelImage, module: Module) -> Check:
     # A module's parts need not lie together, so a map may stop where the next module starts.
     gaps = [m.address - module.address for m in image.modules if m.address > module.address]
-    lengths = [module.size, min([module.size, *gaps])]
-    return _owner(record, image) | {"addr": [module.address], "len": lengths, "pgoff": [0]}
+    room = min(gaps, default=_END - module.address)
+    lengths = range(min(module.size, room), max(module.size, room) + 1)
+    who, place = Who(f"module {module.name}"), {"addr": [module.address], "pgoff": [0]}
+    return compare(record, who, _owner(record, image) | place) or outside(
+        record, who, "len", lengths, "its size, or the room up to the next module"
+    )
 
 
-@rule("kernel.map", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)")
+@rule("kernel.spelling", Level.SAME_AS_PERF, source=PERFS_SYNTHESIS)
+def kernel_spelling(run: Run) -> Iterator[Check]:
+    """The kernel's map has thread id 0, ends with its text or image, and gives in `pgoff` the
+    address of the symbol named."""
+    image = run.evidence.kernel
+    for record in _records(run, image) if shows_kernel(run) and "_etext" in image.symbols else ():
+        if named := _IMAGE_NAME.fullmatch(record["filename"]):
+            lengths = [end - record["addr"] for end in _known(image, _ENDS)]
+            anchors = _known(image, [named[1].decode()]) or _known(image, _STARTS)
+            yield compare(record, Who("the kernel"), {"tid": [0], "len": lengths, "pgoff": anchors})
+
+
+@rule(
+    "kernel.map",
+    Level.REQUIRED,
+    source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)",
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def kernel_map(run: Run) -> Iterator[Check]:
-    """The kernel's map spans its text or image, and `pgoff` is the address of the symbol named."""
+    """The kernel's map covers its text, and `pgoff` is 0 or the address of the symbol named."""
     if shows_kernel(run) and "_etext" in run.evidence.kernel.symbols:
         yield from _image_checks(run, run.evidence.kernel, Who("the kernel"))
 
 
-@rule("kernel.modules", Level.REQUIRED, source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)")
+@rule(
+    "kernel.modules",
+    Level.REQUIRED,
+    source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)",
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def kernel_modules(run: Run) -> Iterator[Check]:
-    """Each loaded module has one map, with the name, address and size that /proc/modules gives."""
+    """Each loaded module has one map, with the name and address that /proc/modules gives, and
+    long enough."""
     if shows_kernel(run):
         yield from _module_checks(run, run.evidence.kernel, Who("the kernel"))
 

@@ -9,20 +9,21 @@ from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import (
     CLOCK_SLACK,
+    PERF_RECORD,
     compare,
     compare_slots,
+    flags_are,
     misplaced,
     places,
     uapi,
     wrong_field,
 )
 from perfconform.recorders.rules.expected import accounts, paired
+from perfconform.recorders.rules.history import COMM_EXEC
 from perfconform.recorders.rules.maps import allowed_fields
 from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run, Who, is_a
 from perfconform.recorders.scenarios.steps.tasks import Exec, Process
 from perfconform.results.rule import Check, Level, Policy, rule
-
-COMM_EXEC = 1 << 13
 
 _MAN_PAGE = "perf_event_open(2), MMAP layout"
 _SAME_MOMENT = 1_000_000_000
@@ -38,13 +39,14 @@ def _performer(run: Run, act: Act) -> dict[str, int]:
     return {"pid": next(a.task.pid for a in run.evidence.acts if a.task.tid == tid), "tid": tid}
 
 
-def _own(act: Act, misc: int = 0) -> dict[str, list[int]]:
-    return {"pid": [act.task.pid], "header.misc": [misc]}
+def _own(record: Record, act: Act, flags: int = 0) -> dict[str, list[int]]:
+    return {"pid": [act.task.pid]} | flags_are(record, flags)
 
 
-@rule("live.complete", Level.REQUIRED, source=_MAN_PAGE)
+@rule("live.complete", Level.REQUIRED, source=f"{_MAN_PAGE}; {PERF_RECORD}, --cpu")
 def live_complete(run: Run) -> Iterator[Check]:
-    """Each fork, exit, rename, exec, mmap, unshare and setns of a followed task has its records."""
+    """Each fork, exit, rename, exec, mmap, unshare and setns of a followed task has its records.
+    Under `-C` so has one on another CPU, if the task is then sampled on a chosen one."""
     for (type, tid, address), book in accounts(run).items():
         if len(book.found) < len(book.required):
             verbs = ", ".join(dict.fromkeys(due.act.verb for due in book.required))
@@ -57,6 +59,7 @@ def live_complete(run: Run) -> Iterator[Check]:
                 offset=book.found[0].offset if book.found else None,
                 expected=str(len(book.required)),
                 actual=str(len(book.found)),
+                missing=len(book.required) - len(book.found),
             )
         elif book.required:
             yield None
@@ -64,7 +67,7 @@ def live_complete(run: Run) -> Iterator[Check]:
 
 @rule("live.only", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_only(run: Run) -> Iterator[Check]:
-    """There is no record of something that did not happen, and none twice for several events."""
+    """There is no record of something that did not happen."""
     for (type, tid, _), book in accounts(run).items():
         if len(book.found) > len(book.due):
             found = count(len(book.found), f"{type.name} record")
@@ -76,16 +79,32 @@ def live_only(run: Run) -> Iterator[Check]:
             )
         elif book.found:
             yield None
-    seen: dict[bytes, Record] = {}
-    for record in run.live:
-        if record["tid"] not in run.roles and not run.is_outside(record):
-            first = seen.setdefault(record.raw, record)
+    for record in _of_others(run):
+        who = run.who(record["tid"])
+        was_there = record["tid"] in run.population and run.population[record["tid"]].is_older
+        is_false = record.type == RecordType.FORK and was_there and not run.history.is_true(record)
+        message = f"{who}: the {record} gives it another process or parent than it has"
+        yield misplaced(record, who, message) if is_false else None
+
+
+def _of_others(run: Run) -> list[Record]:
+    return [r for r in run.live if r["tid"] not in run.roles and not run.is_outside(r)]
+
+
+@rule("live.once", Level.RECOMMENDED, source=_MAN_PAGE, policy=Policy.BY_CHANCE)
+def live_once(run: Run) -> Iterator[Check]:
+    """What happened once has one record, however many events there are."""
+    for book in accounts(run).values():
+        for record in () if run.is_lazy else book.repeats:
             who = run.who(record["tid"])
-            yield (
-                None
-                if first is record
-                else misplaced(record, who, f"the {record} repeats the {first}")
-            )
+            yield misplaced(record, who, f"{who}: the {record} says what no step has changed")
+        yield from [None] * bool(book.found)
+    seen: dict[bytes, Record] = {}
+    for record in _of_others(run):
+        first, who = seen.setdefault(record.raw, record), run.who(record["tid"])
+        yield (
+            None if first is record else misplaced(record, who, f"the {record} repeats the {first}")
+        )
 
 
 @rule("live.fork", Level.REQUIRED, source=uapi("PERF_RECORD_FORK"))
@@ -93,23 +112,28 @@ def live_fork(run: Run) -> Iterator[Check]:
     """A FORK record names the new thread, and as its parent the very thread that made it."""
     for record, due in paired(run, RecordType.FORK):
         parent = _performer(run, due.act)
-        fields = _own(due.act) | {"ppid": [parent["pid"]], "ptid": [parent["tid"]]}
+        fields = _own(record, due.act) | {"ppid": [parent["pid"]], "ptid": [parent["tid"]]}
         yield compare(record, _who(run, due.act), fields)
 
 
-@rule("live.exit", Level.REQUIRED, source=uapi("PERF_RECORD_EXIT"))
+@rule(
+    "live.exit",
+    Level.REQUIRED,
+    source=f"{uapi('PERF_RECORD_EXIT')}; kernel/events/core.c, perf_event_task_output",
+)
 def live_exit(run: Run) -> Iterator[Check]:
-    """An EXIT record names the thread, and in both parent fields the parent of its process."""
+    """An EXIT record names the thread and its process. Its parent fields name no stranger."""
     for record, due in paired(run, RecordType.EXIT):
-        parent = [due.act.task.ppid]
-        yield compare(record, _who(run, due.act), _own(due.act) | {"ppid": parent, "ptid": parent})
+        task = due.act.task
+        parents = {"ppid": [task.ppid, task.pid], "ptid": [task.ppid, task.pid, task.tid]}
+        yield compare(record, _who(run, due.act), _own(record, due.act) | parents)
 
 
 @rule("live.comm", Level.REQUIRED, source=uapi("PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC"))
 def live_comm(run: Run) -> Iterator[Check]:
     """A COMM record holds the new name, with the exec flag after an exec and only then."""
     for record, due in paired(run, RecordType.COMM):
-        own = _own(due.act, COMM_EXEC if is_a(due.act, Exec) else 0)
+        own = _own(record, due.act, COMM_EXEC if is_a(due.act, Exec) else 0)
         name = {"comm": [as_bytes(due.act.task.name)]}
         yield compare(record, _who(run, due.act), {**own, **name})
 
@@ -121,7 +145,7 @@ def live_namespaces(run: Run) -> Iterator[Check]:
     """After a fork, unshare or setns, a NAMESPACES record holds what /proc then shows."""
     for record, due in paired(run, RecordType.NAMESPACES):
         who, slots = _who(run, due.act), [due.act.task.namespaces]
-        yield compare(record, who, _own(due.act)) or compare_slots(record, who, slots)
+        yield compare(record, who, _own(record, due.act)) or compare_slots(record, who, slots)
 
 
 @rule("live.maps", Level.REQUIRED, source=uapi("PERF_RECORD_MMAP2"))
@@ -148,19 +172,20 @@ def live_sample_id(run: Run) -> Iterator[Check]:
 @rule("live.consistent", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_consistent(run: Run) -> Iterator[Check]:
     """Whichever task a record is about, its flags suit its type and it agrees with its trailer."""
-    for record in run.live:
+    repeats = {id(record) for book in accounts(run).values() for record in book.repeats}
+    for record in (record for record in run.live if id(record) not in repeats):
         who = Who("an outside task") if run.is_outside(record) else run.who(record["tid"])
         yield _disagreement(record, who)
 
 
 def _disagreement(record: Record, who: Who) -> Check:
     time = record.time
-    if "time" in record.fields and time and not 0 <= record["time"] - time < _SAME_MOMENT:
-        return wrong_field(record, who, "time", str(record["time"]), f"{time} or just after")
+    if "time" in record.fields and time and abs(record["time"] - time) >= _SAME_MOMENT:
+        return wrong_field(record, who, "time", str(record["time"]), f"about {time}")
     if record.type in MAPS:
         misc = [record.misc & ~MISC_CPUMODE_MASK | USER]
     else:
-        misc = [0, COMM_EXEC] if record.type == RecordType.COMM else [0]
+        misc = flags_are(record, 0, COMM_EXEC * (record.type == RecordType.COMM))["header.misc"]
     fields = {"header.misc": misc, "sample_id.res": [0]}
     if record.type == RecordType.FORK:
         fields |= {"sample_id.pid": [record["ppid"]], "sample_id.tid": [record["ptid"]]}

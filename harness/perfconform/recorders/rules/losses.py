@@ -23,7 +23,6 @@ _FAR_ABOVE = 4
     "lost.accounted",
     Level.REQUIRED,
     source=uapi("PERF_RECORD_LOST"),
-    policy=Policy.JUDGES_LOSS,
     needs=("mmap-pages",),
 )
 def lost_accounted(run: Run) -> Iterator[Check]:
@@ -39,7 +38,7 @@ def lost_accounted(run: Run) -> Iterator[Check]:
     for type in RecordType.LOST, RecordType.LOST_SAMPLES:
         reports = run.of_type(type)
         lost = sum(record["lost"] for record in reports)
-        is_total = type == RecordType.LOST or (exact and bool(reports))
+        is_total = type == _report_of_loss(run) or (exact and bool(reports))
         if (lost < least and is_total) or (exact and lost > most):
             missing = least if lost < least else most
             yield Finding(
@@ -58,10 +57,25 @@ def lost_accounted(run: Run) -> Iterator[Check]:
             yield wrong
 
 
+def _report_of_loss(run: Run) -> RecordType:
+    """The kernel writes LOST with the next record that fits, and a stack dump may never do so."""
+    assert run.header is not None
+    dumps = any(attribute["sample_stack_user"] for attribute in run.header.attributes)
+    none_fit = dumps and not run.of_type(RecordType.SAMPLE, RecordType.LOST)
+    return RecordType.LOST_SAMPLES if none_fit else RecordType.LOST
+
+
 def _records_only_steps(run: Run) -> bool:
     """Otherwise more than the steps' records can be lost."""
     options = run.options
-    others = options.allows_data_maps or "switch-events" in options or "all-cgroups" in options
+    assert run.header is not None
+    has_data_maps = any(attribute["mmap_data"] for attribute in run.header.attributes)
+    others = (
+        has_data_maps
+        or options.allows_data_maps
+        or "switch-events" in options
+        or "all-cgroups" in options
+    )
     quiet = [event.name == "dummy" or is_exact(event) for event in options.events]
     return bool(quiet) and all(quiet) and not (others or options.cpu_wide or run.scenario.workload)
 
@@ -70,7 +84,7 @@ def _records_only_steps(run: Run) -> bool:
     "events.throttling",
     Level.REQUIRED,
     source=f"{MAN_PAGE}, PERF_RECORD_THROTTLE and perf_event_max_sample_rate",
-    policy=Policy.BY_CHANCE,
+    policy=Policy.BY_CHANCE | Policy.UPSET_BY_LOSS,
     needs=("event", "frequency"),
 )
 def events_throttling(run: Run) -> Iterator[Check]:

@@ -2,8 +2,7 @@
 
 import mmap
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +12,15 @@ from perfconform.evidence.schema import Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import PERF_RECORD, compare, misplaced, show, uapi
-from perfconform.recorders.rules.run import MAPS, USER, Run
+from perfconform.recorders.rules.history import DATA, is_data
+from perfconform.recorders.rules.run import MAPS, USER, Run, is_a
+from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.recorders.scenarios.steps.maps import Map
-from perfconform.results.rule import Check, Level, rule
+from perfconform.recorders.scenarios.steps.tasks import Exec
+from perfconform.results.rule import Check, Level, Policy, rule
 
 PATH_MAX = 4096
-TIMED_OUT, DATA = 1 << 12, 1 << 13
+TIMED_OUT = 1 << 12
 
 _MAP_HUGETLB = 0x40000
 _OLD_LOADER_FLAGS = (0, 0x800, 0x1000, 0x1800)
@@ -26,40 +28,38 @@ _OLD_LOADER_FLAGS = (0, 0x800, 0x1000, 0x1800)
 _TOO_LONG = b"//toolong"
 
 
-def is_wanted(run: Run, mapping: Mapping) -> bool | None:
-    """Code is always recorded, data under -d. Maps that cannot be read are left to the recorder."""
+def is_wanted(run: Run, mapping: Mapping) -> bool:
+    """Whether a reader needs it: code, and under -d data. Nothing runs in [vsyscall]."""
     if "x" in mapping.permissions:
-        return True
-    is_asked_for = "data" in run.options and "r" in mapping.permissions
-    return run.options.allows_data_maps and (is_asked_for or None)
+        return mapping.path != "[vsyscall]"
+    return "data" in run.options and "r" in mapping.permissions
 
 
 def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[str, Collection[Any]]:
-    """What a record of this map holds, apart from whose it is."""
+    """What a record of this map holds, apart from whose it is. The recorder's own may be of a part
+    of it. A reader can do without the inode and the flags, so 0 is no lie there."""
     has_build_id = record.type == RecordType.MMAP2 and record.misc & MISC_MMAP_BUILD_ID
-    misc = USER | (0 if "x" in mapping.permissions else DATA) | has_build_id
+    kinds = [0] if "x" in mapping.permissions else [DATA] if by_kernel else [DATA, 0]
     sharing = mmap.MAP_SHARED if "s" in mapping.permissions else mmap.MAP_PRIVATE
-    if by_kernel:
-        flags = [sharing | old | _MAP_HUGETLB * mapping.huge for old in _OLD_LOADER_FLAGS]
-        generations = [mapping.generation]
-    else:  # /proc shows neither huge pages nor generations
-        flags = [sharing, sharing | _MAP_HUGETLB * mapping.huge]
-        generations = [0, mapping.generation or 0]
+    flags = [sharing | old | _MAP_HUGETLB * mapping.huge for old in _OLD_LOADER_FLAGS]
+    start = mapping.start if by_kernel else min(max(record["addr"], mapping.start), mapping.end)
+    is_part = not by_kernel and 0 < record["len"] < mapping.end - start
     fields: dict[str, Collection[Any]] = {
-        "addr": [mapping.start],
-        "len": [mapping.end - mapping.start],
+        "addr": [start],
+        "len": [record["len"] if is_part else mapping.end - start],
         # The kernel counts an anonymous map's pages from address 0.
-        "pgoff": [mapping.offset] if mapping.inode else [0, mapping.start],
+        "pgoff": [mapping.offset + start - mapping.start, *([] if mapping.inode else [0, start])],
         "filename": _file_names(mapping, by_kernel),
         "prot": [sum(1 << bit for bit in range(3) if mapping.permissions[bit] != "-")],
-        "flags": flags,
-        "header.misc": [misc],
+        "header.misc": [USER | kind | has_build_id for kind in kinds],
         "build_id": [mapping.build_id],
     }
-    if not (by_kernel and record["filename"] == _TOO_LONG):  # it gives up before the inode
+    if record.fields.get("flags") not in (0, sharing if not by_kernel else 0, *flags):
+        fields["flags"] = flags[:1]  # /proc does not show huge pages
+    if any(record.fields.get(name) for name in ("maj", "min", "ino", "ino_generation")):
         fields |= {"maj": [mapping.major], "min": [mapping.minor], "ino": [mapping.inode]}
-        if None not in generations:
-            fields["ino_generation"] = generations
+        if mapping.generation is not None:
+            fields["ino_generation"] = [mapping.generation, 0]
     return fields
 
 
@@ -92,17 +92,62 @@ class AddressSpaces:
 
     def chosen(self) -> Iterator[int]:
         """The processes whose maps must be synthesized."""
+        return (pid for pid in self.wanted() if not self._run.is_lazy or self._is_sampled(pid))
+
+    def wanted(self) -> Iterator[int]:
+        """Those whose maps a reader must be told of, should it meet them."""
         run = self._run
-        if run.options.values("synth") in (["no"], ["task"]):
+        if not run.wants_maps:
             return
         for pid in self.before.keys() & self.live.keys():
             presence = run.population.get(pid)
             if pid in run.processes_of_chosen_threads or (presence and run.wants(presence.task)):
-                yield pid
+                is_gone = presence and run.is_gone_before_scan(presence.task)
+                if not is_gone:
+                    yield pid
+
+    def _is_sampled(self, pid: int) -> bool:
+        return not self._run.sampled_threads.isdisjoint(self._run.history.threads_of(pid))
 
     def steady(self, pid: int) -> list[Mapping]:
         still = set(self.live[pid])
         return [mapping for mapping in self.before[pid] if mapping in still]
+
+    def due(self, pid: int) -> list[Mapping]:
+        """Those that the recorder finds whenever it looks, and that a reader needs."""
+        run = self._run
+        maps = [mapping for mapping in self.steady(pid) if is_wanted(run, mapping)]
+        if not run.reads_proc_late:
+            return maps
+        acts = [act for act in run.evidence.acts if act.phase != "before" and act.task.pid == pid]
+        if any(is_a(act, Exec) for act in acts):
+            return []
+        later = [m for act in acts if STEPS[act.verb].records for m in act.maps]
+        return [
+            m
+            for m in maps
+            if ("x" in m.permissions or (pid, m.start) in run.step_maps)
+            and all(m.end <= other.start or other.end <= m.start for other in later)
+        ]
+
+    def overlaps_code(self, record: Record) -> bool:
+        start, end = record["addr"], record["addr"] + record["len"]
+        return any(start < m.end and m.start < end for m in self.before.get(record["pid"], ()))
+
+    def possible(self, pid: int, address: int) -> list[Mapping]:
+        """Those that the recorder can have found at an address."""
+        later = self._run.history.maps.get(pid, []) if self._run.reads_proc_late else []
+        maps = (*self.before.get(pid, ()), *self.live.get(pid, ()), *later)
+        return [mapping for mapping in maps if mapping.start <= address < mapping.end]
+
+
+def _covers(records: Sequence[Record], mapping: Mapping) -> bool:
+    """Whether records reach from its start to its end. One that is too long is not missing."""
+    ends = {record["addr"]: record["addr"] + record["len"] for record in records if record["len"]}
+    address = mapping.start
+    while address < mapping.end and address in ends:
+        address = ends[address]
+    return address >= mapping.end
 
 
 def timeout_is_zero(run: Run) -> bool:
@@ -115,22 +160,23 @@ def timeout_is_zero(run: Run) -> bool:
     "maps.complete",
     Level.REQUIRED,
     source=f"{PERF_RECORD}, --data; proc_pid_maps(5)",
+    policy=Policy.NEEDS_SYNTHESIS,
     needs=("data",),
 )
 def maps_complete(run: Run) -> Iterator[Check]:
-    """Each executable map of a chosen process has a record, and with `-d` each readable one."""
+    """Each executable map of a chosen process has a record, and with `-d` each readable one.
+    Under declared lazy synthesis, a process needs them once it has a sample."""
     spaces = AddressSpaces(run)
     for pid in sorted(spaces.chosen()):
         if timeout_is_zero(run) or run.scenario.unprivileged:  # the actors are root's
             continue
-        written = {record["addr"] for record in run.synthesized_for(RecordType.MMAP2, pid)}
-        wanted = [mapping for mapping in spaces.steady(pid) if is_wanted(run, mapping)]
+        written, wanted = run.synthesized_for(RecordType.MMAP2, pid), spaces.due(pid)
         who = run.who(pid)
         if wanted and not written:
             yield who.finding(f"{who} has no record for any of its {len(wanted)} maps", "MMAP2")
             continue
         for mapping in wanted:
-            if mapping.start in written:
+            if _covers(written, mapping):
                 yield None
             else:
                 name = show("filename", as_bytes(mapping.path))
@@ -139,67 +185,69 @@ def maps_complete(run: Run) -> Iterator[Check]:
                 )
 
 
-@rule("maps.match-proc", Level.REQUIRED, source=uapi("PERF_RECORD_MMAP2"))
+@rule(
+    "maps.match-proc",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_MMAP2"),
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def maps_match_proc(run: Run) -> Iterator[Check]:
-    """Every field of a synthesized map record is that of a map that the process has."""
+    """A synthesized map record gives the place, file, offset and protection of a map that the
+    process has, or of a part of one. Its inode and flags are that map's, or 0."""
     spaces = AddressSpaces(run)
-    at = defaultdict(list)
-    for snapshot in (spaces.before, spaces.live):
-        for pid, mappings in snapshot.items():
-            for mapping in mappings:
-                at[pid, mapping.start].append(mapping)
-    chosen = set(spaces.chosen())
     for record in run.synthesized:
         if record.type not in MAPS or (record.misc & TIMED_OUT and timeout_is_zero(run)):
             continue
         pid, who = record["pid"], run.who(record["pid"])
-        candidates = [m for m in at[pid, record["addr"]] if is_wanted(run, m) is not False]
-        if pid not in spaces.before and run.born_at_start(pid):
-            # The recorder's own processes load code as they go, and the workload calls exec.
-            if pid == run.tids.get(WORKLOAD) or record.misc & DATA or not candidates:
+        candidates = spaces.possible(pid, record["addr"])
+        if is_data(record) and not candidates and not run.options.allows_data_maps:
+            # Unless they are asked for, the evidence has only the data maps that steps made.
+            made = run.step_maps.get((pid, record["addr"]))
+            if made is None and not spaces.overlaps_code(record):
                 continue
-        elif pid not in chosen:
-            yield misplaced(
-                record, who, f"{who}: the {record} is of a process whose maps were not asked for"
-            )
-            continue
-        elif (
-            record.misc & DATA
-            and run.options.allows_data_maps
-            and spaces.before[pid] != spaces.live[pid]
-        ):
-            candidates = [
-                m for m in candidates if m in spaces.before[pid] and m in spaces.live[pid]
-            ]
-            if not candidates:
+            candidates = [made] if made else []
+        if pid not in spaces.before and (run.born_at_start(pid) or pid not in run.roles):
+            # The recorder's own processes load code as they go, and the workload calls exec.
+            is_unknown = pid == run.tids.get(WORKLOAD) or is_data(record) or not candidates
+            if is_unknown and (run.born_at_start(pid) or run.reads_proc_late):
+                continue
+        elif is_data(record) and run.reads_proc_late:
+            if (pid, record["addr"]) not in run.step_maps:
+                continue  # heaps and stacks move with every step
+        elif is_data(record) and spaces.before.get(pid) != spaces.live.get(pid):
+            steady = spaces.steady(pid) if pid in spaces.before and pid in spaces.live else []
+            if not (candidates := [m for m in candidates if m in steady]):
                 continue  # its heap moved during the scan
         if not candidates:
-            name = show("filename", record["filename"])
-            kind = "readable" if run.options.allows_data_maps else "executable"
-            where = f"{name} at {record['addr']:#x}"
-            yield misplaced(
-                record, who, f"{who}: the {record} puts {where}, where no {kind} map starts"
-            )
+            where = f"{show('filename', record['filename'])} at {record['addr']:#x}"
+            yield misplaced(record, who, f"{who}: the {record} puts {where}, where there is no map")
             continue
-        own = {"tid": [pid]}
+        own = {"tid": [pid] if record["tid"] == pid else [pid, *run.history.threads_of(pid)]}
         findings = [
             compare(record, who, own | allowed_fields(record, m, False)) for m in candidates
         ]
         yield None if None in findings else findings[0]
 
 
-@rule("maps.timeout", Level.REQUIRED, source=uapi("PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT"))
+@rule(
+    "maps.timeout",
+    Level.REQUIRED,
+    source=uapi("PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT"),
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def maps_timeout(run: Run) -> Iterator[Check]:
-    """When the time for a process's maps runs out, its last record has the flag that says so."""
-    if timeout_is_zero(run):
-        for pid in sorted(AddressSpaces(run).chosen()):
-            records = run.synthesized_for(RecordType.MMAP2, pid)
-            if records and records[-1].misc & TIMED_OUT:
-                misc = USER | TIMED_OUT | records[-1].misc & (DATA | MISC_MMAP_BUILD_ID)
-                yield compare(records[-1], run.who(pid), {"header.misc": [misc]})
-            else:
-                message = f"{run.who(pid)}: no time was allowed, but its maps end without the flag"
-                yield run.who(pid).finding(message, "MMAP2", field="header.misc")
+    """When the time for a process's maps runs out, a record has the flag that says so."""
+    spaces = AddressSpaces(run)
+    for pid in sorted(spaces.chosen()) if timeout_is_zero(run) else ():
+        records = run.synthesized_for(RecordType.MMAP2, pid)
+        if flagged := next((r for r in reversed(records) if r.misc & TIMED_OUT), None):
+            misc = USER | TIMED_OUT | flagged.misc & (DATA | MISC_MMAP_BUILD_ID)
+            yield compare(flagged, run.who(pid), {"header.misc": [misc]})
+        elif all(_covers(records, mapping) for mapping in spaces.due(pid)):
+            yield None
+        else:
+            message = f"{run.who(pid)}: no time was allowed, but its maps end without the flag"
+            yield run.who(pid).finding(message, "MMAP2", field="header.misc")
 
 
 @rule(

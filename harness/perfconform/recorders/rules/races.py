@@ -6,12 +6,17 @@ from perfconform.perfdata import RecordType
 from perfconform.recorders.rules.base import PERF_RECORD
 from perfconform.recorders.rules.run import Run
 from perfconform.recorders.scenarios.steps.tasks import Birth, Exit
-from perfconform.results.rule import Check, Level, rule
+from perfconform.results.rule import Check, Level, Policy, Skipped, rule
+
+_NO_SCAN = Skipped("the recorder does not scan /proc when it starts")
 
 
 @rule("scan.siblings-survive", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
 def scan_siblings_survive(run: Run) -> Iterator[Check]:
     """A thread that is listed by the scan, but dies before it is read, hides no other thread."""
+    if run.reads_proc_late and run.scenario.hold:
+        yield _NO_SCAN
+        return
     for death in run.acts(Exit):
         if death.phase != "held" or run.synthesized_for(RecordType.COMM, death.task.tid):
             continue
@@ -22,9 +27,17 @@ def scan_siblings_survive(run: Run) -> Iterator[Check]:
                 yield None if described else run.who(tid).finding(message, "COMM")
 
 
-@rule("scan.newborn-known", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
+@rule(
+    "scan.newborn-known",
+    Level.REQUIRED,
+    source=f"{PERF_RECORD}, --synth",
+    policy=Policy.UPSET_BY_LOSS,
+)
 def scan_newborn_known(run: Run) -> Iterator[Check]:
     """A task that is born during the scan is described, by the scan or by the kernel."""
+    if run.reads_proc_late and run.scenario.hold:
+        yield _NO_SCAN
+        return
     forked = {record["tid"] for record in run.live if record.type == RecordType.FORK}
     for birth in run.acts(Birth):
         if birth.phase == "held" and run.options.cpu_wide:

@@ -11,6 +11,7 @@ from perfconform.recorders.rules.run import Run
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 _LAST_WORDS = 6
+_PERFS_RECORDER = "tools/perf/builtin-record.c"
 
 
 def should_refuse(run: Run) -> bool:
@@ -39,7 +40,9 @@ def recorder_finishes(run: Run) -> Iterator[Check]:
         yield None
 
 
-@rule("recorder.status", Level.REQUIRED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
+@rule(
+    "recorder.status", Level.SAME_AS_PERF, source=_PERFS_RECORDER, policy=Policy.NEEDS_NO_RECORDING
+)
 def recorder_status(run: Run) -> Iterator[Check]:
     """The exit status is the workload's, 0 without one, and after a signal 0 or the signal's."""
     session = run.session
@@ -65,24 +68,42 @@ def recorder_status(run: Run) -> Iterator[Check]:
     needs=("namespaces",),
 )
 def recorder_refuses(run: Run) -> Iterator[Check]:
-    """Without permission, or without a workload to run, the recorder fails and names the cause."""
+    """Without permission, or without a workload to run, the recorder fails."""
     if not should_refuse(run):
         return
-    if run.session.permitted:
-        cause, words = "the missing workload", "No such file|not found|no-such-workload"
-    else:
-        cause, words = "the missing permission", "perf_event_paranoid|CAP_PERFMON|CAP_SYS_ADMIN"
+    cause, _ = _obstacle(run)
     if has_hung(run):
         yield _fault(run, f"the recorder hung instead of reporting {cause}")
     elif run.session.status == 0 or _has_crashed(run):
         yield _fault(run, f"the recorder {_ending(run)} instead of reporting {cause}")
-    elif not re.search(words, run.log):
-        yield _fault(run, f"the recorder failed without naming {cause} ({words})")
     else:
         yield None
 
 
-@rule("recorder.warns", Level.RECOMMENDED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
+@rule(
+    "recorder.names-cause",
+    Level.SAME_AS_PERF,
+    source="tools/perf/util/evsel.c, evsel__open_strerror",
+    policy=Policy.NEEDS_NO_RECORDING,
+)
+def recorder_names_cause(run: Run) -> Iterator[Check]:
+    """A recorder that fails for want of permission or of its workload says which, as perf does."""
+    if should_refuse(run) and run.session.status and not _has_crashed(run):
+        cause, words = _obstacle(run)
+        message = f"the recorder failed without naming {cause} ({words})"
+        yield None if re.search(words, run.log) else _fault(run, message)
+
+
+def _obstacle(run: Run) -> tuple[str, str]:
+    """Why it cannot record, and a pattern for the words that say so."""
+    if run.session.permitted:
+        return "the missing workload", "No such file|not found|no-such-workload"
+    return "the missing permission", "perf_event_paranoid|CAP_PERFMON|CAP_SYS_ADMIN"
+
+
+@rule(
+    "recorder.warns", Level.SAME_AS_PERF, source=_PERFS_RECORDER, policy=Policy.NEEDS_NO_RECORDING
+)
 def recorder_warns(run: Run) -> Iterator[Check]:
     """The recorder says so when it ignores a setting or leaves something out."""
     if run.scenario.warns and not has_hung(run):

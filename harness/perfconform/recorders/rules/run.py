@@ -9,20 +9,33 @@ from perfconform.common.grouping import by
 from perfconform.common.text import printable
 from perfconform.evidence import schema
 from perfconform.evidence.conditions import STAGE, WORKLOAD, Options
-from perfconform.evidence.schema import Act, Evidence, Session, Task, View
+from perfconform.evidence.schema import (
+    LAZY_SYNTHESIS,
+    TAIL_SYNTHESIS,
+    Act,
+    Evidence,
+    Session,
+    Task,
+    View,
+)
 from perfconform.perfdata import Attribute, Feature, Record, RecordType
-from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.recorders.rules.history import MAPS as MAPS
+from perfconform.recorders.rules.history import History
+from perfconform.recorders.rules.history import is_a as is_a
+from perfconform.recorders.rules.origins import GUEST_KERNEL as GUEST_KERNEL
+from perfconform.recorders.rules.origins import KERNEL as KERNEL
+from perfconform.recorders.rules.origins import TRACKING as TRACKING
+from perfconform.recorders.rules.origins import USER as USER
+from perfconform.recorders.rules.origins import by_recorder
+from perfconform.recorders.rules.origins import is_kernel_map as is_kernel_map
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.base import STEPS, Step
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.maps import Map
-from perfconform.recorders.scenarios.steps.tasks import Birth, Exit, Process
+from perfconform.recorders.scenarios.steps.series import Loop
+from perfconform.recorders.scenarios.steps.tasks import Birth, Exit, Process, Spin
 from perfconform.recorders.scenarios.steps.windows import Control
 from perfconform.results.rule import Finding
-
-KERNEL, USER, GUEST_KERNEL = 1, 2, 4
-MAPS = (RecordType.MMAP, RecordType.MMAP2)
-TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
 
 _LATE = 2_000_000_000
 """Nanoseconds by which a recorder on a busy machine may overrun the delay of -D."""
@@ -72,6 +85,8 @@ class Presence:
     """Whether it existed throughout, so that the scan cannot have missed it."""
     name_known: bool
     """False for the recorder's own helpers, which may be renamed at any time."""
+    is_older: bool = True
+    """Whether it existed before the recorder."""
 
     @property
     def task(self) -> Task:
@@ -95,8 +110,8 @@ class Run:
     """The first of several recorders that ran at once, if this is a later one."""
     perf: "Run | None" = None
     """Real perf in the same scenario on the same target."""
-    wrong_in_perf: Callable[[], dict[str, str]] = dict
-    """Gives each role whose records perf gets wrong, with a required rule that it breaks."""
+    wrong_in_perf: Callable[[], list[tuple[str, Finding]]] = list
+    """Gives what perf gets wrong about the actors, each with the required rule that it breaks."""
     printouts: dict[str, Printout] = field(default_factory=dict)
 
     @cached_property
@@ -109,18 +124,15 @@ class Run:
     # Records, by who wrote them.
 
     @cached_property
+    def history(self) -> History:
+        return History(self.evidence)
+
+    @cached_property
     def _by_origin(self) -> tuple[list[Record], list[Record]]:
-        marks = self.of_type(RecordType.FINISHED_INIT)
-        synthesized: list[Record] = []
-        live: list[Record] = []
-        initializing = bool(marks)
-        for record in self.records:
-            if record.type == RecordType.FINISHED_INIT:
-                initializing = False
-            elif record.type in TRACKING and not self.is_bystander(record):
-                untimed = record.time == 0 or (record.time is None and not marks)
-                (synthesized if initializing or untimed else live).append(record)
-        return synthesized, live
+        records = [record for record in self.records if not self.is_bystander(record)]
+        own = by_recorder(records, self.evidence, self.history, self.is_lazy)
+        tracking = [record for record in records if record.type in TRACKING]
+        return [r for r in tracking if id(r) in own], [r for r in tracking if id(r) not in own]
 
     @cached_property
     def synthesized(self) -> list[Record]:
@@ -143,6 +155,49 @@ class Run:
     def synthesized_for(self, type: int, id: int) -> list[Record]:
         """By thread id; for MMAP2, which stands for both kinds of map, by process id."""
         return self._synthesized_index.get((type, id), [])
+
+    @cached_property
+    def _index(self) -> dict[tuple[int, int], list[Record]]:
+        return by(subject_of, [*self.synthesized, *self.live])
+
+    def about(self, type: int, id: int) -> list[Record]:
+        """The same, with the kernel's records too."""
+        return self._index.get((type, id), [])
+
+    def is_described(self, type: int, tid: int) -> bool:
+        """Whether the recorder says what a thread was like when it found it. For its own tasks,
+        and for a lazy recorder, a record of the kernel's may have done so already."""
+        either = self.is_lazy or (tid in self.population and not self.population[tid].is_older)
+        return bool(self.about(type, tid) if either else self.synthesized_for(type, tid))
+
+    # When the recorder reads /proc.
+
+    @property
+    def is_lazy(self) -> bool:
+        return LAZY_SYNTHESIS in self.session.design
+
+    @property
+    def _is_told_to_synthesize_at_end(self) -> bool:
+        return TAIL_SYNTHESIS in self.session.design or "tail-synthesize" in self.options
+
+    @cached_property
+    def synthesizes_at_end(self) -> bool:
+        """As declared, or as the file shows: all that the kernel wrote precedes the scan."""
+        if self._is_told_to_synthesize_at_end:
+            return True
+        scanned = {id(r) for r in self.synthesized if r["pid"] != self.tids.get(WORKLOAD)}
+        by_kernel = {*map(id, self.live), *map(id, self.of_type(RecordType.SAMPLE))}
+        order = [id(r) in scanned for r in self.records if id(r) in scanned or id(r) in by_kernel]
+        return bool(scanned and by_kernel) and order == sorted(order) and not self.is_lazy
+
+    @property
+    def reads_proc_late(self) -> bool:
+        """Whether what it synthesizes may show what the steps have done since it started."""
+        return self.is_lazy or self.synthesizes_at_end
+
+    @property
+    def reads_proc_late_on_purpose(self) -> bool:
+        return self.is_lazy or self._is_told_to_synthesize_at_end
 
     def is_outside(self, record: Record) -> bool:
         """Whether the kernel wrote it for a task that the recorder's pid namespace cannot name."""
@@ -200,6 +255,7 @@ class Run:
                 tuple(dict.fromkeys(state for state in states if state)),
                 steady=existed and tid in live and tid not in exited,
                 name_known=tid in before or tid == self.session.pid,
+                is_older=tid in before,
             )
         return population
 
@@ -230,6 +286,32 @@ class Run:
             return True
         return None if task.tid in self.processes_of_chosen_threads else False
 
+    @property
+    def wants_maps(self) -> bool:
+        return self.options.values("synth") not in (["no"], ["task"])
+
+    def must_know(self, task: Task) -> bool:
+        """Whether a reader must be told of a task that the recorder found, should it meet it."""
+        return bool(self.wants(task)) and not self.is_gone_before_scan(task)
+
+    def must_describe(self, task: Task) -> bool:
+        """Whether the recorder must synthesize a task. A lazy one waits for a sample."""
+        return self.must_know(task) and (not self.is_lazy or task.tid in self.sampled_threads)
+
+    def is_gone_before_scan(self, task: Task) -> bool:
+        """Whether it may have ended before a recorder that synthesizes at the end looked for it."""
+        ends = task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self._ended
+        return ends and self.synthesizes_at_end
+
+    @cached_property
+    def _ended(self) -> set[int]:
+        exits = {record["tid"] for record in self.live if record.type == RecordType.EXIT}
+        return exits | {act.task.tid for act in self.acts(Exit) if act.phase != "before"}
+
+    @cached_property
+    def sampled_threads(self) -> set[int]:
+        return {sample.fields.get("tid", -1) for sample in self.of_type(RecordType.SAMPLE)}
+
     @cached_property
     def processes_of_chosen_threads(self) -> set[int]:
         return {task.pid for task in self.evidence.before.tasks if task.tid in self._chosen("tid")}
@@ -239,10 +321,15 @@ class Run:
 
     @cached_property
     def types_per_thread(self) -> tuple[RecordType, ...]:
-        """What must be synthesized for each thread. Attaching needs no FORK, and perf has none."""
+        """What perf synthesizes for each thread. When it attaches, it writes no FORK."""
         forks = (RecordType.FORK,) if self.options.cpu_wide else ()
         namespaces = (RecordType.NAMESPACES,) if "namespaces" in self.options else ()
         return (*forks, *namespaces, RecordType.COMM)
+
+    def undescribed(self, tid: int) -> list[RecordType]:
+        """The records that a thread lacks. A reader can do without the FORK alone."""
+        missing = [type for type in self.types_per_thread if not self.is_described(type, tid)]
+        return [] if missing == [RecordType.FORK] else missing
 
     def is_enabled(self, act: Act) -> bool | None:
         """Whether the events count during an act. None around the end of a delay."""
@@ -262,10 +349,30 @@ class Run:
             return not self._delay
         return not self._delay or act.began > self.session.ready + self._delay + _LATE or None
 
-    def hears(self, act: Act, in_any_cgroup: bool = False) -> bool | None:
+    def tracks(self, act: Act) -> bool | None:
+        """Whether the recording must hold the kernel's records of an act. Under -C those of other
+        CPUs count too, if the task then runs on a chosen one."""
+        return self.hears(act, on_any_cpu=self.options.cpu_wide and self._is_sampled_after(act))
+
+    def _is_sampled_after(self, act: Act) -> bool:
+        """Whether its thread is, or for a map or a birth any that comes to have the same maps."""
+        has_maps = is_a(act, Process) or RecordType.MMAP2 in STEPS[act.verb].records
+        heirs = {act.task.pid} if has_maps else set()
+        for later in self.evidence.acts if "cpu" in self.options else ():
+            if later.began <= act.began:
+                continue
+            if is_a(later, Process) and later.task.ppid in heirs:
+                heirs.add(later.task.pid)
+            is_touched = later.task.tid == act.task.tid or later.task.pid in heirs
+            if is_touched and is_a(later, Spin, Loop) and self.hears(later):
+                return True
+        return False
+
+    def hears(self, act: Act, in_any_cgroup: bool = False, on_any_cpu: bool = False) -> bool | None:
         """Whether the kernel tells this recorder of an act. None where it may or may not."""
         heard = act.phase != "watched" and self.follows(act.performer)
-        if "cpu" in self.options and heard and not set(act.cpus or [-1]) <= {*self._chosen("cpu")}:
+        is_elsewhere = not (on_any_cpu or set(act.cpus or [-1]) <= {*self._chosen("cpu")})
+        if "cpu" in self.options and heard and is_elsewhere:
             heard = None
         # Tracking may share an event with sampling, and then stops where that does.
         narrowed = ("cgroup" in self.options and not in_any_cgroup) or not self.is_enabled(act)
@@ -292,17 +399,8 @@ class Run:
         return pid in self._chosen("pid") or self.tids[role] in self._chosen("tid")
 
 
-def is_a(act: Act, *kinds: type[Step]) -> bool:
-    return issubclass(STEPS[act.verb], kinds)
-
-
 def subject_of(record: Record) -> tuple[int, int]:
     """Its type, and whom it describes."""
     if record.type in MAPS:
         return RecordType.MMAP2, record["pid"]
     return record.type, record["tid"]
-
-
-def is_kernel_map(record: Record) -> bool:
-    in_kernel = record.misc & MISC_CPUMODE_MASK in (KERNEL, GUEST_KERNEL)
-    return record.type in MAPS and (in_kernel or record["pid"] == -1)

@@ -1,9 +1,8 @@
 """The diff with real perf. Two runs share no process id, so records are compared by role."""
 
-import mmap
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfconform.common.text import as_bytes, count
 from perfconform.evidence.conditions import SLOTS, WORKLOAD
@@ -12,6 +11,7 @@ from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import misplaced, show, wrong_field
 from perfconform.recorders.rules.differences import Difference, listed_reason
 from perfconform.recorders.rules.expected import accounts
+from perfconform.recorders.rules.history import is_data
 from perfconform.recorders.rules.maps import PATH_MAX, timeout_is_zero
 from perfconform.recorders.rules.run import MAPS, Run, Who, subject_of
 from perfconform.recorders.scenarios.steps.maps import Map
@@ -38,7 +38,8 @@ class _Kind:
 
 @rule("perf.same-records", Level.SAME_AS_PERF, source="real perf, in the same scenario")
 def perf_same_records(run: Run) -> Iterator[Check]:
-    """Each role has the records that perf gives it, unless perf is wrong or a reason is listed."""
+    """Each role has the records that perf gives it, unless perf is wrong or a reason is listed.
+    It may have more: other rules judge whether those are true."""
     if run.perf is None:
         return
     ours, theirs = _by_kind(run), _by_kind(run.perf)
@@ -47,43 +48,53 @@ def perf_same_records(run: Run) -> Iterator[Check]:
             continue  # only a recorder without a control pipe has one here
         own, perfs = ours.get(kind, []), theirs.get(kind, [])
         who = Who(f"{kind.role}, {kind.file}" if kind.file else kind.role, kind.role)
-        if len(own) != len(perfs):
+        if len(own) > len(perfs):
+            yield Excused("perf has fewer records.")
+            continue
+        if len(own) < len(perfs):
             repeats = len(own) == len({record.raw for record in perfs})
             message = f"{who}: {count(len(own), f'{kind} record')}; perf has {len(perfs)}"
             message += ", with repeats" * repeats
             finding = misplaced(own[0], who, message) if own else who.finding(message, kind.type)
+            if kind.origin == "kernel":
+                finding = replace(finding, missing=len(perfs) - len(own))
             field = "repeats" if repeats else "count"
-            yield _excuse(run, kind, field, str(len(own)), str(len(perfs))) or finding
+            wrong = [excuse for record in perfs if (excuse := _perfs_fault(run, kind, record))]
+            excuse = wrong[0] if len(wrong) >= len(perfs) - len(own) else None
+            yield _listed(run, kind, field, str(len(own)), str(len(perfs))) or excuse or finding
             continue
         for record, reference in zip(own, perfs, strict=True):
             right = _portrait(run.perf, reference)
             for field, value in _portrait(run, record).items():
                 if value != right.get(field, value):
                     finding = wrong_field(record, who, field, value, f"{right[field]} as perf has")
-                    yield _excuse(run, kind, field, value, right[field]) or finding
+                    excuse = _listed(run, kind, field, value, right[field])
+                    yield excuse or _perfs_fault(run, kind, reference, field) or finding
             yield None
     for role in dict.fromkeys(kind.role for kind in ours):
         order, perfs_order = _order(ours, theirs, role), _order(theirs, ours, role)
         message = f"{role}: synthesized in the order {order}; perf has {perfs_order}"
-        yield (
-            None if order == perfs_order else _perfs_fault(run, role) or Finding(message, role=role)
-        )
+        yield None if order == perfs_order else Finding(message, role=role)
 
 
-def _excuse(run: Run, kind: _Kind, field: str, ours: str, perfs: str) -> Excused | None:
+def _listed(run: Run, kind: _Kind, field: str, ours: str, perfs: str) -> Excused | None:
     named = (feature for feature in ("tid", "pid") if feature in run.options)
     choice = "cpu-wide" if run.options.cpu_wide else next(named, "workload")
     difference = Difference(
         kind.role, kind.origin, kind.type, kind.oddity, choice, field, ours, perfs
     )
-    return (
-        Excused(reason) if (reason := listed_reason(difference)) else _perfs_fault(run, kind.role)
-    )
+    return Excused(reason) if (reason := listed_reason(difference)) else None
 
 
-def _perfs_fault(run: Run, role: str) -> Excused | None:
-    broken = run.wrong_in_perf().get(role)
-    return Excused(f"perf breaks {broken} for {role}.") if broken else None
+def _perfs_fault(run: Run, kind: _Kind, record: Record, field: str = "") -> Excused | None:
+    """If perf is wrong in this record of its own: in that field, or in whose record it is."""
+    for broken, finding in run.wrong_in_perf():
+        is_there = (finding.offset or 0) - record.offset in range(record.size)
+        in_field = not field or finding.field in (field, "pid", None)
+        is_slot = field.startswith("link_info") and (finding.field or "").startswith("link_info")
+        if is_there and finding.record == record.name and (in_field or is_slot):
+            return Excused(f"perf breaks {broken} for {kind.role}.")
+    return None
 
 
 def _by_kind(run: Run) -> dict[_Kind, list[Record]]:
@@ -115,7 +126,7 @@ def _file(run: Run, record: Record) -> tuple[str, str] | None:
         number = next(n for n, act in enumerate(run.acts(Map), 1) if act.maps[0] is made)
         is_long = len(as_bytes(made.path)) >= _LONG_PATH
         return f"map {number}", "huge" if made.huge else "long-path" * is_long
-    if run.options.allows_data_maps and not record.fields.get("prot", 0) & mmap.PROT_EXEC:
+    if is_data(record):
         return None
     return _file_name(run, record), ""
 

@@ -24,7 +24,7 @@ from perfconform.recorders.rules.expected_samples import (
 from perfconform.recorders.rules.run import Run
 from perfconform.recorders.rules.sampled import Sampled, in_kernel, sampled
 from perfconform.recorders.scenarios.steps.series import Work
-from perfconform.results.rule import Check, Level, rule
+from perfconform.results.rule import Check, Level, Policy, rule
 
 _LEAST_SHARE, _MOST_SHARE = 0.6, 1.25
 """Of the samples that a step's CPU time stands for. Half and double lie outside."""
@@ -44,6 +44,7 @@ def wrong_count(
         offset=found[0].offset if found else None,
         expected=expected,
         actual=str(len(found)),
+        missing=max(0, least - len(found)),
     )
 
 
@@ -141,7 +142,12 @@ def _is_throttled(run: Run, source: Sampled) -> bool:
     return not is_slow and any(record["id"] in ids or not ids for record in records)
 
 
-@rule("samples.counters", Level.REQUIRED, source=uapi("PERF_SAMPLE_READ, struct read_format"))
+@rule(
+    "samples.counters",
+    Level.REQUIRED,
+    source=uapi("PERF_SAMPLE_READ, struct read_format"),
+    policy=Policy.UPSET_BY_LOSS,
+)
 def samples_counters(run: Run) -> Iterator[Check]:
     """Under `:S` a sample holds a counter for each event of its group, with that event's id, and
     each has grown by the events since the sample before."""

@@ -41,7 +41,9 @@ def samples_busy_thread(run: Run) -> Iterator[Check]:
         ]
         if not samples and frequency * spin.times >= _ENOUGH_PERIODS * 1000:
             yield who.finding(
-                f"{who} spun for {spin.times} ms at {frequency} Hz and has no sample", "SAMPLE"
+                f"{who} spun for {spin.times} ms at {frequency} Hz and has no sample",
+                "SAMPLE",
+                missing=1,
             )
         for sample in samples:
             ip = sample.fields.get("ip") if sample.misc & MISC_CPUMODE_MASK == USER else None

@@ -14,13 +14,18 @@ from perfconform.recorders.rules.run import Run
 from perfconform.recorders.rules.sample_counts import wrong_count
 from perfconform.recorders.rules.sampled import clock_of, sampled, window
 from perfconform.recorders.scenarios.steps.series import Sleep
-from perfconform.results.rule import Check, Level, rule
+from perfconform.results.rule import Check, Level, Policy, rule
 
 _OUT, _PREEMPTED = 1 << 13, 1 << 14
 _UNKNOWN = 1 << 32
 
 
-@rule("events.switches", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_RECORD_SWITCH")
+@rule(
+    "events.switches",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_RECORD_SWITCH",
+    policy=Policy.UPSET_BY_LOSS,
+)
 def events_switches(run: Run) -> Iterator[Check]:
     """Each time that a thread sleeps, it has one record out and one back in, and under `-a` each
     names the thread on the other side. The context-switches event has a sample for it."""

@@ -12,6 +12,7 @@ from perfconform.common.text import distinct
 from perfconform.recorders.profiles import is_called_perf
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.known_failures import KnownFailure
+from perfconform.results.rule import Level
 
 LOCAL = "local"
 DOCKER = "docker"
@@ -63,6 +64,8 @@ class Plan:
     known_failures: tuple[KnownFailure, ...] = ()
     mirror: str | None = None
     timeout: float | None = None
+    level: Level = Level.SAME_AS_PERF
+    """The mildest that fails a case."""
 
     @property
     def reference(self) -> str | None:

@@ -22,7 +22,7 @@ from perfconform.recorders.runner import transfer
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
 from perfconform.results import known_failures
-from perfconform.results.result import Outcome, Result
+from perfconform.results.result import Outcome, Result, at_level
 
 PLAN = pytest.StashKey[Plan]()
 """That of `perfconform run`."""
@@ -90,4 +90,4 @@ def case_results(
         properties.append(("results", json.dumps([result.to_json() for result in results])))
         properties.append(("notice", case_runner.take_notice()))
     located = (replace(r, bundle=r.bundle and str(plan.out / r.bundle)) for r in results)
-    return [known_failures.apply(plan.known_failures, result) for result in located]
+    return [known_failures.apply(plan.known_failures, at_level(plan.level, r)) for r in located]

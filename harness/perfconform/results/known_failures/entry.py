@@ -6,11 +6,21 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from perfconform.common.versions import Release, dotted, series
-from perfconform.results.result import Outcome, Result
+from perfconform.results.result import NOTHING_EXAMINED, Outcome, Result
+from perfconform.results.rule import Finding
 from perfconform.results.selection import Selection
 
-JUDGED = (Outcome.PASS, Outcome.FAIL)
-"""The outcomes that a known failure can change."""
+
+def is_judged(result: Result) -> bool:
+    """Whether it says the same of the implementation in every run, as a loss does not."""
+    return result.outcome in (Outcome.PASS, Outcome.FAIL) or result.reason == NOTHING_EXAMINED
+
+
+def complaints(result: Result) -> list[str]:
+    """What an entry's message is matched against: each finding's, or why it is inconclusive."""
+    if result.outcome is Outcome.INCONCLUSIVE:
+        return [result.reason]
+    return [*(finding.message for finding in result.findings), *result.unlisted]
 
 
 @dataclass(frozen=True)
@@ -49,22 +59,35 @@ class KnownFailure:
         return self.message is None or self.message.search(message) is not None
 
     def shows_in(self, result: Result) -> bool:
-        return any(self.explains(finding.message) for finding in result.findings)
+        return any(map(self.explains, complaints(result)))
 
 
 def apply(known: Sequence[KnownFailure], result: Result) -> Result:
     """A failure is known if every finding is explained, and every entry still explains one."""
     entries = [entry for entry in known if entry.is_about(result)]
-    if not entries or result.outcome not in JUDGED:
+    if entries and result.outcome is Outcome.INCONCLUSIVE:
+        entries = [e for e in entries if e.shows_in(result) and (e.message or is_judged(result))]
+    elif not is_judged(result):
         return result
-    if not all(any(entry.explains(f.message) for entry in entries) for f in result.findings):
+    if not entries:
         return result
+    if new := [m for m in complaints(result) if not any(entry.explains(m) for entry in entries)]:
+        return _showing(result, new[0])
     entries = [entry for entry in entries if entry.is_certain_of(result) or entry.shows_in(result)]
     if not entries:
         return result
     if stale := [entry for entry in entries if not entry.shows_in(result)]:
         return replace(result, outcome=Outcome.UNEXPECTED_PASS, reason=_reasons(stale))
     return replace(result, outcome=Outcome.KNOWN_FAILURE, reason=_reasons(entries))
+
+
+def _showing(result: Result, message: str) -> Result:
+    """With the finding that no entry explains, even if there are too many to list them all."""
+    if any(finding.message == message for finding in result.findings):
+        return result
+    *others, last = result.findings
+    last = replace(last, repeats=max(0, last.repeats - 1))
+    return replace(result, findings=(Finding(message), *others, last))
 
 
 def _reasons(entries: Iterable[KnownFailure]) -> str:

@@ -1,6 +1,7 @@
 """Bringing a list of known failures up to date with a run. What did not run is left alone."""
 
 import glob
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,13 +10,16 @@ from fnmatch import fnmatchcase
 from perfconform.common.grouping import by
 from perfconform.common.versions import Release, dotted, series
 from perfconform.results.known_failures import scope
-from perfconform.results.known_failures.entry import JUDGED, KnownFailure, apply
+from perfconform.results.known_failures.entry import KnownFailure, apply, complaints, is_judged
 from perfconform.results.known_failures.listing import Listing
-from perfconform.results.result import UNDECIDED, Case, Outcome, Result
+from perfconform.results.result import NOTHING_EXAMINED, UNDECIDED, Case, Outcome, Result
 from perfconform.results.selection import Selection, is_within
 
 ShippedScenarios = Callable[[str], list[str]]
 """Gives the names of the scenarios or fixtures in which a rule can have a result."""
+
+_MESSAGES = {Outcome.FAIL: None, Outcome.INCONCLUSIVE: re.compile(NOTHING_EXAMINED)}
+"""That of a new entry. One for an inconclusive result must not go on to cover a failure."""
 
 
 def updated(
@@ -27,7 +31,7 @@ def updated(
     """`results` are as judged, before any known failure applies. `others` are in other files."""
     run = _Run(results, listing.written_on, shipped_scenarios)
     kept = [part for entry in listing.entries for part in _still_failing(entry, run)]
-    new = _new_entries(run, [*others, *kept], listing.entries)
+    new = _by_fault(run, kept, _new_entries(run, [*others, *kept], listing.entries))
     kernels = {series(result.kernel) for result in run.judged} - {()}
     return replace(listing, entries=_joined(kept, new), written_on=listing.written_on | kernels)
 
@@ -40,12 +44,12 @@ class _Run:
         shipped_scenarios: ShippedScenarios,
     ) -> None:
         self.written_on, self.shipped_scenarios = written_on, shipped_scenarios
-        self.judged = [result for result in results if result.outcome in JUDGED]
+        self.judged = [result for result in results if is_judged(result)]
         self._decided: dict[tuple[str, str], set[Release]] = defaultdict(set)
         for result in results:
             self._decided[result.implementation, result.scenario].add(series(result.kernel))
         for result in results:
-            if result.outcome in UNDECIDED:
+            if result.outcome in UNDECIDED and not is_judged(result):
                 self._decided[result.implementation, result.scenario] -= {series(result.kernel)}
 
     def left_out(self, results: Sequence[Result]) -> list[Case]:
@@ -112,29 +116,71 @@ def _new_entries(
     run: _Run, known: Sequence[KnownFailure], former: Sequence[KnownFailure]
 ) -> Iterator[KnownFailure]:
     for (implementation, rule, scenario), results in sorted(_by_check(run.judged).items()):
-        failing = [r for r in results if r.findings and apply(known, r).outcome is Outcome.FAIL]
-        if not failing:
-            continue
-        passing = [*(result for result in results if not result.findings), *run.left_out(results)]
-        typed = (e.reason for e in former for r in failing if e.is_about(r) and not e.message)
-        reason = next(typed, f"Not explained yet ({rule}).")
-        for cases in scope.covering(failing, passing):
-            cases = replace(cases, scenarios=(glob.escape(scenario),))
-            yield KnownFailure(implementation, cases, (rule,), None, reason)
+        unknown = [r for r in results if not r.advisory and apply(known, r).outcome is r.outcome]
+        for outcome, message in _MESSAGES.items():
+            if not (failing := [result for result in unknown if result.outcome is outcome]):
+                continue
+            passing = [*(r for r in results if r.outcome is not outcome), *run.left_out(results)]
+            typed = (e.reason for e in former for r in failing if e.is_about(r) and not e.message)
+            reason = next(typed, _placeholder(rule))
+            for cases in scope.covering(failing, passing):
+                cases = replace(cases, scenarios=(glob.escape(scenario),))
+                yield KnownFailure(implementation, cases, (rule,), message, reason)
+
+
+def _placeholder(*rules: str) -> str:
+    return f"Not explained yet ({', '.join(rules)})."
+
+
+def _by_fault(
+    run: _Run, kept: Sequence[KnownFailure], new: Iterable[KnownFailure]
+) -> Iterator[KnownFailure]:
+    """Rules that break in the very same cases, over the same records, are taken for one fault."""
+
+    def fault(entry: KnownFailure) -> object:
+        own = [result for result in run.judged if entry.is_about(result)]
+        about = frozenset((f.role, f.record) for result in own for f in result.findings)
+        is_new = entry.reason == _placeholder(*entry.rules)
+        is_alone = any(_differ_in_scenarios(entry, other) for other in kept) or not is_new
+        is_telling = entry.message or any(record for _, record in about)
+        return (
+            replace(entry, rules=(), reason=""),
+            about,
+            entry.rules * (is_alone or not is_telling),
+        )
+
+    for first, *others in by(fault, _joined([], new)).values():
+        rules = (*first.rules, *(rule for other in others for rule in other.rules))
+        entry = replace(first, rules=rules, reason=_placeholder(*rules)) if others else first
+        yield replace(entry, cases=_everywhere(entry, run))
+
+
+def _everywhere(entry: KnownFailure, run: _Run) -> Selection:
+    """A fault that shows in every scenario of a whole run is listed without their names."""
+    anywhere = replace(entry, cases=replace(entry.cases, scenarios=()))
+    is_always = all(map(complaints, filter(anywhere.is_about, run.judged)))
+    shipped = {name for rule in entry.rules for name in run.shipped_scenarios(rule)}
+    is_whole = bool(shipped) and 2 * len(shipped & set(entry.cases.scenarios)) > len(shipped)
+    return anywhere.cases if is_always and is_whole else entry.cases
+
+
+def _for_scenarios(entry: KnownFailure, *scenarios: str) -> KnownFailure:
+    return replace(entry, cases=replace(entry.cases, scenarios=scenarios))
+
+
+def _differ_in_scenarios(one: KnownFailure, other: KnownFailure) -> bool:
+    names_some = bool(one.cases.scenarios and other.cases.scenarios)
+    return names_some and _for_scenarios(one) == _for_scenarios(other)
 
 
 def _joined(kept: Sequence[KnownFailure], new: Iterable[KnownFailure]) -> tuple[KnownFailure, ...]:
     """A new entry joins one that differs from it in its scenarios alone."""
-
-    def for_scenarios(entry: KnownFailure, *scenarios: str) -> KnownFailure:
-        return replace(entry, cases=replace(entry.cases, scenarios=scenarios))
-
     entries = list(kept)
     for entry in new:
         for index, twin in enumerate(entries):
-            if twin.cases.scenarios and for_scenarios(twin) == for_scenarios(entry):
+            if _differ_in_scenarios(twin, entry):
                 both = dict.fromkeys(twin.cases.scenarios + entry.cases.scenarios)
-                entries[index] = for_scenarios(twin, *both)
+                entries[index] = _for_scenarios(twin, *both)
                 break
         else:
             entries.append(entry)

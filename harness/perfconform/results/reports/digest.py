@@ -34,6 +34,8 @@ _NAMES_SHOWN = 3
 def conclusion(results: Sequence[Result]) -> str:
     ran = any(result.outcome is not Outcome.SKIP for result in results)
     conclusion = _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
+    if milder := sum(result.advisory and result.outcome in PROBLEMS for result in results):
+        conclusion += f", leaving aside {count(milder, 'result')} milder than --level"
     if any(result.unfinished_run for result in results):
         return f"{conclusion}, in this part of a run that did not finish"
     return conclusion

@@ -34,8 +34,13 @@ def render(results: Sequence[Result]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
+def _tag(result: Result) -> str | None:
+    tag = _TAGS.get(result.outcome)
+    return "skipped" if tag and result.advisory else tag
+
+
 def _counts(results: Sequence[Result]) -> dict[str, str]:
-    tags = Counter(_TAGS.get(result.outcome) for result in results)
+    tags = Counter(map(_tag, results))
     return {
         "tests": str(len(results)),
         "failures": str(tags["failure"]),
@@ -47,7 +52,7 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
 def _test(prefix: str, result: Result) -> Element:
     classname = f"{prefix}.{printable(result.scenario)}"
     test = Element("testcase", classname=classname, name=printable(result.rule))
-    if tag := _TAGS.get(result.outcome):
+    if tag := _tag(result):
         verdict = SubElement(test, tag, type=result.outcome, message=digest.gist(result))
         if tag != "skipped":
             verdict.text = "\n".join([digest.headline(result), *digest.bug_report([result])])
