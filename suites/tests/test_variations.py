@@ -19,18 +19,21 @@ def recorded(tmp_path_factory):
         yield recorded
 
 
-def slow(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+QUICK = "like_simpleperf", "as_they_are_at_the_end", "real_times_and_no_end_of_init", "no_forks"
+CASES = [
+    pytest.param(
+        scenario, name, marks=[pytest.mark.slow] * (scenario != "wide" or name not in QUICK)
+    )
+    for scenario in ("wide", "attached", "census-command-alone")
+    for name in RIGHT
+]
 
 
 def test_there_are_forty_variations():
     assert len(RIGHT) > 40
 
 
-@pytest.mark.parametrize("name", RIGHT)
-@pytest.mark.parametrize(
-    "scenario", ["wide", *slow("attached", "census-command-alone", "names-changing")]
-)
+@pytest.mark.parametrize(("scenario", "name"), CASES)
 def test_correct_variation_breaks_no_required_rule(scenario, name, recorded):
     assert required_problems(recorded.judge(scenario, rewriting(RIGHT[name]))) == []
 

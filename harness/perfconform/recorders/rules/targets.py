@@ -82,7 +82,10 @@ def targets_maps(run: Run) -> Iterator[Check]:
             yield wrong_field(record, _RECORDING, "nr", actual[:200], expected[:200], "threads")
         for index, entry in enumerate(record["entries"]):
             known = run.population.get(entry["pid"])
-            names = [as_bytes(state.name) for state in known.states] if known else [b"dummy"]
+            states = known.states if known else ()
+            if run.reads_proc_late:
+                states = tuple(run.history.states.get(entry["pid"], ()))
+            names = [as_bytes(state.name) for state in states] if known else [b"dummy"]
             if entry["comm"] in (b"", *names) or (known and not known.name_known):
                 yield None
             else:
@@ -141,7 +144,8 @@ def _seen_with_ids(run: Run, chosen: set[int]) -> dict[int, tuple[set[int], set[
     """
     seen: dict[int, tuple[set[int], set[int]]] = {}
     samples = (record.fields for record in run.of_type(RecordType.SAMPLE))
-    trailers = (r.sample_id for r in run.records if r.sample_id.get("time"))
+    own = set(map(id, [*run.synthesized, *run.kernel_maps]))
+    trailers = (r.sample_id for r in run.records if r.sample_id.get("time") and id(r) not in own)
     for fields in (*samples, *trailers):
         cpus, tids = seen.setdefault(fields.get("identifier", fields.get("id", 0)), (set(), set()))
         cpus.update([fields["cpu"]] if "cpu" in fields else ())
