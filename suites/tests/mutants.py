@@ -93,14 +93,15 @@ def mutant(scenario, rule):
     return register
 
 
-_MILDER = {
+_EXCEPTIONS = {
     "synthesized-fork-dropped": "synth.every-fork",
+    "synthesized-fork-tid": "synth.only",
     "synthesized-fork-header.misc": "synth.spelling",
     "synthesized-fork-time": "synth.spelling",
     "kernel-text-tid": "kernel.spelling",
     "kernel-text-len": "kernel.spelling",
 }
-"""Those that mislead no reader, unlike the others of their kind."""
+"""Those that another rule catches than the others of their kind."""
 
 
 def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, doubled):
@@ -119,7 +120,7 @@ def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, do
         mask = 0x4000 if field in ("ppid", "ptid") else 2 if field == "ino_generation" else mask
         return lambda file: file.flip(file.find(type, kernel), field, mask)
 
-    MUTANTS[f"{name}-dropped"] = Mutant(scenario, _MILDER.get(f"{name}-dropped", dropped), drop)
+    MUTANTS[f"{name}-dropped"] = Mutant(scenario, _EXCEPTIONS.get(f"{name}-dropped", dropped), drop)
     MUTANTS[f"{name}-doubled"] = Mutant(scenario, doubled, double)
     for field in ("pid", "tid", "header.misc", *fields):
         # A record that is about another task, or another address, is missing where it belongs.
@@ -129,7 +130,7 @@ def _each_field_and_fate(type, kernel, scenario, field_rule, fields, dropped, do
             rule = "live.timing" if field.endswith("time") else "live.sample-id"
         rule = "live.consistent" if kernel and field == "time" else rule
         MUTANTS[f"{name}-{field}"] = Mutant(
-            scenario, _MILDER.get(f"{name}-{field}", rule), flipper(field)
+            scenario, _EXCEPTIONS.get(f"{name}-{field}", rule), flipper(field)
         )
 
 
@@ -177,7 +178,7 @@ for _field, _mask in {
 }.items():
     MUTANTS[f"kernel-text-{_field}"] = Mutant(
         "census-no-workload",
-        _MILDER.get(f"kernel-text-{_field}", "kernel.map"),
+        _EXCEPTIONS.get(f"kernel-text-{_field}", "kernel.map"),
         _kernel_flipper(_field, _mask),
     )
 
