@@ -326,11 +326,6 @@ def mode_on_exit(file):
     file.flip(file.find(T.EXIT, kernel=True), "header.misc", 2)
 
 
-@mutant("maps-timeout", "maps.timeout-obeyed")
-def timeout_ignored(file):
-    timeout_unflagged(file)
-
-
 @mutant("file-plain", "header.tracking")
 def attribute_hides_namespaces(file):
     for attribute in file.attributes:
@@ -348,6 +343,11 @@ def _with(old, new):
     return lambda words: [part for word in words for part in (new if word == old else [word])]
 
 
+def _without_timeout(words):
+    at = next((n for n, word in enumerate(words) if word.startswith("--proc-map-timeout")), None)
+    return words if at is None else words[:at] + words[at + (1 if "=" in words[at] else 2) :]
+
+
 MUTANTS |= {
     "namespaces-unasked": Mutant(
         "census-flag-absent", "namespaces.on-request", arguments=_with("-a", ["-a", "--namespaces"])
@@ -363,6 +363,7 @@ MUTANTS |= {
     "status-swallowed": Mutant("file-workload-ends", "recorder.status", status=lambda _: 0),
     "failure-swallowed": Mutant("file-workload-missing", "recorder.refuses", status=lambda _: 0),
     "cause-swallowed": Mutant("file-workload-missing", "recorder.names-cause", silent=True),
+    "timeout-ignored": Mutant("maps-timeout", "maps.timeout-obeyed", arguments=_without_timeout),
     "crash": Mutant("file-plain", "recorder.finishes", status=lambda _: -signal.SIGSEGV),
     "warning-swallowed": Mutant("config-foreign", "recorder.warns", silent=True),
 }
