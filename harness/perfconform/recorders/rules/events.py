@@ -273,7 +273,7 @@ def events_formats(run: Run) -> Iterator[Check]:
 @rule("events.clock", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_CLOCKID and HEADER_CLOCK_DATA")
 def events_clock(run: Run) -> Iterator[Check]:
     """CLOCK_DATA names the events' clock, with a reading of it and of the wall clock from one
-    moment of the recording. CLOCKID holds that clock's resolution."""
+    moment. CLOCKID holds that clock's resolution."""
     assert run.header is not None
     features, sampling = run.header.features, run.evidence.sampling
     attribute = next(iter(run.header.attributes), None)
@@ -292,9 +292,9 @@ def events_clock(run: Run) -> Iterator[Check]:
 
 def _readings(data: Feature, clock: str, began: Readings, ended: Readings) -> Check:
     time, wall = data.value["clockid_time_ns"], data.value["wall_clock_ns"]
+    least, most = sorted(time + own["realtime"] - own[clock] for own in (began, ended))
+    if least - _WALL_CLOCK_SLACK <= wall <= most + _WALL_CLOCK_SLACK:
+        return None  # readers use only the difference, so any moment will do
     if not began[clock] <= time <= ended[clock]:
         return _says(data, "clockid_time_ns", time, f"{began[clock]} to {ended[clock]}")
-    least, most = sorted(time + own["realtime"] - own[clock] for own in (began, ended))
-    if not least - _WALL_CLOCK_SLACK <= wall <= most + _WALL_CLOCK_SLACK:
-        return _says(data, "wall_clock_ns", wall, f"about {least}")
-    return None
+    return _says(data, "wall_clock_ns", wall, f"about {least}")
