@@ -14,6 +14,7 @@ from perfconform.results.result import Outcome
 
 _OWN = {
     "wide": """
+rules: [census.matches-ps]
 before:
   - {process: server, namespaces: [net, uts]}
   - {thread: worker, in: server}

@@ -355,7 +355,7 @@ def lazy_and_a_child_without_its_parents_maps(d):
     d.drop([r for r in d.own(*MAPS) if r["pid"] == d.tids["server"]])
 
 
-@wrong("synth.complete")
+@wrong("replay.names")
 def lazy_and_never(d):
     lazy(d)
     d.drop(d.of("worker", d.own()))
