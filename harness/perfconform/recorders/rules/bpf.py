@@ -22,7 +22,7 @@ from perfconform.recorders.rules.base import (
 from perfconform.recorders.rules.expected import paired
 from perfconform.recorders.rules.features import each_present, false_feature, holds
 from perfconform.recorders.rules.run import TRACKING, Run, Who
-from perfconform.results.rule import Check, Level, Skipped, rule
+from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _SYMBOL_OF_BPF, _UNREGISTER = 1, 1
 _LOAD, _UNLOAD = 1, 2
@@ -150,7 +150,9 @@ def _who(program: Program, act: Act, unloads: bool, function: str = "") -> Who:
     return Who(f"{what} BPF program {program.name}, on {'un' * unloads}loading", act.role)
 
 
-@rule("bpf.symbols", Level.REQUIRED, source=uapi("PERF_RECORD_KSYMBOL"))
+@rule(
+    "bpf.symbols", Level.REQUIRED, source=uapi("PERF_RECORD_KSYMBOL"), policy=Policy.UPSET_BY_LOSS
+)
 def bpf_symbols(run: Run) -> Iterator[Check]:
     """Each function of a BPF program has a KSYMBOL with its name and place, and one as it goes."""
     dues = [
@@ -169,7 +171,9 @@ def bpf_symbols(run: Run) -> Iterator[Check]:
     yield from _judged(run, RecordType.KSYMBOL, dues)
 
 
-@rule("bpf.events", Level.REQUIRED, source=uapi("PERF_RECORD_BPF_EVENT"))
+@rule(
+    "bpf.events", Level.REQUIRED, source=uapi("PERF_RECORD_BPF_EVENT"), policy=Policy.UPSET_BY_LOSS
+)
 def bpf_events(run: Run) -> Iterator[Check]:
     """A BPF program has a BPF_EVENT with its id and tag as it comes or is found, and as it goes."""
     dues = [

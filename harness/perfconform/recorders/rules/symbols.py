@@ -12,7 +12,7 @@ from perfconform.recorders.rules.profile import profile
 from perfconform.recorders.rules.run import Printout, Run
 from perfconform.recorders.scenarios.steps.maps import Borrow, Code, InFile, Jit, Library
 from perfconform.recorders.scenarios.steps.tasks import Birth
-from perfconform.results.rule import Check, Finding, Level, Skipped, rule
+from perfconform.results.rule import Check, Finding, Level, Policy, Skipped, rule
 
 _JIT_INTERFACE = "jit-interface.txt"
 _TOLERANCE = 1.0
@@ -61,7 +61,12 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
             yield None if hot in shown else printed(message, lines, code.role)
 
 
-@rule("symbols.report", Level.REQUIRED, source=f"perf-report(1); {_JIT_INTERFACE}")
+@rule(
+    "symbols.report",
+    Level.REQUIRED,
+    source=f"perf-report(1); {_JIT_INTERFACE}",
+    policy=Policy.UPSET_BY_LOSS,
+)
 def symbols_report(run: Run) -> Iterator[Check]:
     """`report` names a hot function from the task's own binary or perf map, never from outside."""
     return _names(
@@ -84,7 +89,12 @@ def _unseen_by_top(run: Run) -> set[str]:
     return born - {role for (_, name), role in profile(run).running.items() if name in commands}
 
 
-@rule("symbols.share", Level.REQUIRED, source="perf-report(1), OVERHEAD CALCULATION")
+@rule(
+    "symbols.share",
+    Level.REQUIRED,
+    source="perf-report(1), OVERHEAD CALCULATION",
+    policy=Policy.UPSET_BY_LOSS,
+)
 def symbols_share(run: Run) -> Iterator[Check]:
     """`report` gives a function its share of the recording's samples, within one point."""
     yield from _unsupported(run, "report")
@@ -116,6 +126,7 @@ def _compare(what: str, role: str, shown: float, true: float, rows: list[Row]) -
     Level.REQUIRED,
     source="perf-report(1), OVERHEAD CALCULATION",
     needs=("call-graph",),
+    policy=Policy.UPSET_BY_LOSS,
 )
 def symbols_children(run: Run) -> Iterator[Check]:
     """Under Children, `report` counts each sample once for every function in its call chain."""
@@ -131,7 +142,12 @@ def symbols_children(run: Run) -> Iterator[Check]:
         yield from _compare(f"{name} and its callees", role, shown, true.with_callees(name), table)
 
 
-@rule("symbols.owner", Level.REQUIRED, source="perf-report(1) and perf-top(1), --sort")
+@rule(
+    "symbols.owner",
+    Level.REQUIRED,
+    source="perf-report(1) and perf-top(1), --sort",
+    policy=Policy.UPSET_BY_LOSS,
+)
 def symbols_owner(run: Run) -> Iterator[Check]:
     """A library's function is listed under its file, and under each task's name of that time."""
     shared = [code for code in run.scenario.code if isinstance(code, InFile) and not code.hidden]
