@@ -15,7 +15,7 @@ from perfconform.recorders.judge import judge
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.fitting import fit
 from perfconform.recorders.runner.plan import Plan, PlannedCase
-from perfconform.recorders.scenarios.flags import ADDITIONS
+from perfconform.recorders.scenarios.flags import ABILITIES, FLAGS
 from perfconform.results.reports import digest
 
 REFPERF = Path(sys.executable).with_name("refperf")
@@ -82,8 +82,8 @@ def test_refperf_is_spared_nothing():
     assert {name: each for name, each in fits.items() if each.missing or each.dropped} == {}
 
 
-def test_a_rule_needs_only_what_can_be_dropped():
-    assert {name for rule in scenario_file.RULES for name in rule.needs} <= {*ADDITIONS, "event"}
+def test_a_rule_needs_only_features_that_exist():
+    assert {name for rule in scenario_file.RULES for name in rule.needs} <= {*FLAGS, *ABILITIES}
 
 
 TRACEPOINTS = 'events: "*:*"\ndefault-event: sched:sched_switch'
@@ -98,6 +98,7 @@ TRACEPOINTS = 'events: "*:*"\ndefault-event: sched:sched_switch'
         (SMALL, "", "maps-data-asked", "data", ""),
         (SMALL, "", "samples-page-faults", "", "data sample-cpu"),
         (SMALL, "", "file-compressed", "compression", "namespaces"),
+        (SMALL, "", "features-pipe", "pipe", "sample-cpu"),
         (SMALL, "", "events-no-inherit", "no-inherit", "data"),
         (SMALL, "", "census-no-workload", "control", "namespaces"),
         (SMALL, "", "record: -a --namespaces", "namespaces", ""),

@@ -113,7 +113,7 @@ def test_unreadable_files_exit_2(tmp_path, capsys):
 def test_each_shipped_name_selects_one_scenario_and_starts_with_its_group():
     scenarios = scenario_file.load_shipped()
     groups = ["census", "namespaces", "names", "threads", "maps", "kernel", "file", "config"]
-    groups += ["containers", "symbols"]
+    groups += ["containers", "symbols", "samples", "events", "features", "modes"]
     assert {scenario.name.split("-")[0] for scenario in scenarios} == set(groups)
     for scenario in scenarios:
         assert scenario.summary

@@ -1,6 +1,6 @@
 format: 1
 summary: A pipe's features, which are records, against the machine and the run.
-rules: [features.command, features.cpu, features.topology, features.pmus]
+rules: [header.mode, features.command, features.cpu, features.topology, features.pmus]
 before:
   - process: child
   - pin: child

@@ -1,6 +1,6 @@
 format: 1
 summary: Compression with -z.
-rules: [header.mode, live.complete, samples.busy-thread]
+rules: [header.storage, header.mode, live.complete, samples.busy-thread]
 record: -a --namespaces -z
 during:
   - process: child

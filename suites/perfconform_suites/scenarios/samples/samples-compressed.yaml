@@ -1,6 +1,6 @@
 format: 1
 summary: Under -z, thousands of samples are all there, and all right.
-rules: [header.mode, samples.count, samples.address, samples.call-chain]
+rules: [header.storage, samples.count, samples.address, samples.call-chain]
 before:
   - process: app
   - {thread: worker, in: app}
