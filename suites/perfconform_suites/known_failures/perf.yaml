@@ -1,4 +1,4 @@
-# What real perf gets wrong as a recorder. docs/perf-faults.md explains each entry.
+# What real perf gets wrong as a recorder. docs/perf-faults.md is written from this.
 format: 1
 known_failures:
   - implementation: perf
@@ -8,36 +8,54 @@ known_failures:
     reason: >-
       perf forks the workload before it scans /proc, so the scan finds it; then it synthesizes the
       workload again.
+    cause: >-
+      `__cmd_record` in `builtin-record.c` synthesizes it just before letting it run, as it must
+      when there is no scan. So under `-a` it has two COMM and two NAMESPACES records.
 
   - implementation: perf
     scenario: census-two-tids
     rule: synth.once
     message: '\("server"\) has 2 synthesized (COMM|NAMESPACES) records|^process \d+ has 2 synthesized MMAP2'
     reason: With -t, perf synthesizes the leader and its maps once for each thread that is named.
+    cause: >-
+      `perf_event__synthesize_thread_map` adds the leader's COMM, NAMESPACES and maps for each
+      thread whose leader is not in the list, and does not remember having done so.
 
   - implementation: perf
     scenario: names-like-status
     rule: [synth.fork, synth.comm, namespaces.match-proc]
     message: '\(tgid\): the (FORK|COMM|NAMESPACES) record at \w+ has pid 1; expected \d+$'
     reason: perf takes the first "Tgid:" in /proc/PID/status, which can be in the thread's name.
+    cause: >-
+      `perf_event__get_comm_ids` searches the text of `/proc/PID/status` instead of reading `comm`,
+      and any process can choose its own name. A thread named `Tgid: 1` gets pid 1 in its FORK, COMM
+      and NAMESPACES.
 
   - implementation: perf
     scenario: names-empty
     rule: synth.comm
     message: 'has comm "Umask:\\t\d+"; expected ""$'
     reason: perf skips all white space after "Name:", so an empty name becomes the next line.
+    cause: >-
+      `perf_event__get_comm_ids` skips the end of the line too, and the name becomes `Umask:\t0022`,
+      or whatever the mask is.
 
   - implementation: perf
     scenario: names-spaces
     rule: synth.comm
     message: '\(leading\): .* has comm "leading"; expected " +leading"$'
     reason: perf skips all white space after "Name:", the name's own included.
+    cause: >-
+      The same skip in `perf_event__get_comm_ids` drops leading spaces.
 
   - implementation: perf
     scenario: names-newline
     rule: synth.comm
     message: 'has comm "(\w*)\\\\n(\w*)"; expected "\1\\n\2"$'
     reason: &escapes perf keeps the escapes with which /proc/PID/status shows a newline or a backslash.
+    cause: >-
+      `perf_event__get_comm_ids` does not undo them: a newline stays `\n`, and a backslash stays
+      doubled.
 
   - implementation: perf
     scenario: names-backslash
@@ -50,12 +68,17 @@ known_failures:
     rule: maps.complete
     message: \(leader\) has no record for any of its
     reason: perf reads only the leader's maps file, which is empty once the leader has exited.
+    cause: >-
+      `perf_event__synthesize_mmap_events` opens no other thread's, so the process has no maps.
 
   - implementation: perf
     scenario: maps-newline
     rule: maps.match-proc
     message: 'has filename ".*/two\\\\012lines\.so"; expected ".*/two\\nlines\.so"$'
     reason: perf keeps the \012 with which /proc/PID/maps shows a newline in a path.
+    cause: >-
+      `read_proc_maps_line` copies the path as /proc escapes it, where the kernel's own record has
+      the newline.
 
   - implementation: perf
     versions: "<7.3"
@@ -63,6 +86,8 @@ known_failures:
     rule: maps.match-proc
     message: 'has filename "/.*" \(409\d bytes\); expected "//toolong"$'
     reason: perf cuts a path longer than PATH_MAX, and so names a file that does not exist.
+    cause: >-
+      `read_proc_maps_line` stops when its buffer is full. The kernel writes `//toolong`.
 
   - implementation: perf
     versions: ">=7.3"
@@ -70,6 +95,8 @@ known_failures:
     rule: maps.match-proc
     message: 'has filename "//toolong"; expected ".*/near\.so" \(4087 bytes\)$'
     reason: perf takes the trailer's room from the path, and so drops paths that the kernel keeps.
+    cause: >-
+      The sample-id trailer shares the path's buffer, so a path of 4087 bytes becomes `//toolong`.
 
   - implementation: perf
     versions: "<7.3"
@@ -78,6 +105,9 @@ known_failures:
     # The agent's MALLOC_PERTURB_ fills new memory with 0x87, to which perf adds the flag.
     message: 'the MMAP2 record at \w+ has header\.misc 0x9787; expected 0x1002$'
     reason: &unset-misc When the time runs out at a process's first map, perf leaves header.misc unset.
+    cause: >-
+      The jump on `--proc-map-timeout` passes over the line that sets `misc`, and the flag is then
+      added to heap garbage: a wrong CPU mode, or a build id that is not there.
 
   - implementation: perf
     versions: "<7.3"
@@ -91,6 +121,8 @@ known_failures:
     rule: record.aligned
     message: '^HEADER_FEATURE record at \w+ has size \d+, which leaves the records after it unaligned'
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
+    cause: >-
+      `perf_event__synthesize_features` leaves them as they come, so later records are unaligned.
 
   - implementation: perf
     versions: "<7.3"
@@ -98,6 +130,8 @@ known_failures:
     rule: string.padding
     message: '^MMAP2? record at \w+ has stale bytes after ".*\.ko(\.\w+)?"$'
     reason: perf reuses one buffer for every module, and does not clear the padding.
+    cause: >-
+      In `perf_event__synthesize_modules`, the end of an earlier name stays after a shorter one.
 
   - implementation: perf
     versions: "<6.1"
@@ -105,6 +139,9 @@ known_failures:
     rule: scan.siblings-survive
     message: \(last\) has no records, since victim died during the scan$
     reason: &gives-up perf gives up on a process at the first of its threads that it cannot read.
+    cause: >-
+      `__event__synthesize_thread` leaves its loop, so the threads after one that died during the
+      scan get no records.
 
   - implementation: perf
     versions: "<6.1"
@@ -119,6 +156,9 @@ known_failures:
     rule: features.command
     message: '^the CMDLINE feature has "\S*/perf[^/ ]*"; expected "\S+ record '
     reason: perf record does not hand its arguments to the session, so CMDLINE has the program alone.
+    cause: >-
+      `write_cmdline` in `util/header.c` takes them from the session's own `perf_env`, for which
+      `builtin-record.c` never calls `perf_env__set_cmdline`.
 
   - implementation: perf
     versions: "<6.7"
@@ -126,6 +166,10 @@ known_failures:
     rule: live.complete
     message: '\(wanderer\) has 0 (FORK|NAMESPACES|COMM|MMAP2) records( for \w+)? from the kernel'
     reason: &one-cpu With -C, perf hears of forks, names and maps only on the CPUs that it samples.
+    cause: >-
+      Tracking is opened on those alone, so a task that is born or maps code on another has samples
+      with no name and no file. `record__config_tracking_events` in `builtin-record.c` later came to
+      open it on all.
 
   - implementation: perf
     versions: "<6.7"
