@@ -163,7 +163,7 @@ def test_only_the_rules_that_need_a_dropped_flag_are_skipped(write, run, tmp_pat
 
 
 @really
-@pytest.mark.parametrize("name", ["census-flag-absent", "threads-born-in-scan"])
+@pytest.mark.parametrize("name", ["maps-deleted", "threads-born-in-scan"])
 def test_a_workload_stands_in_for_the_control_pipe(name, write, run):
     assert set(besides_passes(run(write(SMALL), name, "perf")).values()) <= {"skip"}
 

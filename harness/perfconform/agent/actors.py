@@ -113,10 +113,12 @@ class Actors:
 
     def program(self, role: str, name: str, takes_steps: bool) -> list[str]:
         """A command whose program has this name, and plays a role. A shell can only exit."""
+        # Only some recorders need a workload, and their runs are compared with the others'.
+        label = WORKLOAD if role == WORKLOAD and role not in self.tids else ""
         if not takes_steps:
-            return [self.files.program(name), *actor.shell_actor(self.workdir, role)]
+            return [self.files.program(name, label), *actor.shell_actor(self.workdir, role)]
         python, *arguments = self.command(role)
-        link = f"{self.files.folder()}/{name}"
+        link = f"{self.files.folder(label)}/{name}"
         os.symlink(python, link)
         return [link, *arguments]
 

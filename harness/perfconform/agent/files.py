@@ -31,15 +31,16 @@ class Files:
         self._workdir = workdir
         self._count = 0
 
-    def folder(self) -> str:
-        self._count += 1
-        folder = f"{self._workdir}/files/{self._count}"
+    def folder(self, label: str = "") -> str:
+        """One with a label takes no number, so the others' paths are the same without it."""
+        self._count += not label
+        folder = f"{self._workdir}/files/{label or self._count}"
         os.makedirs(folder)
         return folder
 
-    def program(self, name: str) -> str:
+    def program(self, name: str, label: str = "") -> str:
         """A copy of the shell under this name."""
-        return shutil.copy("/bin/sh", f"{self.folder()}/{name}")
+        return shutil.copy("/bin/sh", f"{self.folder(label)}/{name}")
 
     def backing(self, step: SimpleNamespace) -> Backing:
         """`step` has the fields of a `map` step."""
