@@ -1,4 +1,4 @@
-"""The rules on features catch each fault, and pass what is merely absent or spelled otherwise."""
+"""The rules on features and samples catch faults, and pass what is absent or spelled otherwise."""
 
 import re
 from dataclasses import replace
@@ -6,12 +6,15 @@ from functools import cache
 
 import pytest
 import recorded_runs
+import sample_mutants
 from feature_mutants import BPF, MUTANTS, PERF, REFPERF, entry
 from recorded_runs import Draft, findings
 
 from perfconform.perfdata import RecordType as T
 from perfconform.recorders.rules import RULES
 from perfconform.results.verdict import verdict_of
+
+ALL = MUTANTS | sample_mutants.MUTANTS
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +23,9 @@ def run_of(tmp_path_factory):
     return cache(lambda name: recorded_runs.run_of(recorded_runs.unpack(name, folder)))
 
 
-@pytest.mark.parametrize("name", MUTANTS)
+@pytest.mark.parametrize("name", ALL)
 def test_mutant_is_caught_by_its_rule(name, run_of):
-    mutant = MUTANTS[name]
+    mutant = ALL[name]
     draft = Draft(run_of(mutant.bundle))
     before = findings(mutant.rule, draft.run())
     mutant.spoil(draft)

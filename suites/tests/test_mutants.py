@@ -7,6 +7,7 @@ from contextlib import closing
 import feature_mutants
 import mutants
 import pytest
+import sample_mutants
 from mutants import MUTANTS
 from rejudging import Recorded, failed
 from variations import WRONG
@@ -99,6 +100,6 @@ def test_addresses_that_the_kernel_hides_are_caught(recorded):
 def test_every_rule_has_a_wrong_recording():
     elsewhere = ("kernel.hidden", "containers.", "symbols.")  # above, and beside their scenarios
     rules = {rule.id for rule in recording.RULES if not rule.id.startswith(elsewhere)}
-    wrong = (*MUTANTS.values(), *feature_mutants.MUTANTS.values())
+    wrong = (*MUTANTS.values(), *feature_mutants.MUTANTS.values(), *sample_mutants.MUTANTS.values())
     caught = {mutant.rule for mutant in wrong} | {rule for _, rule in WRONG.values()}
     assert rules - caught == set()

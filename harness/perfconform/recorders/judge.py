@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -19,13 +20,16 @@ from perfconform.recorders import scenario_file
 from perfconform.recorders.allowances import allowing, wanted_sysctl
 from perfconform.recorders.rules import RULES
 from perfconform.recorders.rules.recorder import recorder_finishes, should_refuse
-from perfconform.recorders.rules.run import Header, Printout, Run
+from perfconform.recorders.rules.run import Header, Part, Printout, Run
 from perfconform.recorders.scenarios.confirm import contradictions
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.results.result import Case, Outcome, Result
 from perfconform.results.rule import Finding, Level, Policy
 from perfconform.results.verdict import MAX_FINDINGS, Verdict, verdict_of
+
+_OF_ONE_PART = ("sample_time", "build_id")
+"""The features that describe only the records of their own file."""
 
 
 def case_of(bundle: Bundle, out: Path) -> Case:
@@ -130,15 +134,24 @@ def _runs(bundle: Bundle, scenario: Scenario, evidence: Evidence) -> list[Run]:
         for view in () if index else evidence.views:
             output, errors = (_text(bundle, name(view.tool)) for name in (output_name, errors_name))
             run.printouts[view.tool] = Printout(view, output, errors)
-        if path := bundle.file(recording_name(index)):
-            try:
-                with perfdata.open(path, on_damage=lambda _: None) as opened:
-                    run.records = [record for record in opened.records() if not record.damage]
-                    run.header = Header(opened.mode, opened.attributes, opened.features)
-            except FormatError:
-                pass  # the file rules say why
+        for path in bundle.recordings(index):
+            with suppress(FormatError):  # the file rules say why
+                _add_part(run, path)
         runs.append(run)
     return runs
+
+
+def _add_part(run: Run, path: Path) -> None:
+    with perfdata.open(path, on_damage=lambda _: None) as opened:
+        records = [record for record in opened.records() if not record.damage]
+        header = Header(opened.mode, opened.attributes, opened.features)
+    run.parts.append(Part(path.name, records))
+    if run.header is None:
+        run.header, run.records = header, list(records)
+        return
+    run.records += [record for record in records if record.time]
+    of_all = {name: own for name, own in run.header.features.items() if name not in _OF_ONE_PART}
+    run.header = replace(run.header, features=of_all)
 
 
 def _text(bundle: Bundle, name: str) -> str:
@@ -162,22 +175,20 @@ def _lost(run: Run) -> int:
 
 
 def _verdicts(bundle: Bundle, index: int, run: Run) -> Iterator[Verdict]:
-    path = bundle.file(recording_name(index))
-    verdicts = [
-        verdict_of(rule, run)
-        for rule in RULES
-        if _is_whole(run) or Policy.NEEDS_NO_RECORDING in rule.policy
-    ]
-    if path and not should_refuse(run) and not run.session.trouble:
-        verdicts += [_without_bystanders(v, run) for v in check_file(path).verdicts]
-    for verdict in verdicts:
-        if index:
-            named = (
-                replace(f, message=f"{recording_name(index)}: {f.message}")
-                for f in verdict.findings
-            )
-            verdict = replace(verdict, findings=tuple(named))
-        yield verdict
+    name = recording_name(index) if index else ""
+    for rule in RULES:
+        if _is_whole(run) or Policy.NEEDS_NO_RECORDING in rule.policy:
+            yield _in_file(name, verdict_of(rule, run))
+    paths = bundle.recordings(index) if not (should_refuse(run) or run.session.trouble) else []
+    for path in paths:
+        for verdict in check_file(path).verdicts:
+            yield _in_file(path.name if len(paths) > 1 else name, _without_bystanders(verdict, run))
+
+
+def _in_file(name: str, verdict: Verdict) -> Verdict:
+    """Where a case has several recordings, a finding says which it is in."""
+    named = (replace(f, message=f"{name}: {f.message}") for f in verdict.findings)
+    return replace(verdict, findings=tuple(named)) if name else verdict
 
 
 def _without_bystanders(verdict: Verdict, run: Run) -> Verdict:

@@ -177,3 +177,11 @@ known_failures:
     rule: [replay.names, replay.maps, replay.namespaces]
     message: '\(wanderer\): at the SAMPLE record at \w+, a reader has no (name|namespaces|file at)'
     reason: *one-cpu
+
+  - implementation: perf
+    scenario: modes-switched-child
+    rule: modes.switched-files
+    message: '\(child\), on touch: read alone, \S+ lacks a map of its code'
+    reason: >-
+      After a switch perf synthesizes the threads that it attached to again, and not the children
+      that have inherited their events since.

@@ -67,6 +67,14 @@ class Header:
 
 
 @dataclass(frozen=True)
+class Part:
+    """One of the files that a recorder wrote one after another."""
+
+    name: str
+    records: list[Record]
+
+
+@dataclass(frozen=True)
 class Printout:
     """What `report` or `top` printed."""
 
@@ -106,6 +114,8 @@ class Run:
     """In stored order, without the damaged ones, which the file rules report."""
     version: str = ""
     """The recorder's, where the harness knows it."""
+    parts: list[Part] = field(default_factory=list)
+    """Usually one. Of each later one, `records` has only what the kernel wrote."""
     first: "Run | None" = None
     """The first of several recorders that ran at once, if this is a later one."""
     perf: "Run | None" = None
@@ -178,7 +188,8 @@ class Run:
 
     @property
     def _is_told_to_synthesize_at_end(self) -> bool:
-        return TAIL_SYNTHESIS in self.session.design or "tail-synthesize" in self.options
+        by_flag = "tail-synthesize" in self.options or "overwrite" in self.options
+        return by_flag or TAIL_SYNTHESIS in self.session.design
 
     @cached_property
     def synthesizes_at_end(self) -> bool:
@@ -331,13 +342,18 @@ class Run:
         missing = [type for type in self.types_per_thread if not self.is_described(type, tid)]
         return [] if missing == [RecordType.FORK] else missing
 
+    @cached_property
+    def commands(self) -> list[tuple[Act, str]]:
+        """What the steps told the recorder."""
+        steps = (step.command for step in self.scenario.during if isinstance(step, Control))
+        return list(zip(self.acts(Control), steps, strict=False))
+
     def is_enabled(self, act: Act) -> bool | None:
         """Whether the events count during an act. None around the end of a delay."""
-        steps = (step for step in self.scenario.during if isinstance(step, Control))
-        for sent, step in reversed(list(zip(self.acts(Control), steps, strict=False))):
+        for sent, command in reversed(self.commands):
             if sent.ended <= act.began:
-                is_delayed = step.command == "disable" and self._after_delay(sent) is not True
-                return None if is_delayed and self._delay > 0 else step.command == "enable"
+                is_delayed = command == "disable" and self._after_delay(sent) is not True
+                return None if is_delayed and self._delay > 0 else command != "disable"
         return self._after_delay(act)
 
     @property
@@ -376,7 +392,8 @@ class Run:
             heard = None
         # Tracking may share an event with sampling, and then stops where that does.
         narrowed = ("cgroup" in self.options and not in_any_cgroup) or not self.is_enabled(act)
-        return None if heard and (act.phase != "during" or narrowed) else heard
+        may_be_gone = act.phase != "during" or "overwrite" in self.options
+        return None if heard and (may_be_gone or narrowed) else heard
 
     def follows(self, role: str) -> bool | None:
         """Whether the role is chosen, or inherits the events of one that is."""
