@@ -177,13 +177,10 @@ def sampled_while_disabled(draft):
     draft.records.append(known(draft)[0].replace(addr=first))
 
 
-@mutant("events-breakpoints", "lost.accounted", "0 records are missing")
+@mutant("events-read-at-breakpoint", "lost.accounted", "0 records are missing")
 def loss_invented(draft):
     sample = known(draft)[0]
     fields = {"id": sample.attribute.ids[0], "lost": 3}
-    # Without -d, nothing but the steps' own records could be lost.
-    pairs = tuple(pair for pair in draft.original.session.options if pair[0] != "data")
-    change_run(draft, session=replace(draft.original.session, options=pairs))
     draft.records.append(
         sample.with_raw(build_record(T.LOST, fields, "little", shape=sample._shape))
     )
