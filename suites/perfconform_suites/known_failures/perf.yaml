@@ -182,6 +182,7 @@ known_failures:
     scenario: modes-switched-child
     rule: modes.switched-files
     message: '\(child\), on touch: read alone, \S+ lacks a map of its code'
-    reason: >-
-      After a switch perf synthesizes the threads that it attached to again, and not the children
-      that have inherited their events since.
+    reason: After --switch-output under -p, a child of an earlier file has samples with no name or file.
+    cause: >-
+      `record__switch_output` in `builtin-record.c` synthesizes the threads that perf attached to
+      again, and not the children that have inherited their events since.
