@@ -242,7 +242,8 @@ def as_they_are_at_the_end(d):
     names = {record["tid"]: record["comm"] for record in d.kernels(T.COMM)}
     renamed = [r for r in d.own(T.COMM) if r["tid"] in names]
     d.change(renamed, lambda record: record.replace(comm=names[record["tid"]]))
-    d.drop([r for r in d.own() if r["tid"] in {exit["tid"] for exit in d.kernels(T.EXIT)}])
+    gone = {record["tid"] for record in d.kernels(T.EXIT)} - {d.tids.get("workload")}
+    d.drop([record for record in d.own() if record["tid"] in gone])
     described_at_the_end(d)
 
 

@@ -122,17 +122,18 @@ def features_sample_time(run: Run) -> Iterator[Check]:
 
 @rule(
     "features.compression",
-    Level.REQUIRED,
+    Level.RECOMMENDED,
     source=f"{FILE_FORMAT}, HEADER_COMPRESSED",
     needs=("compression",),
 )
 def features_compression(run: Run) -> Iterator[Check]:
-    """COMPRESSED is there only under `-z`, with a level of zstd's and the true ratio."""
+    """COMPRESSED is there only under `-z` or with compressed records, and has a level of zstd's
+    and the true ratio."""
     if (feature := readable(run, "compressed")) is None:
         return
     assert run.header is not None
     value = feature.value
-    if "compression" not in run.options:
+    if "compression" not in run.options and not run.of_type(*CONTAINERS):
         yield false_feature(feature, "type", value["type"], "no such feature without -z")
         return
     yield holds(feature, "version", value["version"], 0)

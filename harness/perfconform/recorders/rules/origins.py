@@ -47,8 +47,12 @@ def by_recorder(
     rest.sort(key=lambda record: record.time or 0)
     described = set(map(_subject, own))
     stamped = list(_of_older_tasks(rest, described, evidence, history, is_lazy))
-    if stamped and not any(record.time == 0 and not is_kernel_map(record) for record in own):
-        stamped += _of_own_tasks(rest, evidence)
+    if not any(record.time == 0 and not is_kernel_map(record) for record in own):
+        of_own_tasks = list(_of_own_tasks(rest, evidence))
+        types = {record.type for record in of_own_tasks}
+        # The kernel would have written a FORK record along with the namespaces.
+        if stamped or (RecordType.NAMESPACES in types and RecordType.FORK not in types):
+            stamped += of_own_tasks
     return ids | set(map(id, stamped))
 
 
