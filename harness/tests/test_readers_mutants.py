@@ -137,10 +137,11 @@ MUTANTS = {
 )
 def test_a_limit_or_a_dropped_value_fails_on_its_fixture(name, fixture):
     ordinary, telling = fixture("records-basic"), fixture(name)
-    assert outcome(telling, telling.lines[::-1]) == "pass"
+    fields = {"SAMPLE": ("time",), "counts": ("SAMPLE",)} if name == "size-samples" else FIELDS
+    assert outcome(telling, telling.lines[::-1], fields) == "pass"
     for number, mutant in enumerate(MUTANTS[name]):
         assert outcome(ordinary, mutant(ordinary.lines)) == "pass", number
-        assert outcome(telling, mutant(telling.lines)) == "fail", number
+        assert outcome(telling, mutant(telling.lines), fields) == "fail", number
 
 
 def test_every_size_and_value_has_a_mutant():

@@ -54,6 +54,7 @@ def outcomes(name, ending, lines=(), fields=FIELDS, traits=(), accepts_twin=True
     return {r.rule: r.outcome for r in judge_trial(CASE, trial) if r.rule not in always}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "declared"),
     [
@@ -71,6 +72,7 @@ def test_an_adapter_that_does_nothing_scores_zero_and_does_not_conform(readers, 
     assert not {rule for _, rule in having("pass", results)} & {"reader.rejects", "reader.content"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "name", "declared"),
     [
@@ -220,6 +222,7 @@ def test_the_names_of_a_format_never_change():
     assert [sum(map(len, kinds.values())) for kinds in FORMATS.values()] == [218, 232]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("format", "folder"), [(1, FORMAT_1_FIXTURES), (2, None)])
 def test_format_1_is_given_the_bytes_of_the_first_release(readers, format, folder):
     path = folder / "records-basic.data" if folder else FIXTURES["records-basic"].path
