@@ -10,6 +10,7 @@ ENTRIES = known_failures.load_shipped(RULES)
 PERF_REJECTS = "rejected a valid file: perf reported an error: "
 SAMPLY_REJECTS = "rejected a valid file: exit status 1: Error importing perf.data file: "
 MISREAD = "silent misread: "
+WANDERER = "thread 6 (wanderer): at the SAMPLE record at 0x268, a reader "
 MAP = "thread 3 (mapper): the MMAP2 record at 0x268 has "
 
 # Findings of other faults, in the words of each rule, and as near to a listed one as may be.
@@ -71,6 +72,13 @@ OTHER_FAULTS = {
         'thread 4 (slanted): the COMM record at 0x4240 has comm "back"; expected "back\\\\slash"',
         'thread 3 (leader): the COMM record at 0x4240 has comm "Umask:\\t0022"; expected "leader"',
     ],
+    "live.complete": [
+        "thread 6 (wanderer) has 1 COMM record from the kernel; expected 2, from: rename",
+        "thread 3 (parent) has 0 COMM records from the kernel; expected 1, from: rename",
+    ],
+    "replay.names": [WANDERER + 'has the name "parent", from the COMM record at 0x40'],
+    "replay.maps": [WANDERER + 'has the file at 0x1084 "/bin/sh"+0x84, from the MMAP2 record'],
+    "replay.namespaces": ["thread 6 (wanderer): at the end, a reader has no namespaces"],
     "synth.fork": ["thread 4 (tgid): the FORK record at 0x4158 has ppid 1; expected 3"],
     "synth.complete": ["thread 6 (last) has no synthesized NAMESPACES record"],
     "scan.siblings-survive": ["thread 4 (first) has no records, since victim died during the scan"],
