@@ -1,18 +1,22 @@
 """refperf with one fault: `python mutant_converter.py FAULT data convert ...`.
 
-A fault changes the recording before refperf reads it, or the trace after refperf has written it.
+A fault changes a copy of the recording before refperf reads it, or what refperf has written.
 """
 
+import json
+import re
+import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from perfconform import perfdata
 from perfconform.perfdata import RecordType
 
 PACKET_START = 68
-CPU_ID_AT = 64
+DISCARDED_AT, CPU_ID_AT = 56, 64
 
 
 def edit_records(type, edit):
@@ -79,6 +83,74 @@ def delay_first_event(data):
     return data[: PACKET_START + 4] + data[32:40] + data[PACKET_START + 12 :]
 
 
+def drop_if(type, is_dropped):
+    """`is_dropped` gets a record's number among those of its type, and the record."""
+
+    def edit(data, records):
+        for number, record in enumerate(records):
+            if is_dropped(number, record):
+                struct.pack_into("<I", data, record.offset, 63)
+
+    return edit_records(type, edit)
+
+
+def drop_samples(is_dropped):
+    return drop_if(RecordType.SAMPLE, lambda _, sample: is_dropped(sample))
+
+
+def shorten(type, field, length):
+    def edit(data, records):
+        for record in records:
+            if (kept := length(record[field])) < len(record[field]):
+                data[record.offset_of(field) + kept] = 0
+
+    return edit_records(type, edit)
+
+
+def forget_deep_frames(data, records):
+    for record in records:
+        if lost := len(record["callchain"][1024:]):
+            end = record.offset + record.span("callchain").stop
+            data[end - 8 * lost : end] = bytes(8 * lost)
+
+
+def round_times(data, records):
+    for record in records:
+        struct.pack_into("<Q", data, record.offset_of("time"), int(float(record["time"])))
+
+
+def drop_equal_times(path):
+    seen = set()
+    drop_samples(lambda sample: sample["time"] in seen or seen.add(sample["time"]))(path)
+
+
+def refuse_large_flushes(path):
+    with perfdata.open(path) as recording:
+        if sum(record.size for record in recording.records(RecordType.SAMPLE)) > 1 << 16:
+            sys.exit("the buffer for unpacking is full")
+
+
+def edit_bytes(edit):
+    return lambda path: path.write_bytes(edit(path.read_bytes()))
+
+
+def edit_json(edit):
+    def fault(path):
+        document = json.loads(path.read_bytes())
+        edit(document)
+        path.write_text(json.dumps(document))
+
+    return fault
+
+
+def in_each_sample(edit):
+    return edit_json(lambda document: [edit(sample) for sample in document["samples"]])
+
+
+def count_discarded(data):
+    return data[:DISCARDED_AT] + struct.pack("<Q", 3) + data[DISCARDED_AT + 8 :]
+
+
 BEFORE = {
     "drops a sample": drop(RecordType.SAMPLE),
     "drops an exit": drop(RecordType.EXIT),
@@ -96,6 +168,29 @@ BEFORE = {
     "takes the id for the stream id": overwrite(RecordType.SAMPLE, "stream_id", "id"),
     "leaves the weight at 0": overwrite(RecordType.SAMPLE, "weight"),
     "swaps two samples": edit_records(RecordType.SAMPLE, swap_times),
+    "holds 1,024 frames": edit_records(RecordType.SAMPLE, forget_deep_frames),
+    "holds 32 branches": drop_samples(lambda sample: sample.size > 32 * 24 + 64),
+    "holds 255 bytes of a path": shorten(RecordType.MMAP2, "filename", lambda _: 255),
+    "holds 256 events": drop_samples(lambda sample: sample["id"] >= 1000 + 2 * 256),
+    "holds 4,096 ids": drop_samples(lambda s: s["id"] not in s.attribute.ids[:4096]),
+    "holds 64 counters": drop_samples(lambda sample: len(sample["values"]["cntr"]) > 64),
+    "counts in 16 bits": drop_if(RecordType.SAMPLE, lambda number, _: number >> 16),
+    "holds 1,024 names": drop_if(RecordType.COMM, lambda number, _: number >= 1024),
+    "unpacks 64 KiB": refuse_large_flushes,
+    "takes a size for signed": drop_samples(lambda sample: sample.size >= 1 << 15),
+    "keeps times in doubles": edit_records(RecordType.SAMPLE, round_times),
+    "drops idle samples": drop_samples(lambda sample: not sample["pid"]),
+    "drops a guest's samples": drop_samples(lambda sample: sample.misc & 7 > 2),
+    "drops address 0": drop_samples(lambda sample: not sample["ip"]),
+    "keeps one sample of a time": drop_equal_times,
+    "strips spaces": shorten(RecordType.COMM, "comm", lambda name: len(name.rstrip())),
+    "strips (deleted)": shorten(
+        RecordType.MMAP2, "filename", lambda path: len(path.removesuffix(b" (deleted)"))
+    ),
+    "ignores deferred chains": drop_if(RecordType.CALLCHAIN_DEFERRED, lambda *_: True),
+    "takes __rel_loc for __data_loc": edit_bytes(
+        lambda data: data.replace(b"__rel_loc char[] ", b"__data_loc char[]")
+    ),
 }
 AFTER = {
     "goes back in time": edit_file("perf_stream_1", delay_first_event),
@@ -110,12 +205,34 @@ AFTER = {
     "counts microseconds": replace_in_metadata(b"freq = 1000000000", b"freq = 1000000"),
     "loses the clock's offset": replace_in_metadata(b"offset_s = 1", b"offset_s = "),
     "names another host": replace_in_metadata(b'"guest"', b'"other"'),
+    "holds 255 bytes of an event's name": edit_file(
+        "metadata", lambda text: re.sub(rb'(name = "[^"]{255})[^"]*', rb"\1", text)
+    ),
+    "invents discarded events": edit_file("perf_stream_1", count_discarded),
+    "forgets a comma": edit_bytes(lambda text: text.replace(b'",', b'"', 1)),
+    "writes Latin-1": edit_bytes(lambda text: text.replace(b"workload", b"w\xf6rkload")),
+    "repeats a key": edit_bytes(lambda text: text.replace(b'"_pid"', b'"pid"')),
+    "has no version": edit_json(lambda document: document.pop("linux-perf-json-version")),
+    "sorts backwards": edit_json(lambda document: document["samples"].reverse()),
+    "repeats a sample": edit_json(lambda d: d["samples"].append(d["samples"][-1])),
+    "holds 1,024 words": edit_json(
+        lambda d: d["headers"].update(cmdline=d["headers"]["cmdline"][:1024])
+    ),
+    "leaves out the CPU": in_each_sample(lambda sample: sample.pop("cpu")),
+    "quotes its numbers": in_each_sample(lambda sample: sample.update(tid=str(sample["tid"]))),
+    "shows the sampled frame alone": in_each_sample(
+        lambda s: s.update(callchain=s["callchain"][:1])
+    ),
+    "knows one name": in_each_sample(lambda sample: sample.update(comm="workload")),
 }
 
 if __name__ == "__main__":
     _, fault, *arguments = sys.argv
-    if fault in BEFORE and "-i" in arguments:
-        BEFORE[fault](Path(arguments[arguments.index("-i") + 1]))
-    subprocess.run([sys.executable, "-m", "refperf", *arguments], check=True)
-    if fault in AFTER and "-i" in arguments:
-        AFTER[fault](Path(arguments[arguments.index("--to-ctf") + 1]))
+    with tempfile.TemporaryDirectory() as folder:
+        if fault in BEFORE:
+            at = arguments.index("-i") + 1
+            arguments[at] = shutil.copy(arguments[at], folder)
+            BEFORE[fault](Path(arguments[at]))
+        subprocess.run([sys.executable, "-m", "refperf", *arguments], check=True)
+    if fault in AFTER:
+        AFTER[fault](Path(arguments[3]))

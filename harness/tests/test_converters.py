@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from perfdata_builder import Builder, event
 
 from perfconform.cli import main
 from perfconform.converters.expected import expected_trace
@@ -46,17 +47,72 @@ MUTANTS = [
     ("counts microseconds", "samples", "clock"),
     ("loses the clock's offset", "time-of-day", "clock"),
     ("names another host", "samples", "environment"),
+    ("invents discarded events", "samples", "no-invented-loss"),
+    ("forgets a comma", "json-zstd", "json-valid"),
+    ("writes Latin-1", "json-zstd", "json-valid"),
+    ("has no version", "json-zstd", "json-valid"),
+    ("repeats a key", "json-tracepoints", "json-valid"),
+    ("sorts backwards", "json-samples", "json-order"),
+    ("repeats a sample", "json-samples", "json-samples"),
+    ("leaves out the CPU", "json-samples", "json-values"),
+    ("quotes its numbers", "json-samples", "json-values"),
+    ("shows the sampled frame alone", "json-samples", "json-values"),
+    ("knows one name", "json-values-spaces", "json-values"),
+]
+LIMITED = [
+    ("holds 1,024 frames", "size-call-chains", "values"),
+    ("holds 1,024 frames", "json-size-call-chains", "json-values"),
+    ("holds 32 branches", "size-branch-stacks", "events"),
+    ("holds 255 bytes of a path", "size-paths", "values"),
+    ("holds 255 bytes of an event's name", "size-event-names", "events"),
+    ("holds 256 events", "size-events", "events"),
+    ("holds 4,096 ids", "size-ids", "events"),
+    ("holds 64 counters", "size-group", "events"),
+    ("holds 1,024 words", "json-size-command-line", "json-headers"),
+    ("counts in 16 bits", "json-size-samples", "json-samples"),
+    ("holds 1,024 names", "size-tasks", "events"),
+    ("unpacks 64 KiB", "size-compressed", "converts"),
+    ("takes a size for signed", "size-largest-stack", "events"),
+    ("takes a size for signed", "size-largest-raw", "events"),
+    ("keeps times in doubles", "size-late-times", "events"),
+    ("keeps times in doubles", "json-size-late-times", "json-samples"),
+    ("drops idle samples", "values-idle", "events"),
+    ("drops a guest's samples", "values-guest", "events"),
+    ("drops address 0", "values-zero", "events"),
+    ("keeps one sample of a time", "values-equal-times", "events"),
+    ("keeps one sample of a time", "json-values-equal-times", "json-samples"),
+    ("strips spaces", "values-spaces", "values"),
+    ("strips (deleted)", "values-deleted", "values"),
+    ("ignores deferred chains", "values-deferred", "values"),
+    ("ignores deferred chains", "json-values-deferred", "json-values"),
+    ("takes __rel_loc for __data_loc", "values-rel-loc", "values"),
+    ("takes __rel_loc for __data_loc", "json-values-rel-loc", "json-values"),
 ]
 SCRIPTS = [
-    ("exit 1", "converts"),
-    ("kill -SEGV $$", "converts"),
-    ("exit 0", "readable"),
+    ("exit 1", "zstd", "converts"),
+    ("kill -SEGV $$", "zstd", "converts"),
+    ("exit 0", "zstd", "readable"),
+    ("exit 1", "json-zstd", "converts"),
+    ("exit 0", "json-zstd", "json-valid"),
+    ("kill -SEGV $$", "damage-magic", "rejects"),
+    (f'{REFPERF} "$@"; exit 0', "damage-callchain-count", "rejects"),
+    (f'exec {REFPERF} "$@" 2>/dev/null', "damage-cut-in-record", "rejects"),
+    (f'{REFPERF} "$@" && echo >>"$6"', "zstd", "input-unchanged"),
+    (f'{REFPERF} "$@" && rm "$6"/data.1', "directory", "input-unchanged"),
+    (f'{REFPERF} "$@" && echo Lost 2 chunks >&2', "json-zstd", "no-invented-loss"),
 ]
 
 
 def run(tmp_path, converter, *options):
     status = main(["converters", "--converter", converter, "--out", str(tmp_path), *options])
     return status, json.loads((tmp_path / "results.json").read_text())["results"]
+
+
+def only(scenario):
+    """The flags that choose it, and none of the scenarios whose names contain its name."""
+    others = (s.name for s in load_scenarios() if scenario in s.name and s.name != scenario)
+    format = "json" if scenario.startswith("json-") else "ctf"
+    return "--format", format, "-k", " and not ".join([scenario, *others])
 
 
 def script(tmp_path, text):
@@ -74,7 +130,8 @@ def test_refperf_passes_every_rule_in_every_scenario(tmp_path):
     status, results = run(tmp_path, "refperf")
     assert (status, {result["outcome"] for result in results}) == (0, {"pass"})
     assert {result["rule"] for result in results} == {rule.id for rule in RULES}
-    compared = {result["scenario"] for result in results if result["rule"] == "converter.values"}
+    deciding = "converter.values", "converter.json-values", "converter.rejects"
+    compared = {result["scenario"] for result in results if result["rule"] in deciding}
     assert compared == {scenario.name for scenario in load_scenarios()}
 
 
@@ -85,57 +142,113 @@ def test_perf_fails_only_as_listed(tmp_path):
     assert outcomes["pass"] > 100 and outcomes["known-failure"] and outcomes["skip"] == 2
 
 
-@pytest.mark.parametrize(("fault", "scenario", "rules"), MUTANTS)
+@pytest.mark.parametrize(
+    ("fault", "scenario", "rules"),
+    [*MUTANTS, *(pytest.param(*each, marks=pytest.mark.slow) for each in LIMITED)],
+)
 def test_a_mutant_breaks_the_rules_that_it_should(tmp_path, fault, scenario, rules):
     converter = script(tmp_path, f'[ "$1" = data ] && exec {MUTANT} {shlex.quote(fault)} "$@"')
-    status, results = run(tmp_path, converter, "-k", scenario)
+    status, results = run(tmp_path, converter, *only(scenario))
     assert (status, failed(results)) == (1, set(rules.split()))
 
 
-@pytest.mark.parametrize(("text", "rule"), SCRIPTS)
-def test_a_converter_that_writes_nothing_fails(tmp_path, text, rule):
-    status, results = run(tmp_path, script(tmp_path, text), "-k", "samples")
+@pytest.mark.parametrize(("text", "scenario", "rule"), SCRIPTS)
+def test_a_converter_that_misbehaves_fails(tmp_path, text, scenario, rule):
+    converter = script(tmp_path, f'[ "$1" = data ] || exit 2\n{text}')
+    status, results = run(tmp_path, converter, *only(scenario))
     assert (status, failed(results)) == (1, {rule})
 
 
+def test_refusing_everything_is_no_pass_on_damage(tmp_path):
+    _, results = run(tmp_path, script(tmp_path, "exit 1"), "--format", "ctf", "-k", "damage")
+    assert {result["outcome"] for result in results} == {"skip"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'exec {REFPERF} data convert --to-ctf "$4" -i "$6"',
+        f'[ "$3" = --to-ctf ] && exec {REFPERF} "$@"; kill -ABRT $$',
+    ],
+)
+def test_a_converter_for_ctf_alone_is_not_failed_for_json(tmp_path, text):
+    status, results = run(tmp_path, script(tmp_path, text), "-k", "group-read")
+    skipped = [result["scenario"] for result in results if result["outcome"] != "pass"]
+    assert (status, skipped) == (0, ["json-group-read"])
+
+
+@pytest.mark.parametrize(
+    ("refuses", "outcome"), [("true", "skip"), (f'cmp -s "$6" {FOLDER}/callchains.data', "fail")]
+)
+def test_an_error_is_a_skip_only_if_it_is_about_the_option(tmp_path, refuses, outcome):
+    converter = script(tmp_path, f"{refuses} && exit 1; exit 0")
+    _, results = run(tmp_path, converter, *only("namespaces"))
+    assert [result["outcome"] for result in results] == [outcome]
+
+
+def test_a_failure_keeps_its_input_and_all_that_was_printed(tmp_path):
+    converter = script(tmp_path, "seq 1000; seq 5 >&2; exit 1")
+    _, [result] = run(tmp_path, converter, *only("size-late-times"))
+    kept = tmp_path / result["bundle"]
+    assert len(expected_trace(kept / "perf.data", []).events) == 3
+    assert [len((kept / f"std{n}.txt").read_text().split()) for n in ("out", "err")] == [1000, 5]
+    assert (kept / "ending.txt").read_text().endswith("exit status 1: 5\n")
+
+
+def test_a_counter_starts_again_when_it_falls_and_in_each_thread(tmp_path):
+    counted = event("IP TID TIME PERIOD READ", read_format=["ID"], flags=["inherit"], ids=[5])
+    b = Builder(events=[counted])
+    readings = (7, 100), (8, 130), (7, 110), (7, 4)
+    samples = [
+        b.sample(time, tid=tid, read={"id": 5, "value": value})
+        for time, (tid, value) in enumerate(readings, 1)
+    ]
+    (tmp_path / "perf.data").write_bytes(b.file(samples))
+    events = expected_trace(tmp_path / "perf.data", []).events
+    assert [each.fields["perf_period"] for each in events] == [100, 130, 10, 4]
+
+
 def test_every_rule_has_a_converter_that_breaks_it():
-    caught = {name for *_, rules in MUTANTS + SCRIPTS for name in rules.split()}
+    caught = {name for *_, rules in MUTANTS + LIMITED + SCRIPTS for name in rules.split()}
     assert {f"converter.{name}" for name in caught} == {rule.id for rule in RULES}
 
 
 def test_a_hang_is_a_failure(tmp_path):
     converter = script(tmp_path, "exec sleep 600")
-    _, [result] = run(tmp_path, converter, "-k", "samples", "--timeout", "0.3")
+    _, [result] = run(tmp_path, converter, *only("samples"), "--timeout", "0.3")
     assert "still running" in result["findings"][0]["message"]
 
 
 def test_a_converter_that_always_hangs_is_soon_given_up(tmp_path):
-    status, results = run(tmp_path, script(tmp_path, "exec sleep 600"), "--timeout", "0.3")
+    status, results = run(
+        tmp_path, script(tmp_path, "exec sleep 600"), "--timeout", "0.3", "-k", "not size"
+    )
+    chosen = [scenario for scenario in load_scenarios() if not scenario.generated]
     outcomes = Counter(result["outcome"] for result in results)
-    assert (status, outcomes) == (1, {"fail": 4, "skip": len(load_scenarios()) - 4})
+    assert (status, outcomes) == (1, {"fail": 4, "skip": len(chosen) - 4})
 
 
 def test_an_earlier_runs_link_to_a_trace_does_not_count(tmp_path):
     links = f'{REFPERF} "$@" && mv "$4" "$4.real" && ln -s "$4.real" "$4"'
-    assert run(tmp_path, script(tmp_path, f'[ "$1" = data ] && {links}'), "-k", "zstd")[0] == 0
-    assert run(tmp_path, script(tmp_path, "exit 0"), "-k", "zstd")[0] == 1
+    assert run(tmp_path, script(tmp_path, f'[ "$1" = data ] && {links}'), *only("zstd"))[0] == 0
+    assert run(tmp_path, script(tmp_path, "exit 0"), *only("zstd"))[0] == 1
 
 
 def test_two_converters_of_one_name_are_told_apart(tmp_path):
     (tmp_path / "other").mkdir()
     first, second = script(tmp_path, "exit 1"), script(tmp_path / "other", "exit 1")
-    _, results = run(tmp_path, first, "--converter", second, "-k", "zstd")
+    _, results = run(tmp_path, first, "--converter", second, *only("zstd"))
     assert [result["version"] for result in results] == ["", "#2"]
 
 
 def test_an_earlier_runs_trace_does_not_count(tmp_path):
-    assert run(tmp_path, script(tmp_path, f'exec {REFPERF} "$@"'), "-k", "zstd")[0] == 0
-    assert run(tmp_path, script(tmp_path, "exit 0"), "-k", "zstd")[0] == 1
+    assert run(tmp_path, script(tmp_path, f'exec {REFPERF} "$@"'), *only("zstd"))[0] == 0
+    assert run(tmp_path, script(tmp_path, "exit 0"), *only("zstd"))[0] == 1
 
 
 def test_a_perf_without_ctf_is_undecided(tmp_path):
     said = "echo perf version 7.3; echo The babeltrace2 ctf support is not compiled in. >&2; exit 1"
-    status, results = run(tmp_path, script(tmp_path, said), "-k", "samples")
+    status, results = run(tmp_path, script(tmp_path, said), *only("samples"))
     assert (status, [result["outcome"] for result in results]) == (3, ["error"])
 
 

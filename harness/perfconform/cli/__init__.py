@@ -28,7 +28,7 @@ COMMANDS = {
     "reduce": "cut a file down to the least that still shows a fault",
     "diff": "say how two perf.data files differ",
     "readers": "test a reader against the fixtures",
-    "converters": "test a converter to CTF",
+    "converters": "test a converter to CTF or JSON",
     "compare": "say what broke and what was fixed between two results files",
     "rules": "list the rules",
     "scenarios": "list the scenarios",

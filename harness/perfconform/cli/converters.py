@@ -1,10 +1,13 @@
-"""Test a converter to CTF on the shipped recordings. It needs babeltrace2, and no root or VM.
+"""Test a converter to CTF or JSON. It needs no root or VM, and for CTF it needs babeltrace2.
 
-The converter is run as `PATH data convert --to-ctf DIR -i FILE [OPTIONS]`. babeltrace2 reads the
-trace, and every event is compared with its record. See docs/converter-author.md.
+The converter is run as `PATH data convert --to-ctf DIR -i FILE [OPTIONS]`, and with `--to-json`
+if it takes that. Every event or sample that it writes is compared with its record.
+See docs/converter-author.md.
 """
 
 import argparse
+import tempfile
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -14,11 +17,13 @@ from perfconform.common.process import interrupt_on_termination
 from perfconform.converters.babeltrace import Babeltrace
 from perfconform.converters.converter import find_converter
 from perfconform.converters.judge import Judge
-from perfconform.converters.scenarios import Scenario, load_scenarios
+from perfconform.converters.scenarios import Format, Scenario, load_scenarios
+from perfconform.readers import generated
 
 EXAMPLES = """\
 perfconform converters --converter refperf
 perfconform converters --converter perf-6.1 --converter ./my-converter -k tracepoint
+perfconform converters --converter perf-7.x --format json
 """
 
 
@@ -31,24 +36,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="refperf; perf, from PATH; a catalog build such as perf-6.1; "
         "or an executable that takes perf's arguments. May be repeated",
     )
+    parser.add_argument(
+        "--format",
+        action="append",
+        choices=[format.value for format in Format],
+        default=[],
+        help="test this format, and fail a converter that lacks it. May be repeated "
+        "(default: ctf, and json if the converter writes any)",
+    )
     suites.add_arguments(parser, case="scenario", timeout=60)
 
 
 @interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    scenarios = _chosen(args.expressions)
+    formats = [Format(name) for name in args.format]
+    scenarios = _chosen(args.expressions, formats or list(Format))
     converters = [find_converter(spec, args.timeout) for spec in dict.fromkeys(args.converter)]
     out = conclude.prepare(args)
-    babeltrace = Babeltrace()
+    babeltrace = Babeltrace() if any(each.format is Format.CTF for each in scenarios) else None
     runs = []
-    for number, converter in enumerate(converters, 1):
-        traces = Path("traces", f"{number}-{Path(converter.spec).name}")
-        runs.append(Judge(converter, babeltrace, out, traces, args.timeout).results(scenarios))
+    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
+        scenarios = _with_recordings(scenarios, Path(folder))
+        for number, converter in enumerate(converters, 1):
+            traces = Path("traces", f"{number}-{Path(converter.spec).name}")
+            judge = Judge(converter, babeltrace, out, traces, args.timeout, formats)
+            runs.append(judge.results(scenarios))
     return conclude.conclude(chain.from_iterable(suites.told_apart(runs)), args)
 
 
-def _chosen(expressions: list[str]) -> list[Scenario]:
-    scenarios = load_scenarios()
+def _with_recordings(scenarios: list[Scenario], folder: Path) -> list[Scenario]:
+    wanted = {each.recording.name for each in scenarios if each.generated}
+    paths = {fixture.name: fixture.path for fixture in generated.generate(folder, wanted)}
+    return [
+        replace(each, recording=paths[each.recording.name]) if each.generated else each
+        for each in scenarios
+    ]
+
+
+def _chosen(expressions: list[str], formats: list[Format]) -> list[Scenario]:
+    scenarios = [each for each in load_scenarios() if each.format in formats]
     if chosen := [each for each in scenarios if names.is_chosen(each.name, expressions)]:
         return chosen
     known = ", ".join(scenario.name for scenario in scenarios)

@@ -27,6 +27,7 @@ _MEMBER = re.compile(r"^        (\w+): (.*)\n(?: +Element: (.*)\n)?", re.MULTILI
 _PACKET = re.compile(
     r"(Stream class ID \d+, Stream ID \d+)\}\nPacket beginning:\n(?:  .*\n)*? +cpu_id: ([\d,]+)"
 )
+_DISCARDED = re.compile(r"^Discarded (events|packets)(?: \((.*)\))?$", re.MULTILINE)
 _BACKWARDS = re.compile(r"timestamp is less than|not monotonic|[Cc]lock snapshot is (less|greater)")
 
 
@@ -62,6 +63,7 @@ class Babeltrace:
             classes=[(name, tuple(_types(body))) for name, body in _CLASS.findall(details)],
             stream_cpus=stream_cpus,
             repeats_strings=self._repeats_strings,
+            losses=tuple(counted or kind for kind, counted in _DISCARDED.findall(details)),
         )
 
     def _output(self, folder: Path, *options: str) -> str:

@@ -1,8 +1,8 @@
 """The trace that a recording should become, from what the harness's reader finds in it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from perfconform import perfdata
 from perfconform.converters.trace import Clock, Expected, ExpectedTrace
@@ -14,7 +14,10 @@ NANOSECONDS = 10**9
 TRACEPOINT = 2
 BPF_OUTPUT = 1, 10
 """The attribute's type and config."""
+FIRST_MARKER = 2**64 - 4095
+"""In a call chain, a value from here up is no address."""
 
+_USER_DEFERRED = 2**64 - 640
 _SAMPLE_FIELDS = {
     "ip": "u64 hex",
     "tid": "s32",
@@ -45,17 +48,28 @@ _FROM_FEATURES = {
 }
 
 
+class Sampled(NamedTuple):
+    record: Record
+    attribute: Attribute
+    fields: dict[str, Any]
+
+
 def expected_trace(path: Path, options: Collection[str]) -> ExpectedTrace:
     types = {*_NON_SAMPLES} if "--all" in options else set()
     if "--namespaces" not in options:
         types.discard(RecordType.NAMESPACES)
     with perfdata.open(path) as recording:
-        records = sorted(recording.records(RecordType.SAMPLE, *types), key=lambda r: r.time or 0)
-        events = list(_samples(recording, (r for r in records if r.type == RecordType.SAMPLE)))
-        events += (_non_sample(record) for record in records if record.type != RecordType.SAMPLE)
+        wanted = recording.records(RecordType.SAMPLE, RecordType.CALLCHAIN_DEFERRED, *types)
+        records = sorted(wanted, key=lambda record: record.time or 0)
+        events = [_sample(recording, *sampled) for sampled in samples_of(recording, records)]
+        events += (_non_sample(record) for record in records if record.type in types)
         events.sort(key=lambda event: event.time)
         features = recording.features
-        environment = {key: text(features[name].value) for key, name in _FROM_FEATURES.items()}
+        environment = {
+            key: text(features[name].value)
+            for key, name in _FROM_FEATURES.items()
+            if name in features
+        }
         offset = 0
         if "--tod" in options:
             clock = features["clock_data"].value
@@ -64,24 +78,40 @@ def expected_trace(path: Path, options: Collection[str]) -> ExpectedTrace:
     return ExpectedTrace(events, environment, Clock(NANOSECONDS, offset))
 
 
-def _samples(recording: Recording, records: Iterable[Record]) -> Iterator[Expected]:
+def has_losses(path: Path) -> bool:
+    with perfdata.open(path) as recording:
+        return any(r["lost"] for r in recording.records(RecordType.LOST, RecordType.LOST_SAMPLES))
+
+
+def samples_of(recording: Recording, records: Sequence[Record]) -> Iterator[Sampled]:
+    """`records` are in time order. One that reads counters is a sample of each that has counted."""
     owners = {id: attribute for attribute in recording.attributes for id in attribute.ids}
-    last_values: dict[int, int] = {}
-    for record in records:
-        sample = dict(record.fields)
+    deferred = {
+        (record["cookie"], record.sample_id.get("tid")): record["ips"]
+        for record in records
+        if record.type == RecordType.CALLCHAIN_DEFERRED
+    }
+    last_values: dict[tuple[int, int | None], int] = {}
+    for record in (record for record in records if record.type == RecordType.SAMPLE):
+        sample, attribute = dict(record.fields), record.attribute
+        assert attribute
         if "identifier" in sample:
             sample.setdefault("id", sample["identifier"])
+        if _USER_DEFERRED in (chain := sample.get("callchain", ()))[-2:-1]:
+            sample["callchain"] = *chain[:-1], *deferred[chain[-1], sample.get("tid")]
         if "values" not in sample:
-            assert record.attribute
-            yield _sample(recording, record, record.attribute, sample)
+            yield Sampled(record, attribute, sample)
             continue
         for counter in sample["values"].get("cntr", [sample["values"]]):
+            # An inherited counter has one id in all threads, and counts each of them apart.
             id, value = counter["id"], counter["value"]
-            change, last_values[id] = value - last_values.get(id, 0), value
-            if change:
+            key = id, sample.get("tid") if attribute["inherit"] else None
+            last, last_values[key] = last_values.get(key, 0), value
+            # One that has fallen was reset, and has counted from 0 since.
+            if change := value - last if value >= last else value:
                 own = {"id": id, "period": change}
                 changed = sample | {name: own[name] for name in own.keys() & sample.keys()}
-                yield _sample(recording, record, owners[id], changed)
+                yield Sampled(record, owners[id], changed)
 
 
 def _sample(
@@ -97,9 +127,8 @@ def _sample(
         chain = tuple(sample["callchain"])
         fields += ("perf_callchain_size", "u32", len(chain)), ("perf_callchain", "u64 hex[]", chain)
     if attribute["type"] == TRACEPOINT:
-        formats = recording.features["tracing_data"].value["formats"]
-        format = next(format for format in formats if format.id == attribute["config"])
-        fields += tracepoint_fields(format, sample["raw"], order, {name for name, _, _ in fields})
+        taken = {name for name, _, _ in fields}
+        fields += tracepoint_fields(recording, attribute, sample["raw"], taken)
     if (attribute["type"], attribute["config"]) == BPF_OUTPUT:
         raw = sample["raw"]
         words = tuple(int.from_bytes(raw[at : at + 4], order) for at in range(0, len(raw) - 3, 4))

@@ -1,78 +1,139 @@
-"""Giving a converter each scenario, and turning its traces into results."""
+"""Giving a converter each scenario, and turning what it writes into results."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perfconform.common import process
-from perfconform.common.copying import private_copy, remove
-from perfconform.common.process import Ending, Finished
+from perfconform.common.copying import copy_recording, remove
+from perfconform.common.errors import HarnessError
+from perfconform.common.process import Ending
 from perfconform.converters.babeltrace import Babeltrace, Unreadable
-from perfconform.converters.converter import Converter
-from perfconform.converters.rules import RULES, Conversion, converts
-from perfconform.converters.scenarios import Scenario
+from perfconform.converters.conversion import Conversion
+from perfconform.converters.converter import Attempt, Converter
+from perfconform.converters.document import Document, Invalid, read_document
+from perfconform.converters.rules import RULES, converts
+from perfconform.converters.scenarios import FOLDER, Format, Scenario
 from perfconform.converters.trace import Trace
 from perfconform.results.result import Case, Outcome, Result
 from perfconform.results.verdict import verdict_of
+
+_PLAIN = FOLDER / "group.data", FOLDER / "same-name.data", FOLDER / "overwrite.data"
+"""To try an option on. They hold nothing that one of the optional scenarios is about."""
 
 
 @dataclass(frozen=True)
 class Judge:
     converter: Converter
-    babeltrace: Babeltrace
+    babeltrace: Babeltrace | None
+    """None if no scenario is for CTF."""
     out: Path
     traces: Path
-    """Where this converter's traces are kept, relative to `out`."""
+    """Where this converter's output is kept, relative to `out`."""
     timeout: float
+    declared: Sequence[Format] = ()
+    """The formats that the user says it has. With none, it has CTF, and JSON if it writes any."""
 
     def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
-        attempts = zip(scenarios, process.attempt_each(self._convert, scenarios), strict=True)
-        judged = process.in_parallel(lambda attempt: list(self._judge(*attempt)), attempts)
-        return [result for results in judged for result in results]
+        results = []
+        for format in Format:
+            own = [scenario for scenario in scenarios if scenario.format is format]
+            if own and format is Format.JSON and not self.declared and not self._writes_json():
+                reason = "the converter does not take --to-json"
+                results += [self._case(s).unjudged(converts, Outcome.SKIP, reason) for s in own]
+            elif own:
+                attempts = zip(own, process.attempt_each(self._convert, own), strict=True)
+                for judged in process.in_parallel(lambda pair: self._judge(*pair), attempts):
+                    results += judged
+        return results
 
-    def _judge(self, scenario: Scenario, finished: Finished | None) -> Iterator[Result]:
+    def _case(self, scenario: Scenario, evidence: Path | None = None) -> Case:
         spec = shlex.quote(self.converter.spec)
-        folder = self.traces / scenario.name
-        case = Case(
+        format = f" --format {scenario.format}" if self.declared else ""
+        return Case(
             target="local",
             kernel="",
             implementation=self.converter.name,
             version=self.converter.version,
             scenario=scenario.name,
-            rerun=f"perfconform converters --converter {spec} -k {scenario.name}",
-            bundle=str(folder) if finished and (self.out / folder).exists() else "",
+            rerun=f"perfconform converters --converter {spec}{format} -k {scenario.name}",
+            bundle=str(evidence) if evidence and (self.out / evidence).exists() else "",
         )
 
-        if finished is None:
+    def _judge(self, scenario: Scenario, attempt: Attempt | None) -> list[Result]:
+        if attempt is None:
             reason = (
                 f"not tried, since the converter hung on the first {process.HANGS_BEFORE_GIVING_UP}"
             )
-            yield case.unjudged(converts, Outcome.SKIP, reason)
-            return
-        if self.converter.lacks_ctf(finished):
-            yield case.unjudged(converts, Outcome.ERROR, "this perf was built without --to-ctf")
-            return
-        # perf's status for wrong usage is 129, which reads as a signal.
-        refused = finished.ending is Ending.REJECTED or b"unknown option" in finished.stderr
-        if scenario.optional and refused:
+            return [self._case(scenario).unjudged(converts, Outcome.SKIP, reason)]
+        case = self._case(scenario, self._output(scenario))
+        if self.converter.lacks_ctf(attempt.finished):
+            return [case.unjudged(converts, Outcome.ERROR, "this perf was built without --to-ctf")]
+        if scenario.optional and attempt.is_refusal and self._refuses_options(scenario):
             reason = f"the converter does not take {' '.join(scenario.options)}"
-            yield case.unjudged(converts, Outcome.SKIP, reason)
-            return
-        read = self._read(self.out / folder) if finished.ending is Ending.ACCEPTED else None
-        conversion = Conversion(scenario, finished, read)
-        verdicts = (verdict_of(rule, conversion) for rule in RULES)
-        yield from (case.judged(verdict) for verdict in verdicts if verdict.examined)
+            return [case.unjudged(converts, Outcome.SKIP, reason)]
+        if scenario.twin:
+            twin = self._try(scenario.twin, scenario.format, scenario.options)
+            conversion = Conversion(scenario, attempt, None, twin)
+        else:
+            read = self._read(scenario) if attempt.ending is Ending.ACCEPTED else None
+            conversion = Conversion(scenario, attempt, read)
+        verdicts = [verdict_of(rule, conversion) for rule in RULES]
+        if any(verdict.findings for verdict in verdicts):
+            self._keep(scenario, attempt)
+            case = replace(case, bundle=case.bundle or str(self._failure(scenario)))
+        return [case.judged(verdict) for verdict in verdicts if verdict.examined or verdict.reasons]
 
-    def _read(self, folder: Path) -> Trace | Unreadable:
+    def _writes_json(self) -> bool:
+        """A wrapper that was made for CTF may take any flag for --to-ctf, and write a folder."""
+        tried = process.in_parallel(lambda plain: self._try(plain, Format.JSON, ()), _PLAIN)
+        return any(attempt.wrote_file for attempt in tried)
+
+    def _refuses_options(self, scenario: Scenario) -> bool:
+        """If it takes them for another recording, then its error is about this one."""
+        return all(self._try(p, scenario.format, scenario.options).is_refusal for p in _PLAIN)
+
+    def _try(self, recording: Path, format: Format, options: tuple[str, ...]) -> Attempt:
+        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
+            output = Path(folder, "converted")
+            return self.converter.convert(recording, format, output, options, self.timeout)
+
+    def _output(self, scenario: Scenario) -> Path:
+        return self.traces / (scenario.name + ".json" * (scenario.format is Format.JSON))
+
+    def _failure(self, scenario: Scenario) -> Path:
+        return self.traces / f"{scenario.name}.failure"
+
+    def _convert(self, scenario: Scenario) -> Attempt:
+        output = (self.out / self._output(scenario)).absolute()
+        output.parent.mkdir(parents=True, exist_ok=True)
+        remove(output)  # an earlier run's would be judged as this one's
+        remove(self.out / self._failure(scenario))
+        return self.converter.convert(
+            scenario.recording, scenario.format, output, scenario.options, self.timeout
+        )
+
+    def _read(self, scenario: Scenario) -> Trace | Unreadable | Document | Invalid:
+        output = self.out / self._output(scenario)
         try:
-            return self.babeltrace.read(folder)
-        except Unreadable as error:
+            if scenario.format is Format.JSON:
+                return read_document(output)
+            assert self.babeltrace
+            return self.babeltrace.read(output)
+        except (Unreadable, Invalid) as error:
             return error
 
-    def _convert(self, scenario: Scenario) -> Finished:
-        trace = (self.out / self.traces / scenario.name).absolute()
-        trace.parent.mkdir(parents=True, exist_ok=True)
-        remove(trace)  # an earlier run's would be judged as this one's
-        with private_copy(scenario.recording) as copy:
-            return self.converter.convert(copy, trace, scenario.options, self.timeout)
+    def _keep(self, scenario: Scenario, attempt: Attempt) -> None:
+        """Beside the output and not in it, where babeltrace2 would take them for streams."""
+        folder, finished = self.out / self._failure(scenario), attempt.finished
+        try:
+            folder.mkdir()
+            copy_recording(scenario.recording, folder / "perf.data")
+            ending = f"{shlex.join(attempt.command)}\n{finished.detail}\n"
+            (folder / "ending.txt").write_text(ending, errors="surrogateescape")
+            (folder / "stdout.txt").write_bytes(finished.stdout)
+            (folder / "stderr.txt").write_bytes(finished.stderr)
+        except OSError as error:
+            raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None

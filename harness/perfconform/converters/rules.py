@@ -1,63 +1,101 @@
-"""The rules for converters. Each judges the trace that one converter made of one recording.
+"""The rules for converters. Each judges what one converter made of one recording.
 
 A fault breaks one rule: where there is no trace to read, the rules about it examine nothing.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise, zip_longest
 
-from perfconform.common.process import Ending, Finished
+from perfconform.common.process import Ending
 from perfconform.common.text import printable, quoted
 from perfconform.converters.babeltrace import OutOfOrder, Unreadable
-from perfconform.converters.compare import Pair, pair_up
-from perfconform.converters.expected import expected_trace
-from perfconform.converters.scenarios import Scenario
-from perfconform.converters.trace import Event, Expected, ExpectedTrace, Trace, Value
+from perfconform.converters.conversion import Conversion, differences
+from perfconform.converters.document import (
+    Document,
+    DueSample,
+    Invalid,
+    agrees,
+    due_headers,
+    value_in,
+)
+from perfconform.converters.expected import has_losses
+from perfconform.converters.trace import Event, Expected, Trace, Value
 from perfconform.results.registry import Registry
-from perfconform.results.rule import Check, Finding, Level, rule
+from perfconform.results.rule import Check, Finding, Level, Skipped, rule
 
 CTF = "the Common Trace Format specification, 1.8"
 MANUAL = "perf-data(1)"
 PERF = "tools/perf/util/data-convert-bt.c"
+PERF_JSON = "tools/perf/util/data-convert-json.c"
+FILE_FORMAT = "perf.data-file-format.txt"
+PROTOCOL = "docs/converter-author.md"
 
-
-@dataclass(frozen=True)
-class Conversion:
-    scenario: Scenario
-    finished: Finished
-    read: Trace | Unreadable | None
-    """What babeltrace2 made of the trace. None if the converter failed."""
-
-    @cached_property
-    def expected(self) -> ExpectedTrace:
-        return expected_trace(self.scenario.recording, self.scenario.options)
-
-    @property
-    def trace(self) -> Trace:
-        return self.read if isinstance(self.read, Trace) else Trace([], {}, None, [], {}, False)
-
-    @cached_property
-    def pairs(self) -> list[Pair]:
-        return list(pair_up(self.expected.events, self.trace)) if self.read is self.trace else []
-
-    def finding(self, message: str) -> Finding:
-        about = f"the recording, {self.scenario.recording.name}: {self.scenario.about}"
-        return Finding(message, excerpt=(about,))
-
-    def matched(self) -> Iterator[tuple[Expected, Event, tuple[str, ...]]]:
-        return (
-            (p.expected, p.actual, p.differences) for p in self.pairs if p.expected and p.actual
-        )
+_SOME, _THINGS = r"[1-9]\d*", "(event|sample|record|chunk|packet)s?"
+_LOSS = re.compile(
+    rf"\b(lost {_SOME} {_THINGS}|{_SOME} lost {_THINGS}|{_SOME} {_THINGS} (were |was )?lost)\b",
+    re.IGNORECASE,
+)
+_PERFS_CAUSE = re.compile(rb"^(Failed to .{1,200})\n(?:Failed to .*\n)*Error during", re.MULTILINE)
+"""perf's last words are the same whatever kept it from setting a trace up."""
+_LONGEST, _MOST_LISTED = 200, 32
 
 
 @rule("converter.converts", Level.REQUIRED, source=MANUAL)
 def converts(conversion: Conversion) -> Iterator[Check]:
     """The converter ends with status 0 on a valid recording, without a crash or a hang."""
-    failure = conversion.finding(f"the converter failed: {conversion.finished.detail}")
-    yield None if conversion.finished.ending is Ending.ACCEPTED else failure
+    if not conversion.scenario.twin:
+        finished = conversion.attempt.finished
+        cause = _PERFS_CAUSE.search(finished.stderr)
+        after = f"after {quoted(cause[1])}, " if cause else ""
+        failure = conversion.finding(f"{after}the converter failed: {finished.detail}")
+        yield None if conversion.attempt.ending is Ending.ACCEPTED else failure
+
+
+@rule("converter.rejects", Level.REQUIRED, source=f"{FILE_FORMAT}; {PROTOCOL}")
+def rejects(conversion: Conversion) -> Iterator[Check]:
+    """A damaged recording gets an error, with no crash or hang. For one that only ends early, a
+    warning will do. Neither counts unless the converter takes the same recording undamaged.
+    """
+    attempt, twin = conversion.attempt, conversion.of_twin
+    if twin is None:
+        return
+    if attempt.ending in (Ending.CRASHED, Ending.HUNG):
+        yield conversion.finding(f"the converter did not end by itself: {attempt.finished.detail}")
+    elif twin.ending is not Ending.ACCEPTED:
+        yield Skipped("the converter also fails on this recording without its damage")
+    elif attempt.ending is Ending.REJECTED:
+        yield None
+    elif not conversion.scenario.cut:
+        yield conversion.finding("the converter exits 0 on a damaged recording")
+    else:
+        has_warned = _kinds_of_line(attempt.said) - _kinds_of_line(twin.said)
+        message = "the converter exits 0 on a recording that is cut short, without a warning"
+        yield None if has_warned else conversion.finding(message)
+
+
+@rule("converter.input-unchanged", Level.REQUIRED, source=PROTOCOL)
+def input_unchanged(conversion: Conversion) -> Iterator[Check]:
+    """The converter leaves the recording as it found it."""
+    if not conversion.attempt.input_is_unchanged:
+        yield conversion.finding("the converter changed or removed the recording")
+    elif conversion.attempt.ending is Ending.ACCEPTED:
+        yield None
+
+
+@rule("converter.no-invented-loss", Level.REQUIRED, source=f"{CTF}, 5.2; {PROTOCOL}")
+def no_invented_loss(conversion: Conversion) -> Iterator[Check]:
+    """If the recording has lost nothing, neither the trace nor the converter says that it has."""
+    if isinstance(conversion.read, Trace | Document):
+        claims = [f"the trace says that it lacks {loss}" for loss in conversion.trace.losses]
+        claims += (
+            f"the converter says {quoted(m[0])}" for m in _LOSS.finditer(conversion.attempt.said)
+        )
+        if claims and not has_losses(conversion.scenario.recording):
+            yield conversion.finding(f"{claims[0]}, but the recording has lost nothing")
+        else:
+            yield None
 
 
 @rule("converter.readable", Level.REQUIRED, source=CTF)
@@ -65,7 +103,7 @@ def readable(conversion: Conversion) -> Iterator[Check]:
     """babeltrace2 reads the whole trace without an error."""
     if isinstance(conversion.read, Trace):
         yield None
-    elif conversion.read and not isinstance(conversion.read, OutOfOrder):
+    elif isinstance(conversion.read, Unreadable) and not isinstance(conversion.read, OutOfOrder):
         yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}")
 
 
@@ -96,9 +134,9 @@ def events(conversion: Conversion) -> Iterator[Check]:
 @rule("converter.values", Level.REQUIRED, source=PERF)
 def values(conversion: Conversion) -> Iterator[Check]:
     """Each field has its record's value. A byte that is not printable text is written `\\xNN`."""
-    for expected, actual, differences in conversion.matched():
+    for expected, actual, wrong in conversion.matched():
         for name, value in expected.fields.items():
-            if name not in differences:
+            if name not in wrong:
                 yield None
             elif name in actual.fields:
                 wanted, got = (
@@ -170,7 +208,90 @@ def environment(conversion: Conversion) -> Iterator[Check]:
             yield _unless_equal(f"the environment's {key}", quoted(value), shown)
 
 
+@rule("converter.json-valid", Level.REQUIRED, source=f"RFC 8259; {PERF_JSON}")
+def json_valid(conversion: Conversion) -> Iterator[Check]:
+    """The output is JSON in UTF-8 with no repeated key, and has perf's three members."""
+    if isinstance(conversion.read, Document):
+        yield None
+    elif isinstance(conversion.read, Invalid):
+        yield conversion.finding(f"the document is not valid: {conversion.read}")
+
+
+@rule("converter.json-samples", Level.REQUIRED, source=PERF_JSON)
+def json_samples(conversion: Conversion) -> Iterator[Check]:
+    """Each sample is there once, with its time to the nanosecond. One that reads counters is there
+    once for each that changed. There are no others.
+    """
+    for due, sample in conversion.json_pairs:
+        if due and not sample:
+            yield Finding(f"{_json_called(due)} is missing", due.offset)
+        elif sample and not due:
+            time = sample["timestamp"]
+            yield Finding(f"the sample at time {time} comes from no record, or repeats one")
+        else:
+            yield None
+
+
+@rule("converter.json-values", Level.REQUIRED, source=PERF_JSON)
+def json_values(conversion: Conversion) -> Iterator[Check]:
+    """A sample has its pid, tid and CPU, the thread's name at its time, and each address of its
+    call chain, or else its ip. A tracepoint's strings, if they are there, are the recorded ones.
+    """
+    for due, sample in conversion.json_pairs:
+        if not (due and sample):
+            continue
+        wrong = differences(due, sample)
+        for key, value in wrong.items():
+            wanted, got = _json_shown(value), _json_shown(value_in(sample, key))
+            message = f"{_json_called(due)} has {key} = {got}; expected {wanted}"
+            yield Finding(message, due.offset, wanted, got, field=key)
+        if not wrong:
+            yield None
+
+
+@rule("converter.json-order", Level.SAME_AS_PERF, source=PERF_JSON)
+def json_order(conversion: Conversion) -> Iterator[Check]:
+    """The samples are in time order."""
+    samples = conversion.read.samples if isinstance(conversion.read, Document) else []
+    for before, after in pairwise(sample["timestamp"] for sample in samples):
+        message = f"the sample at time {after} comes after the one at {before}"
+        yield None if before <= after else Finding(message)
+
+
+@rule("converter.json-headers", Level.REQUIRED, source=PERF_JSON)
+def json_headers(conversion: Conversion) -> Iterator[Check]:
+    """The headers have the recorded host, release, architecture, perf version and command line."""
+    if isinstance(conversion.read, Document):
+        for key, value in due_headers(conversion.scenario.recording).items():
+            actual = conversion.read.headers.get(key)
+            message = f"the header {key} is {_json_shown(actual)}; expected {_json_shown(value)}"
+            yield None if agrees(value, actual) else Finding(message, field=key)
+
+
 RULES = Registry.defined_in(__name__)
+
+
+def _kinds_of_line(text: str) -> set[str]:
+    """Without their figures, which differ with the recording's size."""
+    return {re.sub(r"[\d\s]+", " ", line).strip() for line in text.splitlines()} - {""}
+
+
+def _json_called(due: DueSample) -> str:
+    return f"the sample at time {due.time}, from the record at {due.offset:#x},"
+
+
+def _json_shown(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return _listed([hex(v) if isinstance(v, int) else _json_shown(v) for v in value])
+    if isinstance(value, bytes | str):
+        return quoted(value[:_LONGEST]) + f"... ({len(value)} long)" * (len(value) > _LONGEST)
+    return "nothing" if value is None else printable(str(value)[:_LONGEST])
+
+
+def _listed(items: list[str]) -> str:
+    if len(items) <= _MOST_LISTED:
+        return f"[{', '.join(items)}]"
+    return f"[{', '.join(items[:_MOST_LISTED])}, and {len(items) - _MOST_LISTED} more]"
 
 
 def _in_expected_stream(conversion: Conversion, *, samples: bool) -> Iterator[Check]:
@@ -210,5 +331,5 @@ def _shown(value: Value, field: str, event: Expected) -> str:
     if isinstance(value, str):
         return quoted(value)
     if isinstance(value, tuple):
-        return f"[{', '.join(_shown(element, field, event) for element in value)}]"
+        return _listed([_shown(element, field, event) for element in value])
     return hex(value) if "hex" in dict(event.types)[field] else str(value)

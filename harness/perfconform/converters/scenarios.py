@@ -1,11 +1,19 @@
-"""The shipped recordings, and the options to convert each with."""
+"""The recordings that a converter is given, and the options to convert each with."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from pathlib import Path
 
 from perfconform.common import shipped, yamlfile
 
 FOLDER = shipped.SUITES / "conversion"
+_KEYS = ("name", "recording", "generated", "options", "optional", "twin", "cut", "json", "about")
+
+
+class Format(StrEnum):
+    CTF = "ctf"
+    JSON = "json"
 
 
 @dataclass(frozen=True)
@@ -14,21 +22,36 @@ class Scenario:
     recording: Path
     options: tuple[str, ...]
     optional: bool
-    """It has an option that perf lacks, so a converter that refuses it is skipped."""
+    """It has an option that perf lacks, so a converter that does not take that is skipped."""
     about: str
+    format: Format = Format.CTF
+    generated: bool = False
+    """Its recording is the name of a reader fixture that has to be built first."""
+    twin: Path | None = None
+    """If the recording is damaged, the same without its damage."""
+    cut: bool = False
+    """The damage is an early end, so that all before it can be converted."""
 
 
 def load_scenarios() -> list[Scenario]:
     document = yamlfile.load(FOLDER / "scenarios.yaml", ["scenarios"])
-    return [_scenario(value) for value in document.each("scenarios")]
+    scenarios = [each for value in document.each("scenarios") for each in _scenarios(value)]
+    return sorted(scenarios, key=lambda scenario: scenario.format)
 
 
-def _scenario(value: yamlfile.Value) -> Scenario:
-    fields = value.fields(("name", "recording", "options", "optional", "about"))
-    return Scenario(
-        name=fields["name"].text(),
-        recording=FOLDER / fields["recording"].text(),
+def _scenarios(value: yamlfile.Value) -> Iterator[Scenario]:
+    fields = value.fields(_KEYS)
+    name, generated = fields["name"].text(), fields.boolean("generated")
+    scenario = Scenario(
+        name=name,
+        recording=Path(name) if generated else FOLDER / fields["recording"].text(),
         options=tuple(option.text() for option in fields.each("options")),
         optional=fields.boolean("optional"),
         about=fields["about"].text(),
+        generated=generated,
+        twin=FOLDER / fields["twin"].text() if "twin" in fields else None,
+        cut=fields.boolean("cut"),
     )
+    yield scenario
+    if fields.boolean("json"):
+        yield replace(scenario, name=f"json-{name}", options=(), format=Format.JSON)

@@ -49,3 +49,5 @@ class Trace:
     """The values of `cpu_id` in each stream's packets."""
     repeats_strings: bool
     """The babeltrace2 that read it may show an earlier event's string in place of an empty one."""
+    losses: tuple[str, ...] = ()
+    """What its packets say was discarded: `3 events`, `1 packet`."""

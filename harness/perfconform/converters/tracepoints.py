@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from perfconform.converters.trace import Value
+from perfconform.perfdata import Attribute, Recording
 from perfconform.perfdata.tracing import EventField, EventFormat
 
 Field = tuple[str, str, Value]
@@ -20,23 +21,43 @@ def text(data: bytes) -> str:
 
 
 def tracepoint_fields(
-    format: EventFormat, raw: bytes, order: Order, taken: set[str]
+    recording: Recording, attribute: Attribute, raw: bytes, taken: set[str]
 ) -> Iterator[Field]:
     """Named as a reader shows them: CTF drops one leading underscore."""
-    for field in format.fields:
+    order: Order = recording.header.byte_order
+    for field in _format_of(recording, attribute).fields:
         name = field.name.decode().removeprefix("_")
         if name in taken:
             name += "_dupl_1"
         yield name, *_typed_value(field, raw, order)
 
 
+def tracepoint_strings(recording: Recording, attribute: Attribute, raw: bytes) -> dict[str, bytes]:
+    return {
+        field.name.decode(): _data(field, raw, recording.header.byte_order).partition(b"\0")[0]
+        for field in _format_of(recording, attribute).fields
+        if re.search(rb"\bchar\b[^*]*\[", field.declaration)
+    }
+
+
+def _format_of(recording: Recording, attribute: Attribute) -> EventFormat:
+    formats: list[EventFormat] = recording.features["tracing_data"].value["formats"]
+    return next(format for format in formats if format.id == attribute["config"])
+
+
+def _data(field: EventField, raw: bytes, order: Order) -> bytes:
+    end = field.offset + field.size
+    if not field.declaration.startswith((b"__data_loc", b"__rel_loc")):
+        return raw[field.offset : end]
+    length, start = divmod(int.from_bytes(raw[field.offset : end], order), 1 << 16)
+    start += end if field.declaration.startswith(b"__rel_loc") else 0
+    return raw[start : start + length]
+
+
 def _typed_value(field: EventField, raw: bytes, order: Order) -> tuple[str, Value]:
     declaration = field.declaration.decode()
     c_type = declaration.rpartition(field.name.decode())[0]
-    data = raw[field.offset : field.offset + field.size]
-    if c_type.startswith("__data_loc"):
-        length, start = divmod(int.from_bytes(data, order), 1 << 16)
-        data = raw[start : start + length]
+    data = _data(field, raw, order)
     if "[" in declaration and re.search("char|[us]8", c_type):
         return "string", text(data)
 
