@@ -126,6 +126,7 @@ def failed(results):
     return {r["rule"].removeprefix("converter.") for r in results if r["outcome"] == "fail"}
 
 
+@pytest.mark.slow
 def test_refperf_passes_every_rule_in_every_scenario(tmp_path):
     status, results = run(tmp_path, "refperf")
     assert (status, {result["outcome"] for result in results}) == (0, {"pass"})
@@ -135,6 +136,7 @@ def test_refperf_passes_every_rule_in_every_scenario(tmp_path):
     assert compared == {scenario.name for scenario in load_scenarios()}
 
 
+@pytest.mark.slow
 def test_perf_fails_only_as_listed(tmp_path):
     status, results = run(tmp_path, "perf-6.1")
     outcomes = Counter(result["outcome"] for result in results)
@@ -196,11 +198,13 @@ def test_a_failure_keeps_its_input_and_all_that_was_printed(tmp_path):
 
 
 def test_a_counter_starts_again_when_it_falls_and_in_each_thread(tmp_path):
-    counted = event("IP TID TIME PERIOD READ", read_format=["ID"], flags=["inherit"], ids=[5])
+    counted = event(
+        "IP TID TIME PERIOD READ", read_format=["ID", "GROUP"], flags=["inherit"], ids=[5]
+    )
     b = Builder(events=[counted])
     readings = (7, 100), (8, 130), (7, 110), (7, 4)
     samples = [
-        b.sample(time, tid=tid, read={"id": 5, "value": value})
+        b.sample(time, tid=tid, period=1, read={"values": [{"id": 5, "value": value}]})
         for time, (tid, value) in enumerate(readings, 1)
     ]
     (tmp_path / "perf.data").write_bytes(b.file(samples))
@@ -223,7 +227,7 @@ def test_a_converter_that_always_hangs_is_soon_given_up(tmp_path):
     status, results = run(
         tmp_path, script(tmp_path, "exec sleep 600"), "--timeout", "0.3", "-k", "not size"
     )
-    chosen = [scenario for scenario in load_scenarios() if not scenario.generated]
+    chosen = [scenario for scenario in load_scenarios() if "size" not in scenario.name]
     outcomes = Counter(result["outcome"] for result in results)
     assert (status, outcomes) == (1, {"fail": 4, "skip": len(chosen) - 4})
 

@@ -55,6 +55,17 @@ OTHER_FAULTS = {
         "the converter failed: exit status 255: [ perf data convert: Converted and wrote 0.000 MB "
         "(0 samples) ]",
     ],
+    "converter.readable": ["babeltrace2 cannot read the trace: the converter made no folder"],
+    "converter.rejects": ["the converter did not end by itself: still running after 60 s"],
+    "converter.json-valid": [
+        "the document is not valid: the converter made no file",
+        'the document is not valid: an object has the key "tid" twice, and readers keep only one',
+    ],
+    "converter.json-values": [
+        'the sample at time 1, from the record at 0xf8, has comm = "a"; expected "b"',
+        "the sample at time 1, from the record at 0xf8, has callchain = []; expected [0x401234]",
+    ],
+    "converter.json-order": ["the sample at time 1 comes after the one at 2"],
     "converter.values": [
         'sock:inet_sock_set_state at time 1 has saddr = "ABCDE"; expected "\\x7fABC"',
         "sock:inet_sock_set_state at time 1 has sport = 1; expected 2",
@@ -110,7 +121,10 @@ ONE_WAY_TO_FAIL = {"reader.rejects", "reader.notices-damage"}
 def test_an_entry_explains_no_other_fault(entry):
     assert entry.message and not entry.explains("something else is wrong")
     for rule in set(entry.rules) - ONE_WAY_TO_FAIL:
-        assert list(filter(entry.explains, OTHER_FAULTS[rule])) == []
+        others = OTHER_FAULTS[rule]
+        if (rule, *entry.cases.scenarios) == ("converter.converts", "json-pipe"):
+            others = others[1:]  # there, that crash is the fault
+        assert list(filter(entry.explains, others)) == []
 
 
 def test_where_findings_are_all_alike_each_fixture_is_named():
