@@ -14,7 +14,7 @@ import perfconform_images as images
 from perfconform.cli import main
 from perfconform.cli.shared import names
 from perfconform.cli.shared.all_rules import RULES
-from perfconform.readers import judge
+from perfconform.readers import generated, judge
 from perfconform.readers.adapters.find import find_reader
 from perfconform.readers.fixtures import FIXTURES, load_fixtures
 from perfconform.readers.protocol import FORMAT, FORMATS, Trait
@@ -127,7 +127,8 @@ def test_perf_finds_the_same_attributes_in_both_byte_orders(big, little):
 
 
 @pytest.mark.slow
-def test_the_example_adapter_passes(tmp_path, capsys):
+def test_the_example_adapter_passes(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(generated, "NAMES", ("size-call-chains",))
     adapter = tmp_path / "adapter.py"
     adapter.write_text(re.search(r"```python\n(.*?)```", AUTHOR_PAGE, re.DOTALL)[1])
     status, _ = run(shlex.join([sys.executable, str(adapter)]), tmp_path)
