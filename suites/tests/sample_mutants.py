@@ -228,7 +228,7 @@ def threads_flag_ignored(draft):
     change_run(draft, session=replace(session, options=(*session.options, ("threads", ""))))
 
 
-@mutant("modes-switched-files", "modes.switched-files", "2 files after 2 signals")
+@mutant("modes-switched-files", "modes.switched-files", "2 signals gave 2 files")
 def a_signal_missed(draft):
     change_run(draft, parts=draft.original.parts[1:])
 

@@ -15,6 +15,10 @@ MAP = "thread 3 (mapper): the MMAP2 record at 0x268 has "
 
 # Findings of other faults, in the words of each rule, and as near to a listed one as may be.
 OTHER_FAULTS = {
+    "modes.switched-files": [
+        "1 signal gave 1 file",
+        "thread 3 (app), on touch: read alone, perf.data.2 lacks a map of its code at the SAMPLE",
+    ],
     "reader.accepts": [
         f"{PERF_REJECTS}failed to process sample",
         f"{PERF_REJECTS}incompatible file format (rerun with -v to learn more)",

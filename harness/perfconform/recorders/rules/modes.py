@@ -36,7 +36,7 @@ def modes_switched_files(run: Run) -> Iterator[Check]:
     by_signal_alone = run.options.last("switch-output") in ("", "signal")
     if switches and by_signal_alone and len(run.parts) != len(switches) + 1:
         files, signals = count(len(run.parts), "file"), count(len(switches), "signal")
-        yield Finding(f"there are {files} after {signals}", expected=str(len(switches) + 1))
+        yield Finding(f"{signals} gave {files}", expected=str(len(switches) + 1))
         return
     known = {id(each.sample): each for each in caused(run)}
     for number, part in enumerate(run.parts if len(run.parts) > 1 else ()):
