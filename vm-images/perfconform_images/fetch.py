@@ -1,15 +1,16 @@
 """From the name of a series to its entry in the cache, for kernels and perf builds alike."""
 
 import platform
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from perfconform_images import cache
 from perfconform_images.archive import Archive, Index, Package
-from perfconform_images.catalog import SUITES, family, series_of
+from perfconform_images.catalog import NEWEST, SUITES, family, series_of
 from perfconform_images.download import NotOnMirror
-from perfconform_images.errors import ImageError, Progress
+from perfconform_images.errors import ImageError, Progress, silent
 from perfconform_images.mirror import choose_mirror
 from perfconform_images.versions import version_key
 
@@ -46,8 +47,16 @@ class Order:
 
 
 def fetch(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -> cache.Entry:
-    if entry := cache.lookup(recipe.kind, series):
-        return entry
+    """A series that has left the mirror leads to the newest, and never without a word."""
+    entry = cache.lookup(recipe.kind, series) or _download(recipe, series, mirror, progress)
+    version = entry.manifest["version"]
+    if series not in (NEWEST, series_of(version)):
+        notice = f"{series} has left the mirror: using {version}, which superseded it"
+        (warnings.warn if progress is silent else progress)(notice)
+    return entry
+
+
+def _download(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -> cache.Entry:
     if platform.machine() != "x86_64":
         raise ImageError(f"the catalog is for x86_64, and this machine is {platform.machine()}")
     mirror = choose_mirror(mirror)
@@ -55,8 +64,7 @@ def fetch(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -
         if entry := cache.lookup(recipe.kind, series):
             return entry
         archive = Archive(mirror, scratch, progress)
-        suite, offers = _offers(recipe, archive, family(series))
-        package = _choose(offers, series, progress)
+        suite, package, is_newest = _choose(_offers(recipe, archive, family(series)), series)
         name = series_of(package.version)
         entry = cache.lookup(recipe.kind, name)
         if entry is None or entry.folder.name != name:
@@ -64,15 +72,15 @@ def fetch(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -
             manifest = recipe.build(Order(archive, suite, package, progress), built)
             origin = {"package": package.name, "version": package.version, "sha256": package.sha256}
             entry = cache.publish(recipe.kind, name, built, {"suite": suite, **origin, **manifest})
-        aliases = {series, family(series)} if package == offers[-1] else {series}
+        aliases = {series, family(series)} if is_newest else {series}
         for other in aliases - {name}:
             if not cache.lookup(recipe.kind, other):
                 cache.alias(other, entry, scratch)
         return entry
 
 
-def _offers(recipe: Recipe, archive: Archive, wanted: str) -> tuple[str, list[Package]]:
-    """The first suite with builds of the family `wanted`, and those builds, oldest first."""
+def _offers(recipe: Recipe, archive: Archive, wanted: str) -> Iterator[tuple[str, Package]]:
+    """The builds of the family `wanted` with their suites: suite by suite, and newest first."""
     reasons = []
     for suite in SUITES[wanted]:
         try:
@@ -80,21 +88,26 @@ def _offers(recipe: Recipe, archive: Archive, wanted: str) -> tuple[str, list[Pa
         except NotOnMirror as error:
             reasons.append(str(error))
             continue
-        if offers := [p for p in recipe.offers(index) if family(series_of(p.version)) == wanted]:
-            return suite, sorted(offers, key=lambda package: version_key(package.version))
-        reasons.append(f"{suite} has none")
-    raise ImageError(
-        f"{archive.name} has no {recipe.kind} {wanted}: {'; '.join(reasons)}. "
-        "Name another mirror with --mirror or PERFCONFORM_MIRROR"
-    )
+        offers = [p for p in recipe.offers(index) if family(series_of(p.version)) == wanted]
+        offers.sort(key=lambda package: version_key(package.version))
+        yield from ((suite, package) for package in reversed(offers))
+        if not offers:
+            reasons.append(f"{suite} has none")
+    if len(reasons) == len(SUITES[wanted]):
+        raise ImageError(
+            f"{archive.name} has no {recipe.kind} {wanted}: {'; '.join(reasons)}. "
+            "Name another mirror with --mirror or PERFCONFORM_MIRROR"
+        )
 
 
-def _choose(offers: list[Package], series: str, progress: Progress) -> Package:
-    if exact := [package for package in offers if series_of(package.version) == series]:
-        return exact[-1]
-    newest = offers[-1]
-    if series != family(series):
-        if version_key(series) > version_key(newest.version):
-            raise ImageError(f"the mirror has no {series} yet: its newest is {newest.version}")
-        progress(f"{series} has left the mirror: using {newest.version}, which superseded it")
-    return newest
+def _choose(offers: Iterator[tuple[str, Package]], series: str) -> tuple[str, Package, bool]:
+    """A suite and its build, and whether that is the one for which the family's name stands."""
+    suite, newest = next(offers)
+    if series in (family(series), series_of(newest.version)):
+        return suite, newest, True
+    for other, package in offers:
+        if series_of(package.version) == series:
+            return other, package, False
+    if version_key(series) > version_key(newest.version):
+        raise ImageError(f"the mirror has no {series} yet: its newest is {newest.version}")
+    return suite, newest, True

@@ -65,6 +65,16 @@ def test_a_superseded_series_leads_to_its_successor_and_says_so(mirror):
     assert any("7.3 has left the mirror" in line for line in lines)
     with pytest.raises(images.ImageError, match=r"no 7\.5 yet"):
         images.kernel("7.5")
+    with pytest.warns(UserWarning, match=r"7\.3 has left the mirror: using 7\.4\.1"):
+        images.kernel("7.3")
+
+
+@pytest.mark.parametrize("series", ["7.2", "7.5"])
+def test_a_series_is_taken_from_whichever_suite_has_it(mirror, series):
+    mirror.publish("trixie-backports", split_kernel("7.4.1"))
+    mirror.publish("forky", split_kernel(f"{series}.12"))
+    assert images.kernel(series).series == series
+    assert images.kernel("7.x").series == "7.4"
 
 
 def test_the_next_suite_serves_once_backports_has_moved_on(mirror):
