@@ -18,6 +18,7 @@ from perfconform.results.rule import Check, Level, Policy, rule
 
 _OUT, _PREEMPTED = 1 << 13, 1 << 14
 _UNKNOWN = 1 << 32
+_RELEASED = -1
 
 
 @rule(
@@ -89,15 +90,20 @@ def _other_sides(run: Run, records: list[Record]) -> Iterator[Check]:
     wide = (record for record in records if "next_prev_tid" in record.fields)
     for cpu, own in by(lambda record: record.sample_id.get("cpu"), wide).items():
         for out, back in pairwise(own if cpu is not None else ()):
-            if out.misc & _OUT and not back.misc & _OUT and _is_one_switch(out, back):
+            if out.misc & _OUT and not back.misc & _OUT:
                 for record, other in (out, back), (back, out):
-                    if (tid := record.sample_id.get("tid", 0)) in run.roles:
+                    tid = record.sample_id.get("tid", 0)
+                    if tid in run.roles and _is_one_switch(run, record, other):
                         right = {f"next_prev_{id}": [other.sample_id[id]] for id in ("pid", "tid")}
                         yield compare(record, run.who(tid), right)
 
 
-def _is_one_switch(out: Record, back: Record) -> bool:
-    """Some kernels write nothing for the idle task, so two neighbours may be far apart."""
-    names = (out["next_prev_tid"], out.sample_id.get("tid"))
-    others = (back.sample_id.get("tid"), back["next_prev_tid"])
-    return all(tid and tid > 0 for tid in (*names, *others))
+def _is_one_switch(run: Run, record: Record, other: Record) -> bool:
+    """Some kernels write nothing for the idle task, so two neighbours may be far apart. Any other
+    task that a record names has written the one beside it, unless -G leaves that task out."""
+    named = record["next_prev_pid"], record["next_prev_tid"]
+    own = other.sample_id.get("pid", _RELEASED), other.sample_id.get("tid", _RELEASED)
+    if _RELEASED in (*named, *own):
+        return False
+    is_mutual = other["next_prev_tid"] == record.sample_id["tid"]
+    return is_mutual or (any(named) and "cgroup" not in run.options)
