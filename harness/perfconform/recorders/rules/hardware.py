@@ -7,8 +7,8 @@ from typing import Any
 
 from perfconform.common.text import as_bytes, as_text, quoted
 from perfconform.evidence.hardware import Hardware, listed, numbers
-from perfconform.perfdata import Feature, RecordType
-from perfconform.recorders.rules.base import FILE_FORMAT, Allowed, compare, misplaced, uapi
+from perfconform.perfdata import Feature, Record, RecordType
+from perfconform.recorders.rules.base import FILE_FORMAT, compare, misplaced, uapi
 from perfconform.recorders.rules.features import each_present, false_feature, holds
 from perfconform.recorders.rules.run import Run, Who
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
@@ -284,27 +284,25 @@ def features_pmus(run: Run) -> Iterator[Check]:
 )
 def features_time_conversion(run: Run) -> Iterator[Check]:
     """TIME_CONV turns the CPU's counter into the same times as the kernel's own numbers do."""
-    # Without the capability, a record says that there is no conversion.
-    claims = (r for r in run.of_type(RecordType.TIME_CONV) if r["cap_user_time_zero"] != 0)
+    if "clockid" not in run.options:  # the kernel converts to no other clock than its own
+        for record in run.of_type(RecordType.TIME_CONV):
+            yield from _in_some_state(run, partial(_conversion, record))
+
+
+def _conversion(record: Record, hardware: Hardware) -> Iterator[Check]:
     who = Who("the clock")
-    for record in claims:
-
-        def check(hardware: Hardware, record: Any = record) -> Iterator[Check]:
-            if (right := hardware.time_conversion) is None:
-                yield misplaced(
-                    record, who, f"the kernel offers no conversion, as the {record} does"
-                )
-                return
-            drift = (record["time_zero"] - right.zero + _ZERO_SLACK) % (1 << 64)
-            fields: Allowed = {
-                "time_shift": [right.shift],
-                "time_mult": [right.mult],
-                "time_zero": [record["time_zero"] if drift <= 2 * _ZERO_SLACK else right.zero],
-                "time_cycles": [record["time_cycles"] if right.short else right.cycles],
-                "time_mask": [right.mask],
-                "cap_user_time_zero": [1],
-                "cap_user_time_short": [int(right.short)],
-            }
-            yield compare(record, who, fields)
-
-        yield from _in_some_state(run, check)
+    if (right := hardware.time_conversion) is None:
+        message = f"the {record} gives a conversion, and the kernel offers none"
+        yield None if record["cap_user_time_zero"] == 0 else misplaced(record, who, message)
+        return
+    drift = (record["time_zero"] - right.zero + _ZERO_SLACK) % (1 << 64)
+    fields = {
+        "time_shift": [right.shift],
+        "time_mult": [right.mult],
+        "time_zero": [record["time_zero"] if drift <= 2 * _ZERO_SLACK else right.zero],
+        "time_cycles": [record["time_cycles"] if right.short else right.cycles],
+        "time_mask": [right.mask],
+        "cap_user_time_zero": [1],
+        "cap_user_time_short": [int(right.short)],
+    }
+    yield compare(record, who, fields)

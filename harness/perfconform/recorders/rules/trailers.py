@@ -25,6 +25,8 @@ def live_trailers(run: Run) -> Iterator[Check]:
     tasks = [*(known.task for known in run.population.values()), *(a.task for a in evidence.acts)]
     threads = by(lambda task: task.pid, tasks)
     actors = {} if evidence.bystanders else {act.task.tid: act.task.pid for act in evidence.acts}
+    steady = {tid: known.task.pid for tid, known in run.population.items() if known.steady}
+    processes = steady | actors
     cpus = [*range(evidence.machine.cpus_present)]
     for record in run.records:
         trailer = record.sample_id
@@ -34,8 +36,8 @@ def live_trailers(run: Run) -> Iterator[Check]:
         fields = {"sample_id.res": [0], "sample_id.cpu": cpus}
         if record.type in _WITHOUT_FLAGS:
             fields["header.misc"] = [0]
-        if tid in actors:
-            fields["sample_id.pid"] = [actors[tid], _GONE]
+        if tid in processes:
+            fields["sample_id.pid"] = [processes[tid], _GONE]
         elif actors.get(pid) == pid:
             fields["sample_id.tid"] = [*(task.tid for task in threads[pid]), _GONE]
         who, times = (
