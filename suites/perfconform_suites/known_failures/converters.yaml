@@ -1,7 +1,8 @@
 # What perf gets wrong in `perfconform converters`, as seen in the catalog's builds. Its perf 7.3 is
 # built without CTF, and 5.10 has no JSON.
 format: 1
-tried_versions: ["5.10", "6.1", "6.12", "7.3"]
+# 7.2 is not in the catalog: it is 7.2.12, of Debian forky, which has no CTF either.
+tried_versions: ["5.10", "6.1", "6.12", "7.2", "7.3"]
 known_failures:
   - implementation: perf
     versions: "<=6.12"

@@ -1,5 +1,7 @@
 # What real perf gets wrong as a recorder. docs/perf-faults.md is written from this.
 format: 1
+# Debian forky's 7.2 was tried too, but not on the scenarios that need a VM.
+tried_versions: ["5.10", "6.1", "6.12", "7.3"]
 known_failures:
   - implementation: perf
     scenario: [census-workload, kernel-paranoid-minus-1, kernel-paranoid-0]
@@ -103,7 +105,8 @@ known_failures:
     scenario: [maps-timeout, config-applied]
     rule: maps.timeout
     # The agent's MALLOC_PERTURB_ fills new memory with 0x87, to which perf adds the flag.
-    message: 'the MMAP2 record at \w+ has header\.misc 0x9787; expected 0x1002$'
+    # 7.2 also adds that of a build id, 0x4000.
+    message: 'the MMAP2 record at \w+ has header\.misc (0x9787; expected 0x1002|0xd787; expected 0x5002)$'
     reason: &unset-misc When the time runs out at a process's first map, perf leaves header.misc unset.
     cause: >-
       The jump on `--proc-map-timeout` passes over the line that sets `misc`, and the flag is then
@@ -151,7 +154,7 @@ known_failures:
     reason: *gives-up
 
   - implementation: perf
-    versions: ">=7.3"
+    versions: ">=7.2"
     scenario: [features-file, features-pipe]
     rule: features.command
     message: '^the CMDLINE feature has "\S*/perf[^/ ]*"; expected "\S+ record '
