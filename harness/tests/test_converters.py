@@ -15,6 +15,7 @@ from perfconform.converters.rules import RULES
 from perfconform.converters.scenarios import FOLDER, load_scenarios
 
 REFPERF = f"{shlex.quote(sys.executable)} -m refperf"
+QUIET = f'{REFPERF} "$@" 2>/dev/null'
 MUTANT = shlex.join([sys.executable, str(Path(__file__).with_name("mutant_converter.py"))])
 
 MUTANTS = [
@@ -97,6 +98,12 @@ SCRIPTS = [
     ("kill -SEGV $$", "damage-magic", "rejects"),
     (f'{REFPERF} "$@"; exit 0', "damage-callchain-count", "rejects"),
     (f'exec {REFPERF} "$@" 2>/dev/null', "damage-cut-in-record", "rejects"),
+    (f'{QUIET}; echo wrote "$(basename "$4")"', "damage-cut-in-record", "rejects"),
+    (f'{QUIET}; echo working in "$(mktemp -u)"', "json-damage-cut-in-record", "rejects"),
+    (f'{QUIET}; echo checksum "$(md5sum <"$6")"', "json-damage-cut-in-record", "rejects"),
+    (f'{REFPERF} "$@"; rm -r "$4"', "damage-cut-in-record", "rejects"),
+    (f'{REFPERF} "$@"; truncate -s 99 "$4"', "json-damage-cut-in-record", "rejects"),
+    (f'{REFPERF} "$@"; sed -i \'1s/{{/{{"mean": NaN,/\' "$4"', "json-zstd", "json-valid"),
     (f'{REFPERF} "$@" && echo >>"$6"', "zstd", "input-unchanged"),
     (f'{REFPERF} "$@" && rm "$6"/data.1', "directory", "input-unchanged"),
     (f'{REFPERF} "$@" && echo Lost 2 chunks >&2', "json-zstd", "no-invented-loss"),
@@ -159,6 +166,14 @@ def test_a_converter_that_misbehaves_fails(tmp_path, text, scenario, rule):
     converter = script(tmp_path, f'[ "$1" = data ] || exit 2\n{text}')
     status, results = run(tmp_path, converter, *only(scenario))
     assert (status, failed(results)) == (1, {rule})
+
+
+def test_one_word_is_warning_enough(tmp_path):
+    text = (
+        f'{QUIET}; [ $(wc -c <"$6") -lt $(wc -c <{FOLDER}/../reading/fixtures/records-basic.data) ]'
+    )
+    converter = script(tmp_path, f'{text} && echo "$6: truncated"; exit 0')
+    assert run(tmp_path, converter, *only("json-damage-cut-in-record"))[0] == 0
 
 
 def test_refusing_everything_is_no_pass_on_damage(tmp_path):

@@ -32,6 +32,8 @@ class Conversion:
     read: Trace | Unreadable | Document | Invalid | None
     """What became of reading the output. None if the converter failed, or had to."""
     of_twin: Attempt | None = None
+    unusable: str = ""
+    """Why what it wrote for a recording that is cut short cannot be read."""
 
     @cached_property
     def expected(self) -> ExpectedTrace:

@@ -52,7 +52,8 @@ def read_document(path: Path) -> Document:
     if path.stat().st_size > _LARGEST:
         raise Invalid(f"it has over {_LARGEST >> 20} MB")
     try:
-        whole = json.loads(path.read_bytes().decode(), object_pairs_hook=_without_repeats)
+        text = path.read_bytes().decode()
+        whole = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_not_json)
     except UnicodeDecodeError as error:
         raise Invalid(
             f"it has the byte {error.object[error.start]:#x}, which is not UTF-8"
@@ -67,6 +68,11 @@ def read_document(path: Path) -> Document:
                 return Document(headers, samples)
             raise Invalid("a sample is not an object whose timestamp is a whole number")
     raise Invalid("it is not an object with linux-perf-json-version 1, headers and samples")
+
+
+def _not_json(word: str) -> None:
+    """Python takes NaN and Infinity for numbers, and other readers refuse the document."""
+    raise ValueError(f"{word} is not a value")
 
 
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -75,8 +75,12 @@ class Judge:
             reason = f"the converter does not take {' '.join(scenario.options)}"
             return [case.unjudged(converts, Outcome.SKIP, reason)]
         if scenario.twin:
-            twin = self._try(scenario.twin, scenario.format, scenario.options)
-            conversion = Conversion(scenario, attempt, None, twin)
+            name = self._output(scenario).name
+            twin = self._try(scenario.twin, scenario.format, scenario.options, name)
+            claims_output = scenario.cut and attempt.ending is Ending.ACCEPTED
+            left = self._read(scenario) if claims_output else None
+            unusable = str(left) if isinstance(left, Unreadable | Invalid) else ""
+            conversion = Conversion(scenario, attempt, None, twin, unusable)
         else:
             read = self._read(scenario) if attempt.ending is Ending.ACCEPTED else None
             conversion = Conversion(scenario, attempt, read)
@@ -95,9 +99,11 @@ class Judge:
         """If it takes them for another recording, then its error is about this one."""
         return all(self._try(p, scenario.format, scenario.options).is_refusal for p in _PLAIN)
 
-    def _try(self, recording: Path, format: Format, options: tuple[str, ...]) -> Attempt:
+    def _try(
+        self, recording: Path, format: Format, options: tuple[str, ...], name: str = "converted"
+    ) -> Attempt:
         with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-            output = Path(folder, "converted")
+            output = Path(folder, name)
             return self.converter.convert(recording, format, output, options, self.timeout)
 
     def _output(self, scenario: Scenario) -> Path:

@@ -39,6 +39,7 @@ _LOSS = re.compile(
 )
 _PERFS_CAUSE = re.compile(rb"^(Failed to .{1,200})\n(?:Failed to .*\n)*Error during", re.MULTILINE)
 """perf's last words are the same whatever kept it from setting a trace up."""
+_ACCEPTS_CUT = "the converter exits 0 on a recording that is cut short"
 _LONGEST, _MOST_LISTED = 200, 32
 
 
@@ -56,7 +57,8 @@ def converts(conversion: Conversion) -> Iterator[Check]:
 @rule("converter.rejects", Level.REQUIRED, source=f"{FILE_FORMAT}; {PROTOCOL}")
 def rejects(conversion: Conversion) -> Iterator[Check]:
     """A damaged recording gets an error, with no crash or hang. For one that only ends early, a
-    warning will do. Neither counts unless the converter takes the same recording undamaged.
+    warning will do, with output that can be read. Neither counts unless the converter takes the
+    same recording undamaged.
     """
     attempt, twin = conversion.attempt, conversion.of_twin
     if twin is None:
@@ -69,10 +71,12 @@ def rejects(conversion: Conversion) -> Iterator[Check]:
         yield None
     elif not conversion.scenario.cut:
         yield conversion.finding("the converter exits 0 on a damaged recording")
+    elif _words(attempt.said) <= _words(twin.said):
+        yield conversion.finding(f"{_ACCEPTS_CUT}, without a warning")
+    elif conversion.unusable:
+        yield conversion.finding(f"{_ACCEPTS_CUT}, with unusable output: {conversion.unusable}")
     else:
-        has_warned = _kinds_of_line(attempt.said) - _kinds_of_line(twin.said)
-        message = "the converter exits 0 on a recording that is cut short, without a warning"
-        yield None if has_warned else conversion.finding(message)
+        yield None
 
 
 @rule("converter.input-unchanged", Level.REQUIRED, source=PROTOCOL)
@@ -271,9 +275,10 @@ def json_headers(conversion: Conversion) -> Iterator[Check]:
 RULES = Registry.defined_in(__name__)
 
 
-def _kinds_of_line(text: str) -> set[str]:
-    """Without their figures, which differ with the recording's size."""
-    return {re.sub(r"[\d\s]+", " ", line).strip() for line in text.splitlines()} - {""}
+def _words(text: str) -> set[str]:
+    """Without what differs between any two runs: figures, their units, plurals and paths."""
+    prose = re.sub(r"\S*[\d/]\S*", " ", text)
+    return {word.removesuffix("s") for word in re.findall(r"\w{3,}", prose)}
 
 
 def _json_called(due: DueSample) -> str:
