@@ -5,13 +5,14 @@ Each is right on an ordinary fixture, and must fail on the one that is there for
 
 from collections import defaultdict
 from functools import cache
+from itertools import groupby
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from perfconform.common.process import Ending
 from perfconform.readers import generated
-from perfconform.readers.adapters.base import Reading
+from perfconform.readers.adapters.base import CommandReader, Reading
 from perfconform.readers.compare import time_of
 from perfconform.readers.fixtures import load_fixtures
 from perfconform.readers.judge import judge_trial
@@ -83,11 +84,16 @@ def first_cookie_for_all(lines):
 
 MUTANTS = {
     "size-call-chains": [cutting("SAMPLE", "callchain", n) for n in (128, 1024, 4096)],
-    "size-branch-stacks": [cutting("SAMPLE", "branches", n) for n in (32, 256, 2048)],
+    "size-branch-stacks": [
+        *(cutting("SAMPLE", "branches", n) for n in (32, 256, 2048)),
+        changing("SAMPLE", "branches", lambda stack: [branch for branch, _ in groupby(stack)]),
+        changing("SAMPLE", "branches", lambda stack: [b | {"to": b["to"] % 2**48} for b in stack]),
+    ],
     "size-paths": [
         *(cutting(kind, "filename", 4000) for kind in ("MMAP", "MMAP2", "build_id")),
         cutting("MMAP2", "filename", 255),
         cutting("CGROUP", "path", 1024),
+        changing("build_id", "build_id", lambda id: id.removesuffix("00")),
     ],
     "size-event-names": [cutting("event", "name", n) for n in (64, 255, 4096)],
     "size-events": [keeping("event", 256), changing("SAMPLE", "event", lambda n: n % 256)],
@@ -147,6 +153,13 @@ def test_a_limit_or_a_dropped_value_fails_on_its_fixture(name, fixture):
 def test_every_size_and_value_has_a_mutant():
     values = [name for name in STORED if name.startswith("values-")]
     assert set(MUTANTS) == {*generated.LARGE, *values}
+
+
+def test_an_adapter_may_print_more_for_a_large_file(tmp_path):
+    path, wordy = tmp_path / "perf.data", CommandReader(["sh", "-c", "printf %34000000s"])
+    for size, ending in (1000, Ending.HUNG), (2_000_000, Ending.ACCEPTED):
+        path.write_bytes(bytes(size))
+        assert wordy.read(path, 60).ending is ending
 
 
 @pytest.mark.parametrize("kind", ["LOST", "LOST_SAMPLES"])
@@ -219,6 +232,20 @@ def test_a_wrong_profile_fails_on_its_fixture(fault, name, fixture):
     assert outcome(telling, profile(telling, fault), PROFILE_FIELDS) == "fail"
     if telling is not ordinary:
         assert outcome(ordinary, profile(ordinary, fault), PROFILE_FIELDS) == "pass"
+
+
+@pytest.mark.parametrize(
+    "mutant",
+    [
+        cutting("by_place", "filename", 255),
+        cutting("by_place", "symbol", 1024),
+        changing("by_place", "offset", lambda offset: int(offset, 16) % 2**16),
+        changing("by_place", "period", lambda period: period % 2**32),
+    ],
+)
+def test_a_profile_with_a_limit_fails(mutant, fixture):
+    for name, expected in ("profile-threads", "pass"), ("profile-two-events", "fail"):
+        assert outcome(fixture(name), mutant(profile(fixture(name))), PROFILE_FIELDS) == expected
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,7 @@ def run(
     env: Mapping[str, str] | None = None,
     *,
     keep_output: bool = True,
+    output_limit: int = OUTPUT_LIMIT,
 ) -> Finished:
     """Without `keep_output` a program may print any amount, and only its last errors are kept."""
     try:
@@ -93,7 +94,7 @@ def run(
     stdout, stderr = bytearray(), bytearray()
     with process:
         try:
-            _read_output(process, timeout, keep_output, stdout, stderr)
+            _read_output(process, timeout, keep_output, output_limit, stdout, stderr)
         except TimeoutError as error:
             return Finished(Ending.HUNG, str(error), bytes(stdout), bytes(stderr))
         finally:
@@ -167,6 +168,7 @@ def _read_output(
     process: subprocess.Popen[bytes],
     timeout: float,
     keep: bool,
+    limit: int,
     stdout: bytearray,
     stderr: bytearray,
 ) -> None:
@@ -193,8 +195,8 @@ def _read_output(
                     selector.unregister(key.fileobj)
             if not keep:
                 del stdout[:], stderr[:-LAST_ERRORS]
-            if len(stdout) + len(stderr) > OUTPUT_LIMIT:
-                raise TimeoutError(f"still printing after {OUTPUT_LIMIT >> 20} MB")
+            if len(stdout) + len(stderr) > limit:
+                raise TimeoutError(f"still printing after {limit >> 20} MB")
     raise TimeoutError(f"still running after {timeout:g} s")
 
 

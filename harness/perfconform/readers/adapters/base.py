@@ -13,6 +13,8 @@ from perfconform.readers.protocol import Declaration, Line, ProtocolError
 
 ROOT = "root"
 """The folder with a fixture's ELF files, which is empty for most."""
+OUTPUT_FOR_EACH_BYTE = 64
+"""An adapter that fills in every field makes a line of nearly 1 kB of a sample of 32 bytes."""
 
 
 @dataclass(frozen=True)
@@ -69,4 +71,6 @@ class CommandReader:
         return protocol.parse_declaration(finished.stdout)
 
     def read(self, path: Path, timeout: float) -> Reading:
-        return Reading.of(process.run([*self.command, str(path)], timeout), protocol.parse_lines)
+        limit = max(process.OUTPUT_LIMIT, OUTPUT_FOR_EACH_BYTE * path.stat().st_size)
+        finished = process.run([*self.command, str(path)], timeout, output_limit=limit)
+        return Reading.of(finished, protocol.parse_lines)

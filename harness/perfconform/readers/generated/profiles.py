@@ -16,6 +16,13 @@ SHIFTED = Elf(
     "/opt/demo/libshifted.so", ("first", "second"), text_offset=0x600, text_address=0x1600
 )
 """As lld links: the code follows the headers in the file, and is a page further on in memory."""
+LARGE = Elf(
+    "/opt/demo" + "/folder-of-a-deep-tree" * 14 + "/liblarge.so",
+    tuple("instance_of_a_template_" * 48 + end for end in ("one", "two")),
+    text_offset=0x23000,
+    text_address=0x23000,
+)
+"""A path of over 255 bytes, names of over 1,024 that differ at their ends, offsets past 16 bits."""
 HERE, THERE = 0x7F0000001000, 0x7F5500201000
 PARENT, THREAD, OTHER = 4100, 4101, 4200
 EXEC = 0x2000
@@ -48,7 +55,7 @@ class _Story:
         for function, count in zip(elf.functions, counts, strict=True):
             for turn in range(count):
                 offset = elf.offset_of(function) + (0, 0x42, FUNCTION_SIZE - 1)[turn % 3]
-                period = 1000 + 37 * len(self.records)
+                period = (2**32 if elf is LARGE else 1000) + 37 * len(self.records)
                 self._add("SAMPLE", pid, ip=at + offset - _page_of(elf), period=period, **fields)
                 place = {"filename": elf.path, "offset": offset, "symbol": function}
                 self._places.append({"kind": "by_place"} | place | {"samples": 1, "period": period})
@@ -112,8 +119,10 @@ def big_endian() -> Values:
 
 
 def two_events() -> Values:
-    """Two events, with samples in the same functions."""
+    """Two events in the same functions, and a library with long names and large periods."""
     story = _two_threads()
+    story.map(PARENT, LARGE, THERE)
+    story.run(PARENT, LARGE, THERE, (2, 3))
     story.run(PARENT, SERVER, SERVER.text_address, (3, 0, 1), event=1)
     second = {"name": "page-faults", "config": 2, "ids": [81, 82], "flags": ["sample_id_all"]}
     return story.described() | {"events": [{"name": "cpu-clock", "ids": [71, 72]}, second]}

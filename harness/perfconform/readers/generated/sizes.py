@@ -6,6 +6,7 @@ from perfconform.readers.builder.blob import Values
 
 PID, START = 4100, 5_000_000_000
 CONTEXT_USER = 2**64 - 512
+KERNEL_TEXT = 0xFFFFFFFF81000000
 LARGEST_RECORD = 0xFFF8
 LONGEST_PATH = 4087
 """The kernel writes //toolong for a longer one."""
@@ -25,13 +26,17 @@ def call_chains() -> Values:
 
 
 def branch_stacks() -> Values:
-    """Branch stacks of 33, 300 and 2,700 entries."""
-    stacks = (
+    """Branch stacks of 33, 300 and 2,700 entries, and one of a loop in the kernel."""
+    stacks = [
         [{"from": 0x401000 + 16 * n, "to": 0x411000 + 16 * n, "predicted": 1} for n in range(depth)]
         for depth in (33, 300, 2700)
-    )
+    ]
+    stacks.append([{"from": KERNEL_TEXT + 0x141, "to": KERNEL_TEXT + 0x123, "predicted": 1}] * 16)
     return {
-        "attr": {"sample_type": [*USUAL, "BRANCH_STACK"], "branch_sample_type": ["USER", "ANY"]},
+        "attr": {
+            "sample_type": [*USUAL, "BRANCH_STACK"],
+            "branch_sample_type": ["USER", "KERNEL", "ANY"],
+        },
         "features": {"branch_stack": True},
         "records": [COMM, *(_sample(n, branches=stack) for n, stack in enumerate(stacks)), ROUND],
     }
@@ -40,8 +45,9 @@ def branch_stacks() -> Values:
 def paths() -> Values:
     """Paths of 300 and 4,087 bytes, the longest that the kernel writes, in maps and build ids."""
     names = [_path(300), _path(LONGEST_PATH)]
+    # A build id may end in a zero byte, which is no padding.
     entries = [
-        {"misc": 2, "pid": 2**32 - 1, "build_id": f"{n + 1:02x}" * 20, "filename": name}
+        {"misc": 2, "pid": 2**32 - 1, "build_id": f"{n + 1:02x}" * 19 + "00", "filename": name}
         for n, name in enumerate(names)
     ]
     cgroup = {"id": 3517, "path": _path(4000), "pid": PID, "tid": PID, "time": START + 9}
