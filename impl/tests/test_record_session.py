@@ -287,7 +287,8 @@ class TestWithoutPrivileges:
         assert (result.returncode, list(folder.iterdir())) == (1, [])
         return result.stderr
 
-    def test_sampling_falls_back_to_user_space_where_it_must(self, tmp_path):
+    @pytest.mark.parametrize("flags", [[], ["-g"]], ids=["flat", "call-graph"])
+    def test_sampling_falls_back_to_user_space_where_it_must(self, flags, tmp_path):
         # Above 2, some distributions' kernels allow nothing. The others take it for 2.
         probe = [*POWERLESS, "perf", "stat", "-e", "cpu-clock:u", "true"]
         if PARANOIA > 2 and subprocess.run(probe, capture_output=True).returncode:
@@ -295,7 +296,7 @@ class TestWithoutPrivileges:
             assert cause in self.refusal(tmp_path, "-e", "cpu-clock")
             return
         name, modes = (b"cpu-clock:u", [{2}]) if PARANOIA > 1 else (b"cpu-clock", [{2}, {1, 2}])
-        recording = record(tmp_path, "-e", "cpu-clock", *spin(0.1), prefix=POWERLESS)
+        recording = record(tmp_path, "-e", "cpu-clock", *flags, *spin(0.1), prefix=POWERLESS)
         assert [event.name for event in recording.events] == [name]
         assert {r.misc & 7 for r in recording.of("SAMPLE")} in modes
 

@@ -53,11 +53,19 @@ def fall_back(event: Event, error: OSError) -> bool:
         event.type, event.config = NAMED["cpu-clock"]
     elif error.errno == errno.EACCES and not event.levels and _paranoia() > 1:
         event.limit_to("u")
+    elif error.errno == errno.EACCES and _asks_for_kernel_frames_in_vain(event):
+        event.flags |= Flag.EXCLUDE_CALLCHAIN_KERNEL
     elif error.errno == errno.EINVAL and event.flags & Flag.EXCLUDE_GUEST:
         event.flags &= ~Flag.EXCLUDE_GUEST
     else:
         return False
     return True
+
+
+def _asks_for_kernel_frames_in_vain(event: Event) -> bool:
+    """Samples of user space have none, and yet some kernels want a privilege for asking."""
+    asks = not event.flags & Flag.EXCLUDE_CALLCHAIN_KERNEL
+    return bool(event.sample_type & SampleType.CALLCHAIN) and asks and not event.counts_kernel
 
 
 def refusal(event: Event, tid: int, error: OSError, namespaces: bool) -> RefperfError:
@@ -86,8 +94,8 @@ def _cause_in_attribute(event: Event, code: int | None) -> str | None:
         if event.flags & Flag.USE_CLOCKID:
             if not _is_known(flags=Flag.USE_CLOCKID, clock=event.clock):
                 return f"the kernel cannot take times from clock {event.clock}; try -k monotonic"
-            if event.type in _HARDWARE and event.clock not in _SAFE_IN_NMI:
-                return "a hardware event takes its times from monotonic or monotonic_raw only"
+            if event.type != EventType.SOFTWARE and event.clock not in _SAFE_IN_NMI:
+                return "only a software event can use that clock; try -k monotonic"
     if code == errno.EOVERFLOW and event.max_stack:
         most = system.sysctl("perf_event_max_stack", 127)
         return f"a depth of {event.max_stack} is above kernel.perf_event_max_stack, {most}"
