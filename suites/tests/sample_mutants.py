@@ -147,6 +147,84 @@ each_sample(
     "chains-of-old-scenarios-empty", CLOCK, "samples.consistent", lambda s: {"callchain": []}
 )
 
+
+def each_record(name, scenario, rule, types, how, message=""):
+    """`how` gives the records that stand in the place of each of the kernel's."""
+
+    def spoil(draft):
+        draft.records = [
+            new for r in draft.records for new in (how(r) if r.type in types and r.time else [r])
+        ]
+
+    register(name, scenario, rule, spoil, message)
+
+
+def moved(record, nanoseconds):
+    return record.replace(sample_id={"time": record.time + nanoseconds})
+
+
+def each_reading(name, changes, message):
+    """`changes` gives the new fields of what a sample read of its group."""
+
+    def of_sample(sample):
+        return {"values": sample["values"] | changes(sample["values"])}
+
+    each_sample(name, "events-group-read", "samples.counters", of_sample, message)
+
+
+def with_clock(values, factor):
+    *others, clock = values["cntr"]
+    return {"cntr": [*others, clock | {"value": clock["value"] * factor}]}
+
+
+def each_switch(name, changes, message="next_prev"):
+    def how(record):
+        return [record.replace(**changes(record))]
+
+    each_record(name, "events-cpu-switches", "events.switches", [T.SWITCH_CPU_WIDE], how, message)
+
+
+def naming(pid, tid):
+    return {"next_prev_pid": pid, "next_prev_tid": tid}
+
+
+each_reading("times-zeroed", lambda _: {"time_enabled": 0, "time_running": 0}, "time_enabled")
+each_reading("seems-multiplexed", lambda v: {"time_running": v["time_running"] // 2}, "running")
+each_reading("clock-stands-still", lambda v: with_clock(v, 0), r"cntr\[2\]")
+each_reading("clock-in-picoseconds", lambda v: with_clock(v, 1000), r"cntr\[2\]")
+
+each_switch("other-side-zeroed", lambda r: naming(0, 0))
+each_switch("other-side-unknown", lambda r: naming(-1, -1))
+each_switch("other-side-is-itself", lambda r: naming(r.sample_id["pid"], r.sample_id["tid"]))
+each_switch("other-sides-ids-swapped", lambda r: naming(r["next_prev_tid"], r["next_prev_pid"]))
+each_switch("in-for-out", lambda r: {"misc": ~r.misc & OUT}, "though it is running")
+
+TASKS = T.FORK, T.EXIT, T.COMM, T.MMAP2
+each_record("tasks-late", FAULTS, "samples.time", TASKS, lambda r: [moved(r, 10**9)], "one after")
+each_record("tasks-early", FAULTS, "samples.time", TASKS, lambda r: [moved(r, -(10**9))], "before")
+each_record(
+    "cgroups-described-late",
+    "events-all-cgroups",
+    "events.cgroups",
+    [T.CGROUP],
+    lambda r: [moved(r, 10**10)],
+    "only after",
+)
+each_record(
+    "maps-restated-as-anonymous",
+    "events-breakpoints",
+    "live.only",
+    [T.MMAP2],
+    lambda r: [r, moved(r, 1).replace(filename=b"//anon")],
+)
+each_sample(
+    "results-zeroed",
+    "events-tracepoints",
+    "samples.payload",
+    lambda s: {"raw": s["raw"].replace((-3).to_bytes(8, "little", signed=True), bytes(8))},
+    "the field ret",
+)
+
 first_attribute("other-period-stated", "samples-every-tenth", "header.events", sample_period=20)
 first_attribute("other-clock-stated", "events-clock", "events.clock", clockid=1)
 first_attribute("kernel-said-excluded", MODES, "samples.consistent", exclude_kernel=1)
@@ -238,6 +316,16 @@ def later_files_not_synthesized(draft):
     first, *later = draft.original.parts
     bare = [replace(part, records=[r for r in part.records if r.time]) for part in later]
     change_run(draft, parts=[first, *bare])
+
+
+@mutant("modes-switched-files", "modes.switched-files", "lacks a map")
+def later_files_have_wrong_offsets(draft):
+    def shifted(record):
+        return record.replace(pgoff=record["pgoff"] + 4096) if record.type == T.MMAP2 else record
+
+    first, *later = draft.original.parts
+    wrong = [replace(part, records=[*map(shifted, part.records)]) for part in later]
+    change_run(draft, parts=[first, *wrong])
 
 
 @mutant("modes-switched-files", "modes.switched-files", "is in perf.data")

@@ -424,6 +424,13 @@ def data_map_unasked_and_wrong(d):
     data_maps_unasked(d, offset=0x1000)
 
 
+@wrong("maps.match-proc")
+def data_map_that_passes_for_code(d):
+    data_maps_unasked(d)
+    d.drop([record for record in d.own(T.MMAP2) if record["addr"] == 0x10000])
+    d.change(d.own(T.MMAP2), as_mmap)
+
+
 @wrong("kernel.map")
 def kernel_cut_short(d):
     d.set(d.image(), len=0x1000)

@@ -8,6 +8,7 @@ from perfconform.common import shipped, yamlfile
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import NAMES_ROLES, WORKLOAD, Options
+from perfconform.evidence.events import SOFTWARE
 from perfconform.files import rules as file
 from perfconform.recorders import rules as recording
 from perfconform.recorders.rules.recorder import recorder_finishes
@@ -24,6 +25,7 @@ RULES = Registry([*file.RULES, *recording.RULES])
 
 _TOOLS = ("report", "top")
 _OPTIONAL = ("-B", "--no-bpf-event")
+_CLOCKS_OF_ANY_EVENT = ("monotonic", "monotonic_raw")
 _KEYS = (
     *("name", "summary", "rules", "warns", "waive", "pass-through"),
     *("before", "record", "without", "workload", "mid-scan", "paused", "during", "stop"),
@@ -105,6 +107,7 @@ def parse(text: str, origin: str, default_name: str) -> Scenario:
         has_series=any(isinstance(step, Loop) for step in scenario.steps),
     )
     _check_windows(scenario, fields)
+    _check_clock(scenario, fields)
     _check_containers(scenario, fields)
     _check_tools(scenario, fields, script)
     return scenario
@@ -144,6 +147,18 @@ def _check_windows(scenario: Scenario, fields: Fields) -> None:
     for name in (name for options in scenario.record for name in options.values("cgroup")):
         if name and f"/{name.strip('/')}" not in existing:
             fields["record"].fail(f"no step under `before` joins the cgroup {quoted(name)}")
+
+
+def _check_clock(scenario: Scenario, fields: Fields) -> None:
+    """The kernel would refuse the event, and the recorder be blamed."""
+    for options in scenario.record:
+        clock = options.last("clockid")
+        for event in options.events if clock not in ("", *_CLOCKS_OF_ANY_EVENT) else ():
+            if event.type not in (None, SOFTWARE):
+                fields["record"].fail(
+                    f"only a software event takes its times from {clock}; "
+                    f"for {quoted(event.text)}, give -k {' or '.join(_CLOCKS_OF_ANY_EVENT)}"
+                )
 
 
 def _check_containers(scenario: Scenario, fields: Fields) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from perfconform.common.text import as_bytes, as_text, quoted
-from perfconform.perfdata import RecordType
-from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced
+from perfconform.perfdata import Record, RecordType
+from perfconform.recorders.rules.base import CLOCK_SLACK, MAN_PAGE, compare, misplaced
 from perfconform.recorders.rules.expected_samples import caused
 from perfconform.recorders.rules.run import Run, Who
 from perfconform.results.rule import Check, Level, rule
@@ -23,13 +23,27 @@ def events_cgroups(run: Run) -> Iterator[Check]:
             yield misplaced(record, who, f"the {record} names {who}, which never existed")
         else:
             yield compare(record, who, {"id": [id], "header.misc": [0]})
-    used = {}
+    used: dict[str, tuple[Who, Record]] = {}
     for _, sample, round, who in caused(run):
         if "cgroup" in sample.fields and (path := round.series.cgroup) in ids:
-            used[path] = who
+            used.setdefault(path, (who, sample))
             yield compare(sample, who, {"cgroup": [ids[path]]})
     # The agent makes the cgroups, so only a recording of whole CPUs hears of a new one.
-    described = {record["path"] for record in records}
-    for path, who in used.items() if run.options.cpu_wide and "synth" not in run.options else ():
-        message = f"{who}: its samples are in the cgroup {quoted(path)}, which no record describes"
-        yield None if as_bytes(path) in described else who.finding(message, "CGROUP", missing=1)
+    if not run.options.cpu_wide or "synth" in run.options:
+        return
+    for path, (who, sample) in used.items():
+        own = (record for record in records if record["path"] == as_bytes(path))
+        first = min(own, key=lambda record: record.time or 0, default=None)
+        start = f"{who}: its samples are in the cgroup {quoted(path)}, which"
+        if first is None:
+            yield who.finding(f"{start} no record describes", "CGROUP", missing=1)
+        elif _is_too_late(run, first, sample):
+            yield misplaced(first, who, f"{start} the {first} describes only after the {sample}")
+        else:
+            yield None
+
+
+def _is_too_late(run: Run, record: Record, sample: Record) -> bool:
+    if record.time is None or sample.time is None or run.synthesizes_at_end:
+        return False
+    return record.time > sample.time + CLOCK_SLACK

@@ -13,7 +13,7 @@ from perfconform.perfdata.constants import ReadFormat
 from perfconform.recorders.rules.base import FILE_FORMAT, PERF_RECORD, uapi
 from perfconform.recorders.rules.run import Run
 from perfconform.recorders.rules.sampled import Sampled, is_known, sampled
-from perfconform.results.rule import Check, Finding, Level, rule
+from perfconform.results.rule import Check, Finding, Level, Skipped, rule
 
 _DUMMY = SOFTWARE, read_event("dummy").config
 _SAMPLE_BITS = {
@@ -44,6 +44,7 @@ _WEIGHTS = SampleType.WEIGHT | SampleType.WEIGHT_STRUCT
 _TIMES = ReadFormat.TOTAL_TIME_ENABLED | ReadFormat.TOTAL_TIME_RUNNING
 _DEFAULT_DUMP = 8192
 _SECOND = 1_000_000_000
+_SAFE_RATE = 1000
 _WALL_CLOCK_SLACK = 100_000_000
 """Nanoseconds between a recorder's readings of two clocks, on a busy machine."""
 
@@ -88,17 +89,21 @@ def _rate(run: Run, event: Event, attribute: Attribute) -> dict[str, int]:
     terms = {name: value for name, value in event.terms if value.isdecimal()}
     period = terms.get("period") or ("freq" not in terms and run.options.last("period"))
     frequency = terms.get("freq") or run.options.last("frequency")
+    # A recorder may lower the rate: to kernel.perf_event_max_sample_rate, or to a cautious one.
+    asked = int(frequency or 0)
+    lowest = min(asked, _SAFE_RATE, run.evidence.sampling.max_sample_rate or _SAFE_RATE)
     if event.is_clock and (period or frequency) and bool(period) == bool(attribute["freq"]):
         # The kernel itself turns a clock's frequency into a period in nanoseconds.
-        exact = _SECOND / int(period or frequency)
-        if abs(attribute["sample_period"] - exact) < (1 if attribute["freq"] == 0 else exact / 100):
+        exact, given = _SECOND / int(period or frequency), attribute["sample_period"]
+        if abs(given - exact) < (exact / 100 if period else 1):
+            return {}
+        if not period and lowest and exact <= given < _SECOND / lowest + 1:
             return {}
     if period:
         return {"freq": 0, "sample_period": int(period)}
     if frequency:
-        # A recorder lowers the rate to kernel.perf_event_max_sample_rate, which can fall to 1000.
-        asked, given = int(frequency), attribute["sample_period"]
-        return {"freq": 1, "sample_period": given if 1000 <= given <= asked else asked}
+        given = attribute["sample_period"]
+        return {"freq": 1, "sample_period": given if lowest <= given <= asked else asked}
     return {}
 
 
@@ -109,6 +114,8 @@ def _fields(run: Run, event: Event, attribute: Attribute) -> dict[str, int]:
         bits |= bit if feature in options else 0
     bits |= SampleType.WEIGHT if "weight" in options and not given & _WEIGHTS else 0
     bits |= SampleType.RAW if event.type == TRACEPOINT else 0
+    # At a frequency the kernel keeps changing the period, and nothing else says what it was.
+    bits |= SampleType.PERIOD if attribute["freq"] and not event.is_clock else 0
     if "S" in event.modifiers:
         bits |= SampleType.READ
         reads = ReadFormat.ID | (ReadFormat.GROUP if event.leader is not None else 0)
@@ -168,11 +175,16 @@ def events_only(run: Run) -> Iterator[Check]:
 
 @rule("events.names", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_EVENT_DESC")
 def events_names(run: Run) -> Iterator[Check]:
-    """Where the file names an event, that name stands for this event and no other."""
+    """Where the file names an event, that name stands for this event and no other. One that was
+    given a name has it."""
     assert run.header is not None
     feature = run.header.features.get("event_desc")
     for source in sampled(run):
         if (name := source.attribute.name) is None:
+            if given := dict(source.event.terms).get("name"):
+                yield Finding(f"the event {source.event} has no name", expected=quoted(given))
+            else:
+                yield Skipped("the recording does not name its events")
             continue
         message = f"the event {source.event} is called {quoted(name)}"
         if _is_called(source, as_text(name)):
@@ -280,6 +292,8 @@ def events_clock(run: Run) -> Iterator[Check]:
     data, resolution = features.get("clock_data"), features.get("clockid")
     if not (sampling.began and attribute):
         return
+    if attribute["use_clockid"] and not (data or resolution):
+        yield Skipped("the recording has no CLOCKID or CLOCK_DATA feature")
     if resolution and not resolution.damage and not sampling.coarse_clocks:
         yield _says(resolution, "a resolution in nanoseconds of", resolution.value, 1)
     if data is None or data.damage or "clockid" not in data.value:

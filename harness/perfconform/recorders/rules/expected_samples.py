@@ -66,9 +66,10 @@ class Ledger:
 
     @property
     def period(self) -> int:
-        """If a software event's samples hold their period, the kernel samples every event."""
+        """0 under a frequency. If a software event's period is fixed and its samples hold it, the
+        kernel samples every event."""
         holds_one = any(sample.fields.get("period") == 1 for sample in self.found)
-        return 1 if holds_one else self.source.period
+        return 1 if holds_one and self.source.period else self.source.period
 
     @cached_property
     def pairs(self) -> list[tuple[Record, Round]]:
@@ -138,6 +139,8 @@ def counts(run: Run, event: Event, act: Act, series: Series) -> bool | None:
         own = f"{series.cgroup}/"
         if not own.startswith(f"/{event.cgroup.strip('/')}/"):
             return False
+    if run.scenario.unprivileged and series.system_call is not None:
+        return None  # it may have had to settle for user space
     return enabled and run.hears(act, in_any_cgroup=True)
 
 

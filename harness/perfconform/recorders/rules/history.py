@@ -15,6 +15,10 @@ from perfconform.recorders.scenarios.steps.tasks import Exec, Process
 MAPS = (RecordType.MMAP, RecordType.MMAP2)
 DATA = COMM_EXEC = FORK_EXEC = 1 << 13
 """One bit of `header.misc`, which means something else for each type."""
+PATH_MAX = 4096
+LONG_PATH = PATH_MAX - 8
+"""The kernel keeps 8 bytes of its buffer for padding, and so writes `TOO_LONG` from here on."""
+TOO_LONG = b"//toolong"
 
 Key = tuple[RecordType, int, int]
 """A record type, the thread that the record is about, and for a map its address."""
@@ -104,8 +108,11 @@ def describes(record: Record, mapping: Mapping) -> bool:
 
 
 def names_file(record: Record, mapping: Mapping) -> bool:
-    """The rules on maps say where `//toolong` and `//anon` may stand for a path."""
-    return record["filename"] in (as_bytes(mapping.path), b"//anon", b"//toolong")
+    """The rules on maps say just where `//toolong` and `//anon` may stand for a path."""
+    path = as_bytes(mapping.path)
+    if record["filename"] == b"//anon":
+        return not mapping.inode or mapping.huge or path.startswith(b"/anon_hugepage")
+    return record["filename"] == path or (record["filename"] == TOO_LONG and len(path) >= LONG_PATH)
 
 
 def _is_state(record: Record, task: Task) -> bool:

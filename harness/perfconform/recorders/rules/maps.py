@@ -12,20 +12,18 @@ from perfconform.evidence.schema import Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import PERF_RECORD, compare, misplaced, show, uapi
-from perfconform.recorders.rules.history import DATA, is_data
+from perfconform.recorders.rules.history import DATA, LONG_PATH, PATH_MAX, TOO_LONG, is_data
 from perfconform.recorders.rules.run import MAPS, USER, Run, is_a
 from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.recorders.scenarios.steps.maps import Map
 from perfconform.recorders.scenarios.steps.tasks import Exec
 from perfconform.results.rule import Check, Level, Policy, rule
 
-PATH_MAX = 4096
 TIMED_OUT = 1 << 12
 
 _MAP_HUGETLB = 0x40000
 _OLD_LOADER_FLAGS = (0, 0x800, 0x1000, 0x1800)
 """MAP_DENYWRITE and MAP_EXECUTABLE, which older kernels report for what exec and ld.so map."""
-_TOO_LONG = b"//toolong"
 
 
 def is_wanted(run: Run, mapping: Mapping) -> bool:
@@ -39,7 +37,8 @@ def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[st
     """What a record of this map holds, apart from whose it is. The recorder's own may be of a part
     of it. A reader can do without the inode and the flags, so 0 is no lie there."""
     has_build_id = record.type == RecordType.MMAP2 and record.misc & MISC_MMAP_BUILD_ID
-    kinds = [0] if "x" in mapping.permissions else [DATA] if by_kernel else [DATA, 0]
+    needs_mark = by_kernel or "prot" not in record.fields  # or else data would pass for code
+    kinds = [0] if "x" in mapping.permissions else [DATA] if needs_mark else [DATA, 0]
     sharing = mmap.MAP_SHARED if "s" in mapping.permissions else mmap.MAP_PRIVATE
     flags = [sharing | old | _MAP_HUGETLB * mapping.huge for old in _OLD_LOADER_FLAGS]
     start = mapping.start if by_kernel else min(max(record["addr"], mapping.start), mapping.end)
@@ -66,9 +65,9 @@ def allowed_fields(record: Record, mapping: Mapping, by_kernel: bool) -> dict[st
 def _file_names(mapping: Mapping, by_kernel: bool) -> list[bytes]:
     path = as_bytes(mapping.path) or b"//anon"
     if len(path) >= PATH_MAX:
-        return [_TOO_LONG]
-    if len(path) >= PATH_MAX - 8:  # the kernel keeps 8 bytes of its buffer for padding
-        return [path, _TOO_LONG]
+        return [TOO_LONG]
+    if len(path) >= LONG_PATH:
+        return [path, TOO_LONG]
     return [path, b"//anon"] if mapping.huge and not by_kernel else [path]
 
 

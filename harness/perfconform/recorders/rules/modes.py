@@ -61,7 +61,8 @@ def _undescribed(run: Run, part: Part, reader: Reader, each: Caused) -> Check:
         pass
     elif name is None or name["comm"] != as_bytes(task.name):
         lacks = f"the name {quoted(task.name)}"
-    if not in_kernel(sample) and reader.map_at(task.pid, sample["ip"]) is None:
+    code = reader.map_at(task.pid, sample["ip"])
+    if not (in_kernel(sample) or (code and run.history.is_true(code))):
         lacks = "a map of its code"
     if not lacks or "synth" in run.options or run.is_gone_before_scan(task):
         return None

@@ -11,8 +11,8 @@ from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import misplaced, show, wrong_field
 from perfconform.recorders.rules.differences import Difference, listed_reason
 from perfconform.recorders.rules.expected import accounts
-from perfconform.recorders.rules.history import is_data
-from perfconform.recorders.rules.maps import PATH_MAX, timeout_is_zero
+from perfconform.recorders.rules.history import PATH_MAX, is_data
+from perfconform.recorders.rules.maps import timeout_is_zero
 from perfconform.recorders.rules.run import MAPS, Run, Who, subject_of
 from perfconform.recorders.scenarios.steps.maps import Map
 from perfconform.results.rule import Check, Excused, Finding, Level, rule

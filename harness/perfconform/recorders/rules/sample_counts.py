@@ -5,11 +5,19 @@ from itertools import pairwise
 
 from perfconform.common.grouping import by
 from perfconform.common.text import count
-from perfconform.evidence.events import HARDWARE
+from perfconform.evidence.events import BREAKPOINT, HARDWARE, SOFTWARE, TRACEPOINT
 from perfconform.evidence.schema import Act
 from perfconform.evidence.series import STALL, Series
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.base import CLOCK_SLACK, MAN_PAGE, compare, uapi, wrong_field
+from perfconform.recorders.rules.base import (
+    CLOCK_SLACK,
+    MAN_PAGE,
+    compare,
+    outside,
+    uapi,
+    value_of,
+    wrong_field,
+)
 from perfconform.recorders.rules.expected_samples import (
     Ledger,
     Round,
@@ -30,6 +38,8 @@ _LEAST_SHARE, _MOST_SHARE = 0.6, 1.25
 """Of the samples that a step's CPU time stands for. Half and double lie outside."""
 _ENOUGH = 20
 """With fewer samples due, chance could explain either."""
+_ENABLED, _RUNNING = "values.time_enabled", "values.time_running"
+_UNSHARED = (SOFTWARE, TRACEPOINT, BREAKPOINT)
 
 
 def wrong_count(
@@ -150,7 +160,7 @@ def _is_throttled(run: Run, source: Sampled) -> bool:
 )
 def samples_counters(run: Run) -> Iterator[Check]:
     """Under `:S` a sample holds a counter for each event of its group, with that event's id, and
-    each has grown by the events since the sample before."""
+    each has grown by the events since the sample before. Its clocks and times keep pace."""
     for book in ledgers(run):
         event = book.source.event
         if "S" not in event.modifiers:
@@ -169,6 +179,8 @@ def samples_counters(run: Run) -> Iterator[Check]:
                 yield compare(first, run.who(book.tid), {_field(first, 0, "value"): [1]})
             for earlier, later in pairwise(own_counter):
                 yield from _growth(run, book, group, earlier, later)
+            for of_step in by(lambda pair: id(pair[1].act), own_counter).values():
+                yield from _elapsed(run, book, group, of_step)
 
 
 def _counter_key(pair: tuple[Record, Round]) -> int | None:
@@ -205,6 +217,31 @@ def _members(run: Run, book: Ledger, sample: Record, group: list[Sampled]) -> Ch
         running, most = values["time_running"], f"at most {values['time_enabled']}"
         return wrong_field(sample, who, "values.time_running", str(running), most)
     return compare(sample, who, {field: ids for field, ids in allowed.items() if ids})
+
+
+def _elapsed(
+    run: Run, book: Ledger, group: list[Sampled], of_step: list[tuple[Record, Round]]
+) -> Iterator[Check]:
+    """What counts nanoseconds moves on during a step, and by no more than the step took."""
+    (first, (act, series, _)), (last, _), who = of_step[0], of_step[-1], run.who(book.tid)
+    if first.time == last.time or run.evidence.sampling.coarse_clocks:
+        return
+    clocks = (_field(last, at, "value") for at, own in enumerate(group) if own.event.is_clock)
+    grown = {
+        field: value_of(last, field) - start
+        for field in (*clocks, _ENABLED, _RUNNING)
+        if (start := value_of(first, field)) is not None
+    }
+    step = series.ended["monotonic"] - series.began["monotonic"]
+    bounds = dict.fromkeys(grown, range(1, 2 * step + CLOCK_SLACK))
+    # Readers scale each count by the ratio of the two times, and only a PMU takes turns.
+    never_waits = _cpus_used(act, series) == 1 and all(own.event.type in _UNSHARED for own in group)
+    if never_waits and grown.get(_ENABLED, 0) > 0:
+        bounds[_RUNNING] = range(grown[_ENABLED] * 9 // 10, grown[_ENABLED] * 11 // 10 + 1)
+    for field, right in bounds.items():
+        start = value_of(first, field)
+        shifted = range(start + right.start, start + right.stop) if field in grown else None
+        yield outside(last, who, field, shifted, f"as time passed since the {first}")
 
 
 def _growth(

@@ -1,17 +1,27 @@
 """What each sample holds, against the event that caused it."""
 
+import errno
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 from perfconform.common.grouping import by
 from perfconform.evidence.events import BREAKPOINT, HARDWARE, TRACEPOINT
+from perfconform.evidence.schema import Act
 from perfconform.evidence.series import PERF_CLOCK
 from perfconform.perfdata import Record
 from perfconform.perfdata.fields import STRUCT_PREFIX
-from perfconform.recorders.rules.base import MAN_PAGE, compare, outside, uapi, wrong_field
+from perfconform.recorders.rules.base import (
+    CLOCK_SLACK,
+    MAN_PAGE,
+    compare,
+    outside,
+    uapi,
+    wrong_field,
+)
+from perfconform.recorders.rules.expected import paired
 from perfconform.recorders.rules.expected_samples import FAULTS, Caused, Round, caused, payload_of
-from perfconform.recorders.rules.run import KERNEL, USER, Run, is_a
+from perfconform.recorders.rules.run import KERNEL, TRACKING, USER, Run, is_a
 from perfconform.recorders.rules.sampled import clock_of, in_kernel, window
 from perfconform.recorders.scenarios.steps.series import Call, Touch, Work
 from perfconform.results.rule import Check, Level, rule
@@ -20,6 +30,7 @@ _EXACT_IP = 1 << 14
 _ABI_64 = 2
 _FOR_UNWINDING = ("ip", "sp", "bp")
 _WORD = (1 << 64) - 1
+_FAR_AHEAD = 30_000
 
 
 def user_ip(known: Caused) -> int:
@@ -57,13 +68,14 @@ def samples_place(run: Run) -> Iterator[Check]:
 @rule("samples.time", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_SAMPLE_TIME and use_clockid")
 def samples_time(run: Run) -> Iterator[Check]:
     """A sample's time lies within the step that caused it, on the clock that its attribute names,
-    and after that of the event before."""
+    after that of the event before, and between the kernel's records of the other steps."""
     timed = (known for known in caused(run) if known.sample.time is not None)
     for own in by(lambda known: (id(known.source), id(known.round.act)), timed).values():
         source, _, (act, series, _), who = own[0]
         clock = clock_of(source.attribute)
         times = window(clock, series.began, series.ended)
         yield from (outside(k.sample, who, "time", times, f"its step, by {clock}") for k in own)
+        yield from _among_records(run, own)
         if clock == PERF_CLOCK and len(act.cpus) > 1:
             continue
         own.sort(key=lambda known: known.round.number or 0)
@@ -73,6 +85,30 @@ def samples_time(run: Run) -> Iterator[Check]:
             if gap < is_fine:
                 expected = f"a time after that of the event before, {sample['time'] - gap}"
                 yield wrong_field(sample, who, "time", str(sample["time"]), expected)
+
+
+def _among_records(run: Run, of_step: list[Caused]) -> Iterator[Check]:
+    """A reader sorts by time, so this decides which name and which maps a sample gets."""
+    source, _, (act, _, _), who = of_step[0]
+    samples = sorted((known.sample for known in of_step), key=lambda sample: sample["time"])
+    for record, due in paired(run, *TRACKING):
+        is_before = due.act.ended <= act.began
+        if record.time is None or not (is_before or act.ended <= due.act.began):
+            continue
+        sample = samples[0 if is_before else -1]
+        cpus = _cpus(sample.fields, act) | _cpus(record.sample_id, due.act)
+        slack = CLOCK_SLACK if clock_of(source.attribute) == PERF_CLOCK and len(cpus) != 1 else 0
+        lead = sample["time"] - record.time if is_before else record.time - sample["time"]
+        if lead < -slack:
+            side, step = "after" if is_before else "before", f"{due.act.verb}: {due.act.role}"
+            expected = f"one {side} {record.time}, which the {record} has for `{step}`"
+            yield wrong_field(sample, who, "time", str(sample["time"]), expected)
+            return
+
+
+def _cpus(fields: Mapping[str, int], act: Act) -> set[int]:
+    """Those on which a record can have been written. Two stand for any."""
+    return {fields["cpu"]} if "cpu" in fields else set(act.cpus or (0, 1))
 
 
 @rule(
@@ -163,7 +199,8 @@ def _registers(
 
 @rule("samples.payload", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_SAMPLE_RAW; the format file")
 def samples_payload(run: Run) -> Iterator[Check]:
-    """A tracepoint's raw data holds its type, the thread, and the system call's arguments."""
+    """A tracepoint's raw data holds its type, the thread, and the system call's arguments or
+    its result."""
     for source, sample, round, who in caused(run):
         payload = source.payload(sample)
         if source.format is None or not payload:
@@ -171,12 +208,20 @@ def samples_payload(run: Run) -> Iterator[Check]:
         truth = {"common_type": [source.format.id or 0], **payload_of(source.event, round)}
         if not run.evidence.pid_namespace:
             truth["common_pid"] = [round.act.task.tid]
+        if round.value is not None and _is_no_process(run, round.value):
+            truth["ret"] = [-errno.ESRCH & _WORD]
         for name in filter(payload.__contains__, truth):
             words = _words(sample, payload[name], len(truth[name]))
             if words != truth[name]:
                 actual, expected = (", ".join(map(str, own)) for own in (words, truth[name]))
                 yield wrong_field(sample, who, "raw", actual, expected, f"the field {name}")
         yield None
+
+
+def _is_no_process(run: Run, pid: int) -> bool:
+    """Ids are given out in turn, so one far ahead of the last is free unless a task had it."""
+    is_far_ahead = pid > run.evidence.live.last_pid + _FAR_AHEAD
+    return is_far_ahead and pid not in run.population and not run.evidence.bystanders
 
 
 def _words(sample: Record, data: bytes, number: int) -> list[int]:

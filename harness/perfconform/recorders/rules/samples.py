@@ -19,7 +19,7 @@ from perfconform.recorders.rules.stacks import (
 )
 from perfconform.recorders.scenarios.steps.series import Loop
 from perfconform.recorders.scenarios.steps.tasks import Exec, Spin
-from perfconform.results.rule import Check, Level, Policy, rule
+from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _ENOUGH_PERIODS = 10
 _UPPER_HALF = 1 << 63
@@ -131,7 +131,7 @@ def _start_of_chain(source: Sampled, sample: Record, who: Who) -> Check:
 )
 def samples_period(run: Run) -> Iterator[Check]:
     """A sample's period is that of its event. It is 1 for a software event that counts things,
-    since the kernel then samples each."""
+    since the kernel then samples each. At a frequency it is never 0."""
     for source, sample in actors_samples(run):
         event = source.event
         by_ones = is_exact(event) or event.name in (*FAULTS, "context-switches")
@@ -139,6 +139,10 @@ def samples_period(run: Run) -> Iterator[Check]:
         if is_known and source.period and "period" in sample.fields:
             allowed = [1, source.period] if by_ones else [source.period]
             yield compare(sample, run.who(sample["tid"]), {"period": allowed})
+        elif "period" not in sample.fields:
+            yield Skipped("the samples hold no period, so that of the attribute counts")
+        elif by_ones and sample["period"] == 0:
+            yield wrong_field(sample, run.who(sample["tid"]), "period", "0", "at least 1")
 
 
 @rule(

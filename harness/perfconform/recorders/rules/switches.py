@@ -10,15 +10,16 @@ from perfconform.evidence.series import PERF_CLOCK, Series
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside
 from perfconform.recorders.rules.expected_samples import counts, during, loops
-from perfconform.recorders.rules.run import Run
+from perfconform.recorders.rules.run import Run, Who
 from perfconform.recorders.rules.sample_counts import wrong_count
 from perfconform.recorders.rules.sampled import clock_of, sampled, window
 from perfconform.recorders.scenarios.steps.series import Sleep
+from perfconform.recorders.scenarios.steps.tasks import Exec, Exit
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _OUT, _PREEMPTED = 1 << 13, 1 << 14
 _UNKNOWN = 1 << 32
-_RELEASED = -1
+_IDLE, _RELEASED = 0, -1
 
 
 @rule(
@@ -46,7 +47,7 @@ def events_switches(run: Run) -> Iterator[Check]:
                 least, most = _bounds(series, clock_of(source.attribute))
                 why = "as the thread counted"
                 yield wrong_count(run, act.task.tid, str(event), samples or [], least, most, why)
-    if run.scenario.has_series and not run.scenario.paused:
+    if run.scenario.has_series and not (run.scenario.paused or "cgroup" in run.options):
         yield from _other_sides(run, records)
 
 
@@ -81,6 +82,10 @@ def _sleeps(run: Run, act: Act, series: Series, own: list[Record], clock: str) -
         yield compare(record, who, fields)
         yield outside(record, who, "sample_id.time", whole, "the recording")
     is_ordered = clock != PERF_CLOCK and not sampling.coarse_clocks
+    if is_ordered and within and not within[0].misc & _OUT:
+        yield misplaced(
+            within[0], who, f"{who}: the {within[0]} brings it in, though it is running"
+        )
     for earlier, record in pairwise(within if is_ordered else ()):
         if record.misc & _OUT == earlier.misc & _OUT:
             yield misplaced(record, who, f"{who}: the {record} goes the same way as the {earlier}")
@@ -90,20 +95,26 @@ def _other_sides(run: Run, records: list[Record]) -> Iterator[Check]:
     wide = (record for record in records if "next_prev_tid" in record.fields)
     for cpu, own in by(lambda record: record.sample_id.get("cpu"), wide).items():
         for out, back in pairwise(own if cpu is not None else ()):
-            if out.misc & _OUT and not back.misc & _OUT:
+            tids = [record.sample_id.get("tid", _RELEASED) for record in (out, back)]
+            actor = next((tid for tid in tids if tid in run.roles), None)
+            if actor is not None and _RELEASED not in tids and _is_one_switch(run, out, back):
                 for record, other in (out, back), (back, out):
-                    tid = record.sample_id.get("tid", 0)
-                    if tid in run.roles and _is_one_switch(run, record, other):
-                        right = {f"next_prev_{id}": [other.sample_id[id]] for id in ("pid", "tid")}
-                        yield compare(record, run.who(tid), right)
+                    yield _names(run, record, other, run.who(actor))
 
 
-def _is_one_switch(run: Run, record: Record, other: Record) -> bool:
-    """Some kernels write nothing for the idle task, so two neighbours may be far apart. Any other
-    task that a record names has written the one beside it, unless -G leaves that task out."""
-    named = record["next_prev_pid"], record["next_prev_tid"]
-    own = other.sample_id.get("pid", _RELEASED), other.sample_id.get("tid", _RELEASED)
-    if _RELEASED in (*named, *own):
+def _is_one_switch(run: Run, out: Record, back: Record) -> bool:
+    """Some kernels write nothing for the idle task, so two neighbours that both name it may be far
+    apart. In a pid namespace, any task from outside has its id too."""
+    if not out.misc & _OUT or back.misc & _OUT:
         return False
-    is_mutual = other["next_prev_tid"] == record.sample_id["tid"]
-    return is_mutual or (any(named) and "cgroup" not in run.options)
+    has_idles_own = _IDLE in (out.sample_id["tid"], back.sample_id["tid"])
+    both_name_idle = out["next_prev_tid"] == back["next_prev_tid"] == _IDLE
+    return not both_name_idle or (has_idles_own and not run.evidence.pid_namespace)
+
+
+def _names(run: Run, record: Record, other: Record, who: Who) -> Check:
+    """A task that is ending can be released between the two records."""
+    stays = other.sample_id["tid"] in run.roles and not any(run.acts(Exit, Exec))
+    gone = [] if stays else [_RELEASED]
+    right = {f"next_prev_{id}": [other.sample_id[id], *gone] for id in ("pid", "tid")}
+    return compare(record, who, right)
