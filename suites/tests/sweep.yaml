@@ -7,9 +7,9 @@ bounded:
   - fields: ["CLOCK_DATA feature: *_ns", "TIME_CONV: time_zero"]
     reason: The agent reads the same clocks before and after the recorder does.
   - fields: ["SAMPLE: values.time_*"]
-    reason: The times for which a counter ran never fall, and it runs only while it is enabled.
+    reason: A counter's times grow no faster than its step's, and it runs only while it is enabled.
   - fields: ["SAMPLE: values.cntr[].value"]
-    reason: A counter of single steps is exact. One of time must not fall.
+    reason: A counter of single steps is exact. One of time grows no faster than its step's.
   - fields: ["NUMA_TOPOLOGY feature: [].mem_free"]
     reason: Free memory changes all the time. It is at most the node's total.
   - fields: ["MEM_TOPOLOGY feature: *size"]
@@ -19,7 +19,7 @@ bounded:
   - fields: ["COMPRESSED feature: level", "COMPRESSED feature: ratio"]
     reason: The level is the recorder's choice among zstd's, and the ratio is rounded.
   - fields: ["SAMPLE: raw.data"]
-    reason: A tracepoint's type, thread and arguments are exact. Its flags and padding are not known.
+    reason: A tracepoint's type, thread, arguments and result are exact. Its flags are not known.
   - fields: ["synthesized *: sample_id.cpu", "kernel's *: sample_id.cpu"]
     reason: No CPU wrote these records, so any that exists will do.
 

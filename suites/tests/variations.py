@@ -357,6 +357,16 @@ def lazy_and_a_child_without_its_parents_maps(d):
 
 
 @wrong("replay.names")
+def misnamed_just_before_its_exit(d):
+    """Only its last samples suffer, and the name is right again by the exit."""
+    (named,) = d.of("child", d.kernels(T.COMM))
+    (mapped,) = d.of("child", d.kernels(T.MMAP2))
+    (fork,), (exit,) = (d.of("child", d.kernels(type)) for type in (T.FORK, T.EXIT))
+    again = [at(fork, mapped.time + 1), at(named, exit.time - 1)]
+    d.change([mapped], lambda record: [record, *again])
+
+
+@wrong("replay.names")
 def lazy_and_never(d):
     lazy(d)
     d.drop(d.of("worker", d.own()))

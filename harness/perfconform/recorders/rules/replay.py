@@ -7,7 +7,8 @@ record gave, which is reported once, by the rule on that record.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from perfconform.common.text import as_bytes, quoted
@@ -51,6 +52,10 @@ class _Place(NamedTuple):
     """Any of these may be the present one."""
     sample: Record | None = None
     is_end: bool = False
+
+
+def _has(tid: int, moment: _Moment) -> bool:
+    return tid in moment.tasks
 
 
 def _at_start(run: Run) -> _Moment:
@@ -123,7 +128,10 @@ class _Replay:
             if record.type == RecordType.SAMPLE and record.fields.get("tid") in busy:
                 step = steps.get(id(record)) or 0
                 first, last = (step, step) if done < step < coming else (done, coming)
-                yield _Place(f"at the {record}", moments[first : last + 1], record)
+                # A thread that has a sample is still there, though its exit may come next.
+                alive = takewhile(partial(_has, record["tid"]), moments[first : last + 1])
+                if possible := list(alive):
+                    yield _Place(f"at the {record}", possible, record)
             elif id(record) in marked:
                 if begun < coming:
                     act = self._acts[coming - 1]
@@ -137,7 +145,7 @@ class _Replay:
         if self._run.is_lazy and not place.sample:
             return
         for tid in [place.sample["tid"]] if place.sample else place.moments[0].tasks:
-            if not all(tid in moment.tasks for moment in place.moments):
+            if not all(_has(tid, moment) for moment in place.moments):
                 continue
             for type in _NAME, _NAMESPACES:
                 if all((type, tid) in moment.told for moment in place.moments):
