@@ -120,16 +120,22 @@ def freeze(release: Path, stored: Path) -> None:
         if not (kept := stored / "runs" / results.parent.name).exists():
             kept.mkdir()
             shutil.copy(results, kept)
+    interface: dict[str, Any] = {"commands": command_facts(lines, stored)}
+    if any(stored.glob("runs/*/bundles")):
+        interface |= names(stored)
+    (release / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")
+    subprocess.run([*TAR.split(), "-cJf", release / "stored.tar.xz", "-C", stored, "."], check=True)
+
+
+def names(stored: Path) -> dict[str, Any]:
+    """What a whole release freezes besides its commands. One that adds a format has no bundles."""
     rules = json.loads(run("perfconform rules --json", stored).stdout)["rules"]
     manual = "".join(page.read_text() for page in Path(__file__).parents[1].glob("docs/*.md"))
-    interface = {
-        "commands": command_facts(lines, stored),
+    return {
         "python": {name: python_facts(name) for name in MODULES},
         "rules": {rule["id"]: rule["group"] for rule in rules},
         "verbs": sorted(re.findall(r"^\| `(\w+): ROLE`", manual, re.MULTILINE)),
     }
-    (release / "interface.json").write_text(json.dumps(interface, indent=1) + "\n")
-    subprocess.run([*TAR.split(), "-cJf", release / "stored.tar.xz", "-C", stored, "."], check=True)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,10 @@ def for_each(argument, values_in):
     return pytest.mark.parametrize(("release", argument), cases, scope="module")
 
 
-each_release = pytest.mark.parametrize("release", INTERFACES, scope="module")
+WHOLE = [name for name, frozen in INTERFACES.items() if "rules" in frozen]
+"""The others freeze one format, by their commands alone."""
+
+each_release = pytest.mark.parametrize("release", WHOLE, scope="module")
 each_run = for_each("name", lambda it: re.findall(r"--out out/(\S+)", " ".join(it["commands"])))
 
 
@@ -84,7 +87,7 @@ def test_a_command_keeps_its_flags_fields_and_exit_status(release, line, replaye
     assert set(INTERFACES[release]["commands"][line]) - set(replayed[release][line]) == set()
 
 
-@for_each("module", lambda frozen: frozen["python"])
+@for_each("module", lambda frozen: frozen.get("python", ()))
 def test_a_module_keeps_its_names_members_and_parameters(release, module):
     then, now = set(INTERFACES[release]["python"][module]), set(freeze.python_facts(module))
     assert {fact for fact in then - now if " needs " not in fact} == set()
@@ -104,6 +107,12 @@ def test_compare_reads_stored_results_and_finds_nothing_broken(name, stored, rep
     changes = json.loads(succeed(f"perfconform compare runs/{name} out/{name} --json", stored))
     assert sum(pair["compared"] for pair in changes["pairs"]) > 0
     assert changes["broke"] == changes["only_old"] == []
+
+
+def test_every_format_of_the_adapter_protocol_is_frozen(unpacked):
+    declarations = [path for at in unpacked.values() for path in at.glob("*/declaration.json")]
+    newest = json.loads(succeed("refperf dump --describe", CI))["format"]
+    assert {read(path)["format"] for path in declarations} == set(range(1, newest + 1))
 
 
 @each_release
