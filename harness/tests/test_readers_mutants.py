@@ -248,6 +248,14 @@ def test_a_profile_with_a_limit_fails(mutant, fixture):
         assert outcome(fixture(name), mutant(profile(fixture(name))), PROFILE_FIELDS) == expected
 
 
+@pytest.mark.parametrize("kind", ["by_event", "by_thread"])
+def test_a_sample_without_a_period_has_that_of_its_event(kind, fixture):
+    bare = fixture("samples-only-tid")
+    for period, expected in (250_000, "pass"), (1, "fail"):
+        lines = [{"kind": kind, "period": period} for s in bare.lines if s["kind"] == "SAMPLE"]
+        assert outcome(bare, lines, {kind: ("period",)}) == expected
+
+
 @pytest.mark.parametrize(
     ("totals", "expected"),
     [

@@ -11,6 +11,7 @@ from perfconform.readers.protocol import FORMATS, Declaration, Line, Trait
 FIRST_CONTEXT_MARKER = 2**64 - 4095
 CONTEXT_USER_DEFERRED = 2**64 - 640
 PIPE_HEADER_SIZE = 16
+ATTRIBUTE_FREQ = 1 << 10
 
 
 def excluding_traits(fixture: Fixture) -> set[Trait]:
@@ -43,11 +44,16 @@ def expected_lines(fixture: Fixture, declaration: Declaration) -> list[Line]:
     if Trait.NO_CONTEXT_MARKERS in declaration.traits:
         samples = list(_with_frames_only(samples, others))
     lines = [*others, *samples]
-    if "by_event" in declaration.fields:
-        lines += (events[s["event"]] | s | {"kind": "by_event", "samples": 1} for s in samples)
-    if "by_thread" in declaration.fields:
-        lines += (sample | {"kind": "by_thread", "samples": 1} for sample in samples)
+    for kind in declaration.fields.keys() & {"by_event", "by_thread"}:
+        lines += (_as_total(kind, sample, events[sample["event"]]) for sample in samples)
     return lines
+
+
+def _as_total(kind: str, sample: Line, event: Line) -> Line:
+    """A sample that holds no period, as under `record -c`, has that of its event."""
+    is_fixed = event["sample_period"] and not event["flags"] & ATTRIBUTE_FREQ
+    period = {"period": event["sample_period"]} if is_fixed else {}
+    return event | period | sample | {"kind": kind, "samples": 1}
 
 
 def _counts_in_format(counts: Line, format: int) -> Line:
