@@ -1,5 +1,6 @@
 """refperf with one of the classic faults of `report` and `top`: `symbol_mutants.py NAME ARGS`."""
 
+import atexit
 import sys
 
 from refperf import cli
@@ -115,6 +116,11 @@ def callers_left_out():
 @mutant
 def recursion_counted_again():
     profile._each_once = list
+
+
+@mutant
+def invented_row():
+    atexit.register(print, "    40.00%  app  libhot.so  [.] invented")
 
 
 if __name__ == "__main__":

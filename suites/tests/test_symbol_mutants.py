@@ -29,6 +29,7 @@ CAUGHT = [
     ("renaming-ignored", "forked-children", "symbols.owner", 'in "changer" 0.00%'),
     ("all-in-one-file", "forked-children", "symbols.owner", "does not put hot_new in libnew.so"),
     ("samples-counted", "unequal-periods", "symbols.share", "gives often_faulting"),
+    ("invented-row", "unequal-periods", "symbols.share", "rows add up to 1"),
     ("callers-left-out", "call-graph", "symbols.children", "recursive_caller and its callees 0.00"),
     ("recursion-counted-again", "call-graph", "symbols.children", "recursive_caller and its"),
 ]

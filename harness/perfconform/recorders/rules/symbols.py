@@ -16,6 +16,8 @@ from perfconform.results.rule import Check, Finding, Level, Policy, Skipped, rul
 
 _JIT_INTERFACE = "jit-interface.txt"
 _TOLERANCE = 1.0
+_ROUNDING = 0.05
+"""The most that a row with one decimal gains."""
 _WARNING = re.compile(r"perf-\d+\.map.*(own|ignor)|(own|ignor).*perf-\d+\.map", re.IGNORECASE)
 _LINES_SHOWN = 4
 
@@ -96,9 +98,14 @@ def _unseen_by_top(run: Run) -> set[str]:
     policy=Policy.UPSET_BY_LOSS,
 )
 def symbols_share(run: Run) -> Iterator[Check]:
-    """`report` gives a function its share of the recording's samples, within one point."""
+    """`report` gives a function its share of the recording's samples, within one point, and its
+    rows add up to no more than the whole.
+    """
     yield from _unsupported(run, "report")
     table, true = _first_table(run), profile(run)
+    if (total := sum(row.percent for row in table)) > 100 + _TOLERANCE + _ROUNDING * len(table):
+        lines = [row.line for row in table[:_LINES_SHOWN]]
+        yield printed(f"report's rows add up to {total:.2f}%", lines)
     for name, role in _named_functions(run).items():
         shown = sum(row.percent for row in table if row.symbol == name)
         yield from _compare(name, role, shown, true.share(name), table)
