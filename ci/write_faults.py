@@ -26,7 +26,7 @@ INTRODUCTION = """\
 Each fault here is a strict [known failure](results.md#known-failures). Its command shows it on the
 smallest scenario or fixture that has it, with the bytes in `perfconform-out/report.html`.
 
-The versions of perf were found with Debian's builds 5.10, 6.1, 6.12 and 7.3, and, without a VM, with
+The versions of perf were found with Debian's builds 5.10, 6.1, 6.12 and 7.3, and without a VM with
 7.2 and conda-forge's 6.3 too. A build between two of those may have the faults of either.
 Functions and files are perf's; a function without a file is in `util/synthetic-events.c`.
 
