@@ -138,6 +138,7 @@ def test_inputs_never_reach_a_shell(runner):
     assert not (runner.folder / "made").exists()
 
 
+@pytest.mark.slow
 def test_sudo_runs_the_command_and_gives_its_output_back(runner):
     sudo = runner.folder / "sudo"
     sudo.write_text('#!/bin/sh\necho "$@" >>"$0.log"\n[ "$1" = chown ] || shift\nexec "$@"\n')
@@ -163,6 +164,7 @@ def failing_job(runner, **inputs):
 
 @pytest.mark.root
 @pytest.mark.parametrize("wanted", [False, True])
+@pytest.mark.slow
 def test_host_data_is_published_only_on_request(runner, wanted):
     outputs = failing_job(runner, kernel="local", host_data=str(wanted).lower())
     assert (SECRET in runner.published(outputs)) == wanted

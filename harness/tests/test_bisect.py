@@ -76,6 +76,7 @@ def recipe(word):
 
 
 @pytest.mark.root
+@pytest.mark.slow
 def test_the_recipe_finds_the_commit_past_one_that_does_not_build(repository):
     for subject, source in enumerate([GOOD, GOOD, None, GOOD, BAD, BAD]):
         repository.commit(f"commit {subject}", source)
@@ -86,6 +87,7 @@ def test_the_recipe_finds_the_commit_past_one_that_does_not_build(repository):
 
 
 @pytest.mark.root
+@pytest.mark.slow
 def test_the_recipe_with_compare_passes_over_a_fault_that_was_always_there(repository):
     good, bad = (source.replace("exec ", "") + "exit 7\n" for source in (GOOD, BAD))
     for subject, source in enumerate([good, good, bad]):

@@ -51,6 +51,7 @@ def mutants(draw):
 
 
 @pytest.mark.parametrize("order", "<>")
+@pytest.mark.slow
 def test_a_file_cut_at_any_byte_breaks_a_required_rule(order):
     data = rich(Builder(order), "file")
     assert not broken(check(data))
@@ -58,6 +59,7 @@ def test_a_file_cut_at_any_byte_breaks_a_required_rule(order):
         assert broken(check(data[:size]), Level.REQUIRED), size
 
 
+@pytest.mark.slow
 def test_a_stream_cut_at_any_byte_breaks_one_unless_it_ends_with_a_record():
     data = rich(Builder(), "pipe")
     with perfconform.open(io.BytesIO(data)) as recording:

@@ -155,6 +155,7 @@ def test_perf_fails_only_as_listed(tmp_path):
     ("fault", "scenario", "rules"),
     [*MUTANTS, *(pytest.param(*each, marks=pytest.mark.slow) for each in LIMITED)],
 )
+@pytest.mark.slow
 def test_a_mutant_breaks_the_rules_that_it_should(tmp_path, fault, scenario, rules):
     converter = script(tmp_path, f'[ "$1" = data ] && exec {MUTANT} {shlex.quote(fault)} "$@"')
     status, results = run(tmp_path, converter, *only(scenario))

@@ -3,6 +3,7 @@
 import re
 import subprocess
 
+import pytest
 from report_tools import record_lines, rows
 
 from refperf.cli import main
@@ -22,6 +23,7 @@ def test_the_stats_have_the_indexs_counts(corpus_entry, corpus_file, capsys):
     assert counts == [expected[type] for type in sorted(expected, key=int)]
 
 
+@pytest.mark.slow
 def test_the_shares_of_each_event_add_up(corpus_entry, corpus_file, capsys):
     printed = report(capsys, corpus_entry, "--no-children", "--sort", "comm,dso", "-i", corpus_file)
     tables = printed.split("# Samples: ")[1:]
@@ -30,6 +32,7 @@ def test_the_shares_of_each_event_add_up(corpus_entry, corpus_file, capsys):
         assert abs(sum(rows(table).values()) - 100) < 1 or "(approx.): 0\n" in table
 
 
+@pytest.mark.slow
 def test_the_dump_has_perfs_lines(corpus_entry, corpus_file, capsys):
     ours = report(capsys, corpus_entry, "-D", "-i", corpus_file)
     assert ours.count("]: event: ") == sum(corpus_entry["counts"].values())

@@ -38,6 +38,7 @@ def outcomes(folder):
     }
 
 
+@pytest.mark.slow
 def test_each_case_passes_fails_or_is_skipped_by_itself(tmp_path):
     (tmp_path / "broken").write_text("#!/bin/sh\nkill -SEGV $$\n")
     (tmp_path / "broken").chmod(0o755)
@@ -59,6 +60,7 @@ def test_each_case_passes_fails_or_is_skipped_by_itself(tmp_path):
     assert Path(evidence, "bundle.json").exists()
 
 
+@pytest.mark.slow
 def test_a_users_test_file_may_import_the_suite(tmp_path):
     (tmp_path / "test_mine.py").write_text(
         "from perfconform_suites.test_recorders import *\n\ndef test_other():\n    assert True\n"

@@ -58,6 +58,7 @@ def assert_documented(output):
     ],
     ids=["stored", "generated"],
 )
+@pytest.mark.slow
 def test_refperf_declares_and_passes_everything(groups, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(names, "is_chosen", lambda name, _: name.partition("-")[0] in groups)
     status, results = run("refperf", tmp_path)

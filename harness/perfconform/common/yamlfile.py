@@ -15,6 +15,7 @@ from typing import NoReturn
 import yaml
 
 from perfconform.common.errors import UsageError
+from perfconform.common.shipped import SUITES
 from perfconform.common.stored import refuse_newer
 from perfconform.common.text import quoted
 
@@ -161,8 +162,11 @@ def read_text(path: Path) -> str:
 
 def parse(text: str, origin: str, known: Collection[str]) -> Fields:
     """The top-level keys of a document of the current format."""
+    # libyaml is ten times as fast, but its messages are poorer and deep nesting crashes it.
+    is_shipped = Path(origin).is_relative_to(SUITES) and yaml.__with_libyaml__
+    loader = yaml.CSafeLoader if is_shipped else yaml.SafeLoader
     try:
-        nodes = [n for n in yaml.compose_all(text, yaml.SafeLoader) if n.tag != _NULL]
+        nodes = [n for n in yaml.compose_all(text, loader) if n.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         raise UsageError(_syntax_error(text, origin, error)) from None
     except yaml.reader.ReaderError as error:
