@@ -47,6 +47,7 @@ def assert_parses(line):
 
 @pytest.mark.root
 @pages_with("sh")
+@pytest.mark.slow
 def test_commands_run(page, tmp_path):
     shell("refperf record -q -g -e cpu-clock -- python -c 'sum(range(10**7))'", tmp_path)
     for block in blocks(page, "sh"):

@@ -98,13 +98,13 @@ def test_a_signal_ends_the_run_and_the_reader(adapter, tmp_path, number):
         env=os.environ | {"TMPDIR": str(scratch)},
         preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as harness:
-        pid = int(started.read_text())
+        pids = started.read_text().split()  # the fixture and its undamaged twin are read at once
         harness.send_signal(number)
         try:
             assert harness.wait(30) == 130
         finally:
             harness.kill()
-    assert not Path(f"/proc/{pid}").exists()
+    assert pids and not any(Path(f"/proc/{pid}").exists() for pid in pids)
     assert not list(scratch.iterdir())
 
 

@@ -68,8 +68,8 @@ def _parser() -> argparse.ArgumentParser:
         "-g",
         "--call-graph",
         type=parse_call_graph,
-        metavar="HOW",
-        help=f"none, or list each row's call chains: {FOLDED_SYNTAX}",
+        metavar="{none,folded}",
+        help=f"whether to list each row's call chains: {FOLDED_SYNTAX}",
     )
     return parser
 

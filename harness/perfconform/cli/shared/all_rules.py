@@ -1,5 +1,7 @@
 """The rules of every suite, together."""
 
+from functools import cache
+
 from perfconform.converters import rules as converter_rules
 from perfconform.converters.scenarios import load_scenarios
 from perfconform.files import rules as file_rules
@@ -19,6 +21,7 @@ GROUPS = {
 RULES = Registry(rule for rules in GROUPS.values() for rule in rules)
 
 
+@cache
 def shipped_scenarios(rule: str) -> list[str]:
     if rule in reader_rules.RULES.by_name:
         return [*(fixture.name for fixture in load_fixtures()), *generated.NAMES]
