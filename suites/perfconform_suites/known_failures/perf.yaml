@@ -128,6 +128,14 @@ known_failures:
       `perf_event__synthesize_features` leaves them as they come, so later records are unaligned.
 
   - implementation: perf
+    versions: "<6.1"
+    scenario: events-filter
+    rule: record.aligned
+    message: '^HEADER_TRACING_DATA record at \w+ has size 12, which leaves the records after it unaligned'
+    reason: perf's HEADER_TRACING_DATA record has 12 bytes, which is no multiple of 8.
+    cause: "`struct perf_record_header_tracing_data` had no padding after its size."
+
+  - implementation: perf
     versions: "<7.3"
     scenario: [kernel-modules, features-module-maps, features-module-table]
     rule: string.padding

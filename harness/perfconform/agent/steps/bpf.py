@@ -2,6 +2,8 @@
 
 import errno
 import os
+import resource
+from contextlib import suppress
 from dataclasses import replace
 
 from perfconform.agent import AgentError, LackingError, bpf, waiting
@@ -27,6 +29,8 @@ def load(actors: Actors, role: str, name: str, btf: bool) -> None:
 
 def _load_in_actor(name: str, btf: bool) -> int:
     """The program's id, or minus the error with which the kernel refuses."""
+    with suppress(OSError, ValueError):  # before Linux 5.11, a program counts as locked memory
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)
     try:
         _DESCRIPTORS[name] = bpf.load(name, btf)
     except OSError as error:
