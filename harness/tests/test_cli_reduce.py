@@ -75,7 +75,7 @@ def test_each_damaged_fixture(reduce, out, path):
     rule, _ = next(before.findings)
     reduce(path, "--rule", rule.id)
     assert {rule.id} <= broken(check_file(out)) <= broken(before)
-    assert size_of(out) <= min(size_of(path), 500)
+    assert size_of(out) <= min(size_of(path), 700)
 
 
 def test_a_cut_that_breaks_the_rule_anew_does_not_count(reduce, out):

@@ -21,7 +21,7 @@ MAX_FINDINGS = 20
 """How many findings of one rule are kept. The last one kept counts the rest."""
 MAX_UNLISTED = 100_000
 """How many messages of the rest are kept, for known failures to be matched against."""
-MAX_EXPLAINED = 1000
+MAX_EXPLAINED = 10_000
 """The same for flaws, which take time to explain."""
 NOT_KEPT = "there are more findings than can be matched against a known failure's message"
 

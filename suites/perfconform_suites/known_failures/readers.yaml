@@ -556,10 +556,11 @@ known_failures:
     reason: autofdo tries to allocate whatever a size or a count says, and aborts.
   - implementation: autofdo
     versions: *autofdo
-    scenario: [damage-data-overlaps-attrs, damage-record-size-0, damage-record-size-4]
+    scenario: [damage-build-id-past-section, damage-build-id-size-0, damage-data-overlaps-attrs,
+               damage-record-past-data, damage-record-size-0, damage-record-size-4]
     rule: reader.no-crash
-    message: ': Unable to read rest of event. Requested \d{20} bytes'
-    reason: autofdo crashes on a record whose size is less than its header.
+    message: ': (it corrupted its heap$|Unable to read rest of event. Requested \d{20} bytes)'
+    reason: autofdo writes past its buffer for a record or a build id that is smaller than its header.
   - implementation: autofdo
     versions: *autofdo
     scenario: [damage-attr-size-0, damage-callchain-count, damage-group-count, damage-ids-outside,

@@ -1,6 +1,7 @@
 """The adapter for autofdo. Its `sample_merger` counts the samples at each offset of one file."""
 
 import gzip
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +20,9 @@ ADDRESS_COUNT = re.compile(r"^([0-9a-f]+):(\d+)$", re.MULTILINE)
 """A range has two addresses before its count, and so has a branch."""
 ABSENT_FILE = "opt/demo/server"
 """What it is asked about where a fixture has no ELF file. Most fixtures map this one."""
+
+_CHECKED_HEAP = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"}
+"""autofdo writes past its buffers on some damage. Unchecked, chance decides whether it crashes."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,9 @@ class AutofdoReader:
         counts.unlink(missing_ok=True)
         flags = {"profile": path, "binary": file, "output_file": counts, "logtostderr": 1}
         finished = process.run(
-            [self.executable, *(f"--{k}={v}" for k, v in flags.items())], timeout
+            [self.executable, *(f"--{k}={v}" for k, v in flags.items())],
+            timeout,
+            os.environ | _CHECKED_HEAP,
         )
         if finished.ending in (Ending.REJECTED, Ending.CRASHED):
             finished = replace(finished, detail=_with_first_error(finished))
@@ -68,6 +74,8 @@ def _with_first_error(finished: process.Finished) -> str:
     fatal = re.findall(
         rb"^(?:F\d+ \S+ +\d+ \S+\]|  what\(\): ) (.*)", finished.stderr, re.MULTILINE
     )
+    if re.search(rb"^(malloc|free|realloc)(\(\))?: ", finished.stderr, re.MULTILINE):
+        fatal = [b"it corrupted its heap"]  # where that is noticed varies from run to run
     causes = fatal or [line for line in said if not line.startswith(b"Unknown event type")]
     return finished.detail.partition(":")[0] + process.last_words(b"".join(causes[:1]))
 

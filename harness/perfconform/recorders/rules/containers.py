@@ -48,9 +48,9 @@ def containers_match_top(run: Run) -> Iterator[Check]:
         who, missing = run.who(task.tid), [t.name for t in due if (t, task.tid) not in records]
         message = f"docker top lists {who} in {container.role}, which has no "
         message += f"{' and no '.join(missing)} record"
-        yield (
-            who.finding(message, missing[0]) if missing not in ([], ["FORK"] * (not born)) else None
-        )
+        # Of a thread that is older than the recording, a reader can do without the FORK.
+        is_harmless = missing == ["FORK"] and task.tid in run.population
+        yield who.finding(message, missing[0]) if missing and not is_harmless else None
 
     listed = {tid for container in run.evidence.containers for tid in container.threads}
     homes = {task.pid: container for container, task in threads if task.tid in run.roles}
