@@ -40,9 +40,19 @@ corpus=()
 run_tests -m "$chosen" -n $(($(nproc) + 1)) --dist worksteal "${corpus[@]}"
 [ -z "$quick" ] || exit 0
 
-say "the suite on the running kernel and with Docker, and the census on the oldest and newest kernel"
-record_as_root --kernel local --docker
-perfconform run --kernel 5.10 --kernel 7.x -k census --out perfconform-out/census
+# Each of these two keeps one core busy, so they run side by side.
+say "the suite on the running kernel and with Docker; its output comes after the next part's"
+local_log=$(mktemp)
+record_as_root --kernel local --docker >"$local_log" 2>&1 &
+local_run=$!
 
 say "the tests that boot a VM"
-run_tests -m vm
+status=0
+run_tests -m vm || status=$?
+wait "$local_run" || status=$?
+cat "$local_log"
+rm "$local_log"
+[ "$status" = 0 ] || exit "$status"
+
+say "the census on the oldest and the newest kernel"
+perfconform run --kernel 5.10 --kernel 7.x -k census -n 2 --out perfconform-out/census
