@@ -98,7 +98,8 @@ def _contents(bundle: Bundle) -> tuple[Scenario, Evidence]:
 
 
 def _applies_by_chance(policy: Policy, scenario: Scenario) -> bool:
-    is_idle = not (scenario.during or scenario.workload)
+    moves = [step for step in scenario.during if step.records or not scenario.has_series]
+    is_idle = not (moves or scenario.workload)
     return Policy.BY_CHANCE in policy or (Policy.BY_CHANCE_WHEN_IDLE in policy and is_idle)
 
 
