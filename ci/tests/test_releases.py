@@ -12,6 +12,8 @@ import yaml
 
 import perfconform_images as images
 
+pytestmark = pytest.mark.slow
+
 CI = Path(__file__).resolve().parents[1]
 INTERFACES = {
     path.parent.name: json.loads(path.read_text())

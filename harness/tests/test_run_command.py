@@ -14,7 +14,7 @@ import pytest
 from perfconform.agent import crowding, waiting
 from perfconform.evidence import bundle
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.slow]
 
 BIN = Path(sys.executable).parent
 
@@ -205,7 +205,6 @@ def test_an_interrupt_leaves_nothing(number, tmp_path):
     assert list((tmp_path / "perfconform-out/bundles").iterdir()) == []
 
 
-@pytest.mark.slow
 def test_a_judged_part_of_an_interrupted_run_says_so(tmp_path):
     body = f'case "$*" in *" -p "*) touch {tmp_path}/started; sleep 1000;; esac'
     body += f'\n{BIN}/refperf "$@"'

@@ -3,9 +3,12 @@
 import re
 import subprocess
 
+import pytest
 from convert_tools import convert, read_trace
 
 import perfconform_images as images
+
+pytestmark = pytest.mark.slow
 
 NON_SAMPLE = re.compile(r"\S+ perf_(comm|fork|exit|mmap2?): ")
 GROUP_READS = {"simpleperf/perf_with_add_counter.data.gz": 2}

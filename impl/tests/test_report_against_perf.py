@@ -6,7 +6,7 @@ import pytest
 from report_tools import PERF, RECORDERS, REFPERF, record, record_lines, run, shares
 from symbol_programs import build, spinner
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.slow]
 
 # Each stage spins under its own name. The child inherits the maps, then replaces them.
 FAMILY = r"""

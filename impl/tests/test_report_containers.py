@@ -13,7 +13,7 @@ from symbol_programs import JIT, build, spinner
 
 from refperf.cli import main
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.slow]
 
 ENTER = {
     "pivot_root": 'mount --bind "$0" "$0" && cd "$0" && pivot_root . old && exec "$@"',

@@ -10,7 +10,7 @@ from variations import RIGHT, WRONG, T, rewriting
 
 from perfconform.results.result import Outcome
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,6 @@ def test_near_miss_breaks_a_required_rule(name, recorded):
     assert rule in dict(required_problems(recorded.judge("wide", rewriting(variation))))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--tail-synthesize", "--call-graph dwarf"])
 def test_perf_in_another_mode_breaks_no_required_rule(flags, tmp_path):
     wrapper = tmp_path / "wrapped"
