@@ -17,6 +17,8 @@ PERF_RECORD = "perf-record(1)"
 MAN_PAGE = "perf_event_open(2)"
 PERFS_SYNTHESIS = "tools/perf/util/synthetic-events.c"
 
+SAME_MOMENT = 1_000_000_000
+"""The kernel reads its clock twice for some records, and a virtual CPU can stall between."""
 CLOCK_SLACK = 50_000_000
 """Nanoseconds by which perf's clock may differ between CPUs, or drift from the agent's."""
 

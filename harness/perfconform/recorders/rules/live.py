@@ -10,6 +10,7 @@ from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import (
     CLOCK_SLACK,
     PERF_RECORD,
+    SAME_MOMENT,
     compare,
     compare_slots,
     flags_are,
@@ -26,8 +27,6 @@ from perfconform.recorders.scenarios.steps.tasks import Exec, Process
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _MAN_PAGE = "perf_event_open(2), MMAP layout"
-_SAME_MOMENT = 1_000_000_000
-"""The kernel reads its clock twice for one FORK or EXIT, and a virtual CPU can stall between."""
 
 
 def _who(run: Run, act: Act) -> Who:
@@ -180,7 +179,7 @@ def live_consistent(run: Run) -> Iterator[Check]:
 
 def _disagreement(record: Record, who: Who) -> Check:
     time = record.time
-    if "time" in record.fields and time and abs(record["time"] - time) >= _SAME_MOMENT:
+    if "time" in record.fields and time and abs(record["time"] - time) >= SAME_MOMENT:
         return wrong_field(record, who, "time", str(record["time"]), f"about {time}")
     if record.type in MAPS:
         misc = [record.misc & ~MISC_CPUMODE_MASK | USER]

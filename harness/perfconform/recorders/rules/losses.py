@@ -5,7 +5,14 @@ from itertools import pairwise
 
 from perfconform.common.grouping import by
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside, uapi
+from perfconform.recorders.rules.base import (
+    MAN_PAGE,
+    SAME_MOMENT,
+    compare,
+    misplaced,
+    outside,
+    uapi,
+)
 from perfconform.recorders.rules.expected import accounts
 from perfconform.recorders.rules.expected_samples import counts, is_exact, ledgers, loops
 from perfconform.recorders.rules.run import Run, Who
@@ -14,7 +21,6 @@ from perfconform.recorders.scenarios.steps.series import Work
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 _THROTTLING = RecordType.THROTTLE, RecordType.UNTHROTTLE
-_SAME_MOMENT = 1_000_000_000
 _FASTEST_TICK = 1000
 _FAR_ABOVE = 4
 
@@ -119,7 +125,7 @@ def _must_be_throttled(run: Run, source: Sampled) -> bool:
 def _fields(run: Run, source: Sampled, record: Record, who: Who) -> Check:
     sampling, trailer = run.evidence.sampling, record.time
     times = window(clock_of(source.attribute), sampling.began, sampling.ended)
-    near = range(trailer - _SAME_MOMENT, trailer + 1) if trailer else None
+    near = range(trailer - SAME_MOMENT, trailer + 1) if trailer else None
     ids = [id for attribute in source.attributes for id in attribute.ids]
     return (
         compare(record, who, {"header.misc": [0]} | ({"id": ids} if ids else {}))

@@ -57,9 +57,8 @@ def _undescribed(run: Run, part: Part, reader: Reader, each: Caused) -> Check:
     sample, task, who = each.sample, each.round.act.task, each.who
     name = reader.names.get(task.tid)
     lacks = ""
-    if _is_renamed_later(run, each.round.act) and run.reads_proc_late:
-        pass
-    elif name is None or name["comm"] != as_bytes(task.name):
+    may_be_newer = _is_renamed_later(run, each.round.act) and run.reads_proc_late
+    if not may_be_newer and (name is None or name["comm"] != as_bytes(task.name)):
         lacks = f"the name {quoted(task.name)}"
     code = reader.map_at(task.pid, sample["ip"])
     if not (in_kernel(sample) or (code and run.history.is_true(code))):
