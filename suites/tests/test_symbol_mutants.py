@@ -60,6 +60,7 @@ def run(tmp_path_factory):
         text = SCENARIOS[f"symbols-{scenario}"].text
         if not with_top:
             text = text.partition("show:")[0] + "show: report"
+            scenario += "-report"  # the runner keeps one bundle for each name
         chosen = scenario_file.parse(text, "", scenario)
         results = runner.run(PlannedCase(LOCAL, str(folder / name), chosen))
         return {result.rule: result for result in results}
