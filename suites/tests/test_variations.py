@@ -57,6 +57,44 @@ def test_perf_in_another_mode_breaks_no_required_rule(flags, tmp_path):
             assert required_problems(recorded.run(str(wrapper), scenario)) == []
 
 
+def read_at_the_end(role, slots, of_first_too=False):
+    """A task is described once more after all of the kernel's records, with these slots changed."""
+
+    def change(d):
+        if "idler" in d.tids:  # the scenario with a scan, which must then be at the end too
+            RIGHT["described_at_the_end"](d)
+        (record,) = d.of(role, d.own(T.NAMESPACES))
+        links = [link | slots.get(n, {}) for n, link in enumerate(record["link_info"])]
+        d.change([record] * of_first_too, lambda _: record.replace(link_info=links))
+        d.records.append(record.replace(link_info=links))
+
+    return rewriting(change)
+
+
+AS_A_ZOMBIE = {slot: {"dev": 0, "ino": 0} for slot in (0, 1, 2, 5, 6)}
+"""It keeps its pid and user namespaces."""
+
+
+@pytest.mark.parametrize("scenario", ["census-command-alone", "wide"])
+def test_a_workload_that_was_read_as_it_exited_may_lack_namespaces(scenario, recorded):
+    results = recorded.judge(scenario, read_at_the_end("workload", AS_A_ZOMBIE))
+    assert required_problems(results) == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "change"),
+    [
+        ("census-command-alone", read_at_the_end("workload", AS_A_ZOMBIE, of_first_too=True)),
+        ("census-command-alone", read_at_the_end("workload", {0: {"ino": 0xF0001234}})),
+        ("wide", read_at_the_end("workload", {0: {"ino": 0xF0001234}})),
+        ("wide", read_at_the_end("idler", AS_A_ZOMBIE)),
+    ],
+    ids=["before-it-ran", "another-alone", "another-among-all", "never-exits"],
+)
+def test_an_exit_excuses_no_other_wrong_namespace(scenario, change, recorded):
+    assert "namespaces.match-proc" in failed(recorded.judge(scenario, change))
+
+
 def test_tracking_only_the_chosen_cpu_leaves_samples_without_name_or_file(recorded):
     def chosen_cpu_alone(d):
         tracking = d.kernels(T.FORK, T.COMM, T.NAMESPACES, T.MMAP2)

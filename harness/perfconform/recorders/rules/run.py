@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from perfconform.common.grouping import by
@@ -196,10 +197,21 @@ class Run:
         """As declared, or as the file shows: all that the kernel wrote precedes the scan."""
         if self._is_told_to_synthesize_at_end:
             return True
-        scanned = {id(r) for r in self.synthesized if r["pid"] != self.tids.get(WORKLOAD)}
-        by_kernel = {*map(id, self.live), *map(id, self.of_type(RecordType.SAMPLE))}
+        # The workload is also described before it runs. Where it is alone, its last record tells.
+        others = [r for r in self.synthesized if r["pid"] != self.tids.get(WORKLOAD)]
+        scanned = {id(record) for record in others or self.synthesized[-1:]}
+        by_kernel = self._by_kernel
         order = [id(r) in scanned for r in self.records if id(r) in scanned or id(r) in by_kernel]
         return bool(scanned and by_kernel) and order == sorted(order) and not self.is_lazy
+
+    @cached_property
+    def _by_kernel(self) -> set[int]:
+        return {*map(id, self.live), *map(id, self.of_type(RecordType.SAMPLE))}
+
+    @cached_property
+    def _stored_first(self) -> set[int]:
+        """The records that precede all of the kernel's."""
+        return set(takewhile(lambda each: each not in self._by_kernel, map(id, self.records)))
 
     @property
     def reads_proc_late(self) -> bool:
@@ -311,8 +323,15 @@ class Run:
 
     def is_gone_before_scan(self, task: Task) -> bool:
         """Whether it may have ended before a recorder that synthesizes at the end looked for it."""
-        ends = task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self._ended
-        return ends and self.synthesizes_at_end
+        return self._ends(task) and self.synthesizes_at_end
+
+    def may_show_dying(self, record: Record, task: Task) -> bool:
+        """Whether the recorder can have read /proc for this record while the task was exiting."""
+        is_late = self.synthesizes_at_end and id(record) not in self._stored_first
+        return self._ends(task) and (is_late or self.reads_proc_late_on_purpose)
+
+    def _ends(self, task: Task) -> bool:
+        return task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self._ended
 
     @cached_property
     def _ended(self) -> set[int]:

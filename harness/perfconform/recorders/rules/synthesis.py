@@ -22,6 +22,7 @@ from perfconform.recorders.scenarios.script import MAX_NAME
 from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _NAMESPACES_SIZE = 136
+_NO_NAMESPACES = ((0, 0),) * len(SLOTS)
 _MOST_WORKERS = 100
 _WORK_ITEM = re.compile(rb"(?<=^kworker/)([^-+]*)[-+].*")
 """/proc appends a kernel worker's latest job to its name."""
@@ -148,12 +149,13 @@ def _names(record: Record, states: tuple[Task, ...]) -> list[bytes]:
     needs=("namespaces",),
 )
 def namespaces_match_proc(run: Run) -> Iterator[Check]:
-    """Each slot holds the device and inode of the thread's /proc/PID/task/TID/ns link."""
+    """Each slot holds the device and inode of the thread's /proc/PID/task/TID/ns link. Of a
+    thread that was exiting it may hold 0, as the link goes before the thread does."""
     for record, who, presence in _known(run, RecordType.NAMESPACES):
         yield compare(record, who, {"pid": [presence.task.pid]} | flags_are(record, 0))
-        is_whole = record["tid"] in run.roles and not run.is_gone_before_scan(presence.task)
-        if presence.steady or is_whole:  # others may have been half gone
-            yield compare_slots(record, who, [task.namespaces for task in presence.states])
+        if presence.steady or record["tid"] in run.roles:  # others may have had unseen states
+            gone = [_NO_NAMESPACES] if run.may_show_dying(record, presence.task) else []
+            yield compare_slots(record, who, [*(t.namespaces for t in presence.states), *gone])
 
 
 @rule(
