@@ -19,6 +19,7 @@ from perfconform.perfdata import FormatError, RecordType
 from perfconform.recorders import scenario_file
 from perfconform.recorders.allowances import allowing, wanted_sysctl
 from perfconform.recorders.rules import RULES
+from perfconform.recorders.rules.expected import accounts
 from perfconform.recorders.rules.recorder import recorder_finishes, should_refuse
 from perfconform.recorders.rules.run import Header, Part, Printout, Run
 from perfconform.recorders.scenarios.confirm import contradictions
@@ -70,11 +71,12 @@ def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]
                 run.perf, run.wrong_in_perf = reference, cache(partial(_wrong_records, reference))
 
     results, is_lazy = [], any(run.is_lazy for run in runs)
+    is_idle = all(map(_is_idle, filter(_is_whole, runs)))
     for verdict in _merged(
         v for index, run in enumerate(runs) for v in _verdicts(bundle, index, run)
     ):
         rule = verdict.rule
-        applies = verdict.examined and not _applies_by_chance(rule.policy, scenario)
+        applies = verdict.examined and not _applies_by_chance(rule.policy, is_idle)
         if not (applies or verdict.findings or (whole and rule.id in scenario.rules)):
             continue
         result = case.judged(verdict)
@@ -97,9 +99,12 @@ def _contents(bundle: Bundle) -> tuple[Scenario, Evidence]:
     return scenario, replace(evidence, acts=acts)
 
 
-def _applies_by_chance(policy: Policy, scenario: Scenario) -> bool:
-    moves = [step for step in scenario.during if step.records or not scenario.has_series]
-    is_idle = not (moves or scenario.workload)
+def _is_idle(run: Run) -> bool:
+    """Whether no step is sure to make the kernel write a record about a task."""
+    return not any(book.required for book in accounts(run).values())
+
+
+def _applies_by_chance(policy: Policy, is_idle: bool) -> bool:
     return Policy.BY_CHANCE in policy or (Policy.BY_CHANCE_WHEN_IDLE in policy and is_idle)
 
 

@@ -46,7 +46,7 @@ class Policy(Flag):
     """A stray sample can be all that it examines. So that two runs have the same results, its
     pass is left out unless the scenario names it."""
     BY_CHANCE_WHEN_IDLE = auto()
-    """The same for an outside task's record, in a scenario where no actor moves."""
+    """The same for an outside task's record, where no step is sure to have a record of its own."""
 
 
 @dataclass(frozen=True)
