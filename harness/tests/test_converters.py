@@ -186,13 +186,18 @@ def test_refusing_everything_is_no_pass_on_damage(tmp_path):
     "text",
     [
         f'exec {REFPERF} data convert --to-ctf "$4" -i "$6"',
-        f'[ "$3" = --to-ctf ] && exec {REFPERF} "$@"; kill -ABRT $$',
+        f'[ "$3" = --to-ctf ] && exec {REFPERF} "$@"; echo no such format >&2; exit 2',
     ],
 )
 def test_a_converter_for_ctf_alone_is_not_failed_for_json(tmp_path, text):
     status, results = run(tmp_path, script(tmp_path, text), "-k", "group-read")
     skipped = [result["scenario"] for result in results if result["outcome"] != "pass"]
     assert (status, skipped) == (0, ["json-group-read"])
+
+
+def test_a_crash_on_json_fails_though_no_format_was_declared(tmp_path):
+    status, results = run(tmp_path, script(tmp_path, "kill -ABRT $$"), "-k", "json-group-read")
+    assert (status, failed(results)) == (1, {"converts"})
 
 
 @pytest.mark.parametrize(

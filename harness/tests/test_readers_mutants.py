@@ -115,6 +115,8 @@ MUTANTS = {
     "values-zero": [
         dropping(lambda sample: sample["ip"] == 0),
         dropping(lambda sample: sample.get("addr") == 0),
+        dropping(lambda sample: sample["period"] == 0),
+        changing("SAMPLE", "period", lambda period: period or 1),
         changing("SAMPLE", "callchain", lambda chain: list(filter(None, chain))),
         changing("SAMPLE", "branches", lambda stack: [b for b in stack if b["from"] and b["to"]]),
     ],

@@ -1,4 +1,4 @@
-"""Copying and removing a recording, which is a file or a directory. Permissions are not copied."""
+"""Copying, reading and removing a recording: a file or a directory. Permissions are not copied."""
 
 import shutil
 import tempfile
@@ -14,6 +14,16 @@ def copy_recording(source: Path, destination: Path) -> None:
             shutil.copyfile(part, destination / part.name)
     else:
         shutil.copyfile(source, destination)
+
+
+def contents_of(recording: Path) -> dict[str, bytes]:
+    """The bytes of each of its files. Empty if it is gone, or cannot be read."""
+    try:
+        if recording.is_dir():
+            return {part.name: part.read_bytes() for part in recording.iterdir() if part.is_file()}
+        return {"": recording.read_bytes()} if recording.is_file() else {}
+    except OSError:
+        return {}
 
 
 def remove(path: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfconform.common import process, programs
-from perfconform.common.copying import private_copy
+from perfconform.common.copying import contents_of, private_copy
 from perfconform.common.errors import UsageError
 from perfconform.common.text import printable, quoted
 from perfconform.converters.scenarios import Format
@@ -48,7 +48,7 @@ class Converter:
         with private_copy(recording) as copy:
             arguments = "data", "convert", f"--to-{format}", str(output), "-i", str(copy), *options
             finished = process.run([*self.command, *arguments], timeout)
-            is_unchanged = _contents(copy) == _contents(recording)
+            is_unchanged = contents_of(copy) == contents_of(recording)
         said = (finished.stdout + b"\n" + finished.stderr).decode(errors="replace")
         said = said.replace(str(output), "OUTPUT").replace(str(copy), "INPUT")
         return Attempt((*self.command, *arguments), finished, said, is_unchanged, output.is_file())
@@ -56,15 +56,6 @@ class Converter:
     def lacks_ctf(self, finished: process.Finished) -> bool:
         """It is a perf that was built without the conversion."""
         return self.name == "perf" and bool(_NO_CTF.search(finished.stderr))
-
-
-def _contents(recording: Path) -> dict[str, bytes] | None:
-    try:
-        if recording.is_dir():
-            return {part.name: part.read_bytes() for part in recording.iterdir()}
-        return {"": recording.read_bytes()} if recording.is_file() else None
-    except OSError:
-        return None
 
 
 def find_converter(spec: str, timeout: float) -> Converter:

@@ -34,13 +34,13 @@ class Judge:
     """Where this converter's output is kept, relative to `out`."""
     timeout: float
     declared: Sequence[Format] = ()
-    """The formats that the user says it has. With none, it has CTF, and JSON if it writes any."""
+    """The formats that the user says it has. With none, it has CTF, and JSON unless it declines."""
 
     def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
         results = []
         for format in Format:
             own = [scenario for scenario in scenarios if scenario.format is format]
-            if own and format is Format.JSON and not self.declared and not self._writes_json():
+            if own and format is Format.JSON and not self.declared and self._lacks_json():
                 reason = "the converter does not take --to-json"
                 results += [self._case(s).unjudged(converts, Outcome.SKIP, reason) for s in own]
             elif own:
@@ -90,10 +90,13 @@ class Judge:
             case = replace(case, bundle=case.bundle or str(self._failure(scenario)))
         return [case.judged(verdict) for verdict in verdicts if verdict.examined or verdict.reasons]
 
-    def _writes_json(self) -> bool:
-        """A wrapper that was made for CTF may take any flag for --to-ctf, and write a folder."""
+    def _lacks_json(self) -> bool:
+        """It refuses the flag, or takes it for --to-ctf and writes a folder. A crash is neither."""
         tried = process.in_parallel(lambda plain: self._try(plain, Format.JSON, ()), _PLAIN)
-        return any(attempt.wrote_file for attempt in tried)
+        return all(
+            not attempt.wrote_file and (attempt.is_refusal or attempt.ending is Ending.ACCEPTED)
+            for attempt in tried
+        )
 
     def _refuses_options(self, scenario: Scenario) -> bool:
         """If it takes them for another recording, then its error is about this one."""

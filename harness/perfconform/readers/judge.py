@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from perfconform.common.copying import private_copy
+from perfconform.common.copying import contents_of, private_copy
 from perfconform.common.process import HANGS_BEFORE_GIVING_UP, Ending, attempt_each
 from perfconform.common.text import printable
 from perfconform.readers.adapters.base import ROOT, Reader, Reading
@@ -97,15 +97,7 @@ def _read(reader: Reader, timeout: float, fixture: Fixture) -> Reading:
         copy.with_name(ROOT).mkdir()
         if fixture.root:
             shutil.copytree(fixture.root, copy.with_name(ROOT), dirs_exist_ok=True)
-        before = _contents(copy)
+        before = contents_of(copy)
         size = sum(map(len, before.values()))
         reading = reader.read(copy, timeout * (1 + size // BYTES_FOR_EACH_TIMEOUT))
-        return replace(reading, changed_input=_contents(copy) != before)
-
-
-def _contents(recording: Path) -> dict[str, bytes]:
-    try:
-        parts = list(recording.iterdir()) if recording.is_dir() else [recording]
-        return {part.name: part.read_bytes() for part in parts if part.is_file()}
-    except OSError:
-        return {}
+        return replace(reading, changed_input=contents_of(copy) != before)

@@ -163,7 +163,7 @@ scenarios:
   - name: values-zero
     recording: ../reading/fixtures/values-zero.data
     json: true
-    about: address 0 as an ip and in a call chain
+    about: address 0 as an ip and in a call chain, and a period of 0
   - name: values-equal-times
     recording: ../reading/fixtures/values-equal-times.data
     json: true

@@ -21,7 +21,7 @@ values-guest:
     - FINISHED_ROUND:
 
 values-zero:
-  about: A jump to address 0, an access to address 0, and 0 inside a call chain and a branch.
+  about: A jump to address 0, an access to address 0, and 0 in a call chain, a branch and a period.
   attr:
     sample_type: [IP, TID, TIME, ADDR, ID, CPU, PERIOD, CALLCHAIN, BRANCH_STACK]
     branch_sample_type: [USER, ANY]
@@ -31,6 +31,7 @@ values-zero:
                branches: [{from: 0x401100, to: 0, predicted: 1}, {from: 0, to: 0x401200, predicted: 1}]}
     - SAMPLE: {<<: *user, time: 5000750000, addr: 0, branches: [],
                callchain: [0xfffffffffffffe00, 0x401234, 0, 0x403456]}
+    - SAMPLE: {<<: *user, time: 5001000000, addr: 0x601048, branches: [], period: 0}
     - FINISHED_ROUND:
 
 values-equal-times:
