@@ -34,7 +34,7 @@ FALLBACK_KERNEL = "6.12"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plan_arguments(parser)
     parser.add_argument(
-        "-n", dest="workers", type=_positive, metavar="N", help="run up to N kernels at once"
+        "-n", dest="workers", type=positive, metavar="N", help="run up to N kernels at once"
     )
     parser.add_argument(
         "--tx",
@@ -48,6 +48,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_plan_arguments(parser: argparse.ArgumentParser) -> None:
+    add_target_arguments(parser)
+    parser.add_argument(
+        "--scenario",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help="run this scenario instead of the suite's own",
+    )
+    names.add_argument(parser, "scenario")
+
+
+def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kernel",
         action="append",
@@ -69,17 +82,8 @@ def add_plan_arguments(parser: argparse.ArgumentParser) -> None:
         "takes perf's arguments (default: refperf, and perf where there is one)",
     )
     parser.add_argument(
-        "--scenario",
-        action="append",
-        type=Path,
-        default=[],
-        metavar="FILE",
-        help="run this scenario instead of the suite's own",
-    )
-    names.add_argument(parser, "scenario")
-    parser.add_argument(
         "--timeout",
-        type=_positive,
+        type=positive,
         metavar="SECONDS",
         help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
     )
@@ -102,7 +106,7 @@ def run(args: argparse.Namespace) -> Status:
     return conclude.conclude(collector.results, args)
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"takes a positive whole number, not {text!r}")
     return int(text)

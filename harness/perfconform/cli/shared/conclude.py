@@ -18,13 +18,7 @@ from perfconform.results.rule import Level
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("perfconform-out"),
-        metavar="DIR",
-        help="where results and reports go (default: %(default)s)",
-    )
+    add_out(parser)
     add_level(parser)
     add_known_failures(parser)
     parser.add_argument(
@@ -34,6 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add this run's failures to FILE and take the fixed ones out, then judge with it",
     )
     bisecting.add_argument(parser)
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("perfconform-out"),
+        metavar="DIR",
+        help="where results and reports go (default: %(default)s)",
+    )
 
 
 def add_known_failures(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +89,10 @@ def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
     known = expected_failures(args)
     if args.write_known_failures:
         known += _rewrite(args.write_known_failures, judged, known)
-    final = [known_failures.apply(known, result) for result in judged]
+    return report([known_failures.apply(known, result) for result in judged], args)
+
+
+def report(final: Sequence[Result], args: argparse.Namespace) -> Status:
     files.write(args.out, final, RULES)
     terminal.show(final, args.out)
     return status_of(final)

@@ -62,6 +62,19 @@ class CaseRunner:
             return self.not_run(planned, Outcome.SKIP, reason, tuple(map(flags.title, missing)))
         return judge(own, self.plan.out, self._reference(planned))
 
+    def lacks(self, planned: PlannedCase) -> list[str]:
+        """What is known to keep a case from running. Raises HarnessError without a target."""
+        self._move_to(planned.kernel)
+        return list(self._fit(planned).missing)
+
+    def discard(self, planned: PlannedCase) -> None:
+        """Remove a case's bundle, so that it is recorded anew if it is run again."""
+        self._collected.discard(self.plan.bundle_path(planned))
+        shutil.rmtree(self.plan.bundle_path(planned), ignore_errors=True)
+
+    def forget_hangs(self) -> None:
+        self._hangs.clear()
+
     def not_run(
         self, planned: PlannedCase, outcome: Outcome, reason: str, lacks: tuple[str, ...] = ()
     ) -> list[Result]:
@@ -109,7 +122,7 @@ class CaseRunner:
             own = self._bundle(planned)
             if not (refusal(own) and self._trials_of(planned).explain_refusal(planned.scenario)):
                 return own
-            self._discard(own)
+            self.discard(planned)
         return None
 
     def _trials_of(self, planned: PlannedCase) -> Trials:
@@ -124,11 +137,7 @@ class CaseRunner:
         try:
             return refusal(tried)
         finally:
-            self._discard(tried)
-
-    def _discard(self, unwanted: Bundle) -> None:
-        self._collected.discard(unwanted.path)
-        shutil.rmtree(unwanted.path)
+            self.discard(attempt)
 
     def _reference(self, planned: PlannedCase) -> Bundle | None:
         perf = self.plan.reference

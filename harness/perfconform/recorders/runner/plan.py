@@ -66,11 +66,13 @@ class Plan:
     timeout: float | None = None
     level: Level = Level.SAME_AS_PERF
     """The mildest that fails a case."""
+    compares: bool = True
+    """Whether the other recorders are compared with perf."""
 
     @property
     def reference(self) -> str | None:
         """The perf with which the other recorders are compared."""
-        return next(filter(is_perf, self.recorders), None)
+        return next(filter(is_perf, self.recorders), None) if self.compares else None
 
     # Once made, these travel with the plan: `.` is another folder on another machine.
     kernel_labels = cached_property(lambda self: labels(self.kernels))

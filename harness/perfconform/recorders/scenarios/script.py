@@ -9,6 +9,14 @@ from perfconform.evidence.conditions import HOST, STAGE, WORKLOAD
 
 MAX_NAME = 15
 
+ODD_NAMES = (
+    *("same", "same", "x", "fifteen-letters", "eight-ch", "seven-c", "", " leading", "trailing "),
+    *("two words", "two\nlines", "back\\slash", "tab\there", "a) S 1 (b", "Tgid: 1", "%s%n"),
+    *("\udcff\udcfe", "gr\u00fc\u00df", "kworker/0:1", "[heap]", "x (deleted)"),
+    "longer-than-a-task-name",
+)
+"""For `explore`. Each step refuses those that do not suit it."""
+
 
 @dataclass
 class Role:

@@ -24,6 +24,17 @@ def complaints(result: Result) -> list[str]:
 
 
 @dataclass(frozen=True)
+class Sign:
+    """How `explore` tells a fault in scenarios that its entry does not name."""
+
+    message: re.Pattern[str]
+    rules: tuple[str, ...] = ()
+    """If they are not the entry's."""
+    given: tuple[str, ...] = ()
+    """The flags and steps that a scenario must have."""
+
+
+@dataclass(frozen=True)
 class KnownFailure:
     implementation: str
     cases: Selection
@@ -36,6 +47,7 @@ class KnownFailure:
     """Where in the implementation's source the fault lies, for its maintainers."""
     tried_versions: tuple[Release, ...] = ()
     """The series for which its range is known to be right, oldest first."""
+    elsewhere: tuple[Sign, ...] = ()
 
     def is_about(self, result: Result) -> bool:
         return (

@@ -16,12 +16,12 @@ from perfconform.common.text import quoted
 from perfconform.common.versions import Release, dotted, series
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.results import selection
-from perfconform.results.known_failures.entry import KnownFailure
+from perfconform.results.known_failures.entry import KnownFailure, Sign
 from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
 _TOP_KEYS = ("written_on", "tried_versions", "known_failures")
-_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause")
+_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause", "elsewhere")
 _HEADING = (
     "# Failures that perfconform expects. One that starts to pass fails the run.",
     "# --write-known-failures updates this file, and keeps your reasons and comments.",
@@ -102,7 +102,14 @@ def _entry(implementation: str, fields: Fields, rules: Registry) -> KnownFailure
         message=fields["message"].pattern() if "message" in fields else None,
         reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
         cause=fields["cause"].text().strip() if "cause" in fields else "",
+        elsewhere=tuple(_sign(value, rules) for value in fields.each("elsewhere")),
     )
+
+
+def _sign(value: Value, rules: Registry) -> Sign:
+    fields = value.fields(("message", "rule", "given"))
+    named = tuple(_rule(name, rules) for name in fields.each("rule"))
+    return Sign(fields["message"].pattern(), named, tuple(v.text() for v in fields.each("given")))
 
 
 def _rule(value: Value, rules: Registry) -> str:
@@ -143,9 +150,14 @@ def _as_yaml(entry: KnownFailure) -> str:
         "reason": [entry.reason],
         "cause": [entry.cause] if entry.cause else [],
     }
-    written = {
+    written: dict[str, object] = {
         key: str(items[0]) if len(items) == 1 else list(map(str, items))
         for key, items in fields.items()
         if items
     }
+    if entry.elsewhere:
+        written["elsewhere"] = [
+            {"message": sign.message.pattern, "rule": [*sign.rules], "given": [*sign.given]}
+            for sign in entry.elsewhere
+        ]
     return yaml.dump([written], Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=90)

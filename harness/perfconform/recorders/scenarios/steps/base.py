@@ -1,6 +1,6 @@
 """What defines a step: its schema, and what it implies. `agent.steps` has what the agent does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, cast, dataclass_transform
 
@@ -36,6 +36,13 @@ class Step(_Defined):
 
     records: ClassVar[tuple[RecordType, ...]] = ()
     """What the kernel writes about the role. MMAP2 stands for one for each map that was made."""
+
+    weight: ClassVar[float] = 1
+    """How often `explore` takes it, beside the other steps."""
+    usual: ClassVar[tuple[str, ...]] = ()
+    """The optional keys that `explore` gives more often than not."""
+    examples: ClassVar[Mapping[str, Sequence[str | int]]] = {}
+    """What `explore` gives a key. Otherwise it is a small number, any choice, or a new word."""
 
     role: str
 

@@ -10,6 +10,7 @@ from perfconform.recorders.scenarios.steps.base import Step
 
 
 class Load(Step, verb="bpf", keys="name btf"):
+    weight, examples = 0.2, {"name": ("first", "second")}
     name: str
     btf: bool
     """Whether it has type information, and with it two functions instead of one."""
@@ -30,6 +31,7 @@ class Load(Step, verb="bpf", keys="name btf"):
 
 
 class Unload(Step, verb="bpf-unload", keys="name"):
+    examples = Load.examples
     name: str
 
     @classmethod

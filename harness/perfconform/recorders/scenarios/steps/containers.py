@@ -18,6 +18,7 @@ class ByEngine(Step):
     """A process that Docker starts. What it does before its last exec is the runtime's affair."""
 
     records = Exec.records
+    weight, examples = 0.5, dict.fromkeys(_SHARED_WITH_HOST, (HOST,))
 
     def _start(self, world: World, container: str, namespaces: dict[str, int]) -> None:
         world[self.role] = State(ENTRY_POINT, namespaces | {CHILDREN: namespaces["pid"]}, container)
@@ -65,6 +66,8 @@ class Enter(ByEngine, verb="enter", keys="in name"):
 
 class Sandbox(Step, verb="sandbox", keys="name"):
     """A container where there is an engine, and elsewhere a process that is as well hidden."""
+
+    weight = 0.1
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:

@@ -7,15 +7,21 @@ from perfconform.common.text import as_bytes, quoted
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.schema import Act
 from perfconform.perfdata import RecordType
-from perfconform.recorders.scenarios.script import Script, file_name
+from perfconform.recorders.scenarios.script import ODD_NAMES, Script, file_name
 from perfconform.recorders.scenarios.steps.base import Step
 
 BACKINGS = ("anonymous", "file", "elf", "memfd", "overlayfs", "hugetlbfs", "huge-anonymous")
 _IN_A_FOLDER = ("file", "elf", "overlayfs", "hugetlbfs")
+_MAP_EXAMPLES: dict[str, tuple[str | int, ...]] = {
+    "name": ODD_NAMES,
+    "protection": ("r-x", "rwx", "--x", "rw-", "r--"),
+    "path-length": (1024, 4087, 4088, 4095, 4096),
+}
 
 
 class Map(Step, verb="map", keys="backing name protection shared deleted pages offset path-length"):
     records = (RecordType.MMAP2,)
+    weight, usual, examples = 4, ("name",), _MAP_EXAMPLES
     backing: str
     name: str
     protection: str
@@ -75,6 +81,7 @@ class Code(Step):
     """From now on the role spins in these functions, in each half as long as in the one before."""
 
     records = (RecordType.MMAP2,)
+    weight = 0.3
     functions: tuple[str, ...]
     hidden: bool
     """Whether their names can be found only in the role's own mount namespace."""
@@ -149,6 +156,7 @@ class Borrow(InFile, verb="borrow", keys="from"):
 class PageIn(Step, verb="page-in", keys="milliseconds"):
     """The role takes page faults in each function of its last library, far most in the first."""
 
+    weight = 0.1
     milliseconds: int
 
     @classmethod

@@ -12,6 +12,7 @@ class Noise(Step, verb="noise", keys="maps"):
     """It maps files whose paths are long and as good as random. Each compresses to 3 KB."""
 
     records = (RecordType.MMAP2,)
+    weight = 0.1
     maps: int
 
     @classmethod

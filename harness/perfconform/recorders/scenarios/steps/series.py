@@ -17,6 +17,7 @@ class Routines(Step, verb="routines"):
     """The role's process maps the code for these steps. The first of them implies it."""
 
     records = (RecordType.MMAP2,)
+    weight = 0.2
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
@@ -28,6 +29,7 @@ class Routines(Step, verb="routines"):
 
 
 class Loop(Step):
+    weight, usual = 0.1, ("times",)
     links: tuple[str, ...]
     """The functions that call each other on the way to it, the outermost first."""
 

@@ -7,7 +7,7 @@ from perfconform.common.text import as_bytes, as_text
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
 from perfconform.perfdata import RecordType
-from perfconform.recorders.scenarios.script import MAX_NAME, Script, file_name, task_name
+from perfconform.recorders.scenarios.script import MAX_NAME, ODD_NAMES, Script, file_name, task_name
 from perfconform.recorders.scenarios.steps.base import Step
 from perfconform.recorders.scenarios.world import CHILDREN, World
 
@@ -16,6 +16,7 @@ NAMESPACES = (*SLOTS, "time")
 
 class Birth(Step):
     records = RecordType.FORK, RecordType.NAMESPACES
+    weight, usual, examples = 3, ("parent",), {"name": ODD_NAMES}
     parent: str
 
     @property
@@ -59,6 +60,7 @@ class Thread(Birth, verb="thread", keys="in name"):
 class Crowd(Step, verb="crowd", keys="processes processes-in-vm threads"):
     """The role gets children that do nothing but exist."""
 
+    weight = 0.1
     processes: int
     processes_in_vm: int
     threads: int
@@ -75,6 +77,7 @@ class Crowd(Step, verb="crowd", keys="processes processes-in-vm threads"):
 
 class Rename(Step, verb="rename", keys="to times"):
     records = (RecordType.COMM,)
+    weight, examples = 4, {"to": ODD_NAMES}
     name: str
     times: int = 1
 
@@ -101,6 +104,7 @@ def named(birth: Step, fields: Fields) -> Iterator[Step]:
 
 class Exec(Step, verb="exec", keys="name takes-steps"):
     records = RecordType.COMM, RecordType.MMAP2
+    weight, usual, examples = 4, ("takes-steps",), {"name": ODD_NAMES}
     name: str
     takes_steps: bool = False
 
@@ -120,6 +124,7 @@ class Exec(Step, verb="exec", keys="name takes-steps"):
 
 class Exit(Step, verb="exit"):
     records = (RecordType.EXIT,)
+    weight = 3
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
@@ -137,6 +142,7 @@ class Exit(Step, verb="exit"):
 
 
 class Pin(Step, verb="pin", keys="cpu"):
+    weight, examples = 1, {"cpu": (0, 1)}
     cpu: int
 
     @classmethod
@@ -145,6 +151,7 @@ class Pin(Step, verb="pin", keys="cpu"):
 
 
 class Spin(Step, verb="spin", keys="milliseconds"):
+    weight, examples = 0.2, {"milliseconds": (1, 25)}
     milliseconds: int
 
     @classmethod
@@ -158,6 +165,7 @@ class Spin(Step, verb="spin", keys="milliseconds"):
 
 class Unshare(Step, verb="unshare", keys="namespaces"):
     records = (RecordType.NAMESPACES,)
+    weight = 3
     namespaces: tuple[str, ...]
 
     @classmethod
@@ -181,6 +189,7 @@ class Unshare(Step, verb="unshare", keys="namespaces"):
 
 class Setns(Step, verb="setns", keys="namespace of"):
     records = (RecordType.NAMESPACES,)
+    weight = 3
     namespace: str
     other: str
 

@@ -13,6 +13,7 @@ from perfconform.recorders.scenarios.steps.base import Step
 class Join(Step, verb="join", keys="cgroup"):
     """The role's process moves to a cgroup, which is made if it is new."""
 
+    weight, examples = 0.2, {"cgroup": ("/", "/web", "/web/api")}
     path: str
 
     @classmethod
@@ -29,6 +30,7 @@ class Control(Step, verb="control"):
     `switch-output` is SIGUSR2, and then `enable`, whose answer shows that the next file is ready.
     """
 
+    weight = 0.1
     command: str
 
     @classmethod
