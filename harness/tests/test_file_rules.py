@@ -23,8 +23,9 @@ from perfdata_builder import (
 
 from perfconform.files.check import check_file
 from perfconform.files.rules import RULES
+from perfconform.files.scan import MAX_VARIANTS
 from perfconform.readers.builder.events import event_line
-from perfconform.results.verdict import MAX_FINDINGS
+from perfconform.results.verdict import MAX_FINDINGS, NOT_KEPT
 
 HIPERF = {194: b"time"}
 GROUP = {"group_desc": [{"name": "{group}", "leader": 0, "members": 2}]}
@@ -443,3 +444,32 @@ def test_findings_beyond_the_limit_are_counted(b):
     found = findings(check(b.file([b.comm(pid=pid) for pid in range(1, 51)] * 2)), "synth.once")
     assert len(found) == MAX_FINDINGS
     assert sum(1 + finding.repeats for finding in found) == 50
+
+
+@pytest.mark.parametrize(
+    ("rule", "records", "second"),
+    [
+        ("record.cpumode", lambda b: [b.sample(misc=7), b.sample(misc=6)], "has CPU mode 6"),
+        ("id.resolves", lambda b: [b.sample(id=14), b.sample(id=13)], "has id 13"),
+        ("cpu.exists", lambda b: [b.sample(cpu=2), b.sample(cpu=3)], "is from CPU 3"),
+        (
+            "string.padding",
+            lambda b: [comm_of_bytes(b, text) for text in (b"ls\0stale", b"cp\0stale")],
+            'after "cp"',
+        ),
+    ],
+)
+def test_a_folded_finding_hides_no_other_fault_from_known_failures(rule, records, second):
+    b = Builder()
+    (verdict,) = (v for v in check(b.file(records(b) * 2)).verdicts if v.rule.id == rule)
+    ((finding,), (unlisted,)) = verdict.findings, verdict.unlisted
+    assert finding.repeats == 3
+    assert second in unlisted and second not in finding.message
+
+
+def test_more_kinds_of_fault_than_are_told_apart_fit_no_known_message():
+    b = Builder()
+    report = check(b.file([b.sample(id=100 + n) for n in range(MAX_VARIANTS + 1)]))
+    (verdict,) = (v for v in report.verdicts if v.rule.id == "id.resolves")
+    assert [finding.repeats for finding in verdict.findings] == [MAX_VARIANTS]
+    assert verdict.unlisted == (NOT_KEPT,)

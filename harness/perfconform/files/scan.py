@@ -11,6 +11,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perfconform.perfdata import Attribute, Feature, FormatError, Record
 from perfconform.perfdata.chains import Indexes
@@ -18,9 +19,12 @@ from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.store import Store
 from perfconform.perfdata.walk import Walk
 from perfconform.results.rule import Bulk, Check, Finding, Flaw, Level, Policy, Rule, rule
+from perfconform.results.verdict import NOT_KEPT
 
 FILE_FORMAT = "perf.data-file-format.txt"
 UAPI = "include/uapi/linux/perf_event.h"
+MAX_VARIANTS = 1000
+"""How many kinds of wrong record one rule tells apart in one batch."""
 
 Memory = TypeVar("Memory")
 
@@ -68,20 +72,45 @@ class Scan:
 
 
 def sweep(
-    examined: int, columns: Columns, wrong: Indexes, explain: Callable[[Record], Finding]
+    examined: int,
+    columns: Columns,
+    wrong: Indexes,
+    explain: Callable[[Record], Finding],
+    values: NDArray[Any] | None = None,
 ) -> Bulk:
-    """Many records at once. The `wrong` rows are folded by type, and each first explained."""
+    """Many records at once. The `wrong` rows are folded by type, and each first explained.
+
+    Those of one type may have different faults if they differ in size, in `misc`, or in `values`,
+    which has a number for each. So each such variant is explained to the known failures.
+    """
     if not len(wrong):
         return Bulk(examined)
-    types, firsts, counts = np.unique(columns.types[wrong], return_index=True, return_counts=True)
-    in_order = sorted(zip(firsts, types.tolist(), counts.tolist(), strict=True))
-    return Bulk(
-        examined,
-        [
-            Flaw(type, partial(explain, columns.batch[wrong[first]]), count)
-            for first, type, count in in_order
-        ],
-    )
+
+    def explain_row(row: int) -> Finding:
+        return explain(columns.batch[row])
+
+    def flaws(parts: list[NDArray[Any]], firsts: Indexes, counts: Indexes) -> list[Flaw]:
+        variants = zip(*(part[firsts].tolist() for part in parts), strict=True)
+        each = zip(variants, wrong[firsts].tolist(), counts.tolist(), strict=True)
+        return [Flaw(v[0], partial(explain_row, row), count, v) for v, row, count in each]
+
+    parts = [each[wrong] for each in (columns.types, columns.sizes, columns.misc)]
+    parts += [] if values is None else [values]
+    firsts, counts = _distinct(parts)
+    if len(firsts) <= MAX_VARIANTS:
+        return Bulk(examined, flaws(parts, firsts, counts))
+    by_type = flaws(parts, *_distinct(parts[:1]))
+    return Bulk(examined, [*by_type, Flaw(by_type[0].key, partial(Finding, NOT_KEPT), 0, NOT_KEPT)])
+
+
+def _distinct(parts: list[NDArray[Any]]) -> tuple[Indexes, Indexes]:
+    """Where each distinct row of these columns first comes, in order, and how often it does."""
+    order = np.lexsort(parts)
+    changes = np.any([np.diff(part[order]) != 0 for part in parts], axis=0)
+    starts = np.flatnonzero(np.append(True, changes))
+    firsts, counts = order[starts], np.diff(starts, append=len(order))
+    in_order = np.argsort(firsts)
+    return firsts[in_order], counts[in_order]
 
 
 def batch_rule(

@@ -78,6 +78,8 @@ class Flaw(NamedTuple):
     key: Hashable
     explain: Callable[[], Finding]
     times: int = 1
+    variant: Hashable = None
+    """Tells apart flaws that are shown as one. A known failure must explain each variant."""
 
 
 class Bulk(NamedTuple):

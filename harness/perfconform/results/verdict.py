@@ -35,7 +35,7 @@ class Verdict:
     """Why things were excused or, if none was examined, why the rule was skipped."""
     notes: tuple[str, ...] = ()
     unlisted: tuple[str, ...] = ()
-    """The messages of the findings that the last one stands for."""
+    """The messages of the findings that others stand for."""
 
 
 class Tally:
@@ -47,6 +47,7 @@ class Tally:
         self._reasons: dict[str, None] = {}
         self._notes: list[str] = []
         self._unlisted: dict[Hashable, str] = {}
+        self._shown_variants: dict[Hashable, Hashable] = {}
 
     def take(self, checks: Iterable[Check]) -> None:
         for check in checks:
@@ -75,12 +76,13 @@ class Tally:
         return Verdict(self._rule, examined, findings, reasons, notes, (*self._unlisted.values(),))
 
     def _add(self, key: Hashable, wrong: Finding | Flaw, times: int) -> None:
-        if key not in self._findings:
-            if len(self._findings) < MAX_FINDINGS:
-                self._findings[key] = wrong.explain() if isinstance(wrong, Flaw) else wrong
-            else:
-                self._keep_message(key, wrong)
-                key = next(reversed(self._findings))
+        variant = wrong.variant if isinstance(wrong, Flaw) else None
+        if key not in self._findings and len(self._findings) < MAX_FINDINGS:
+            self._findings[key] = wrong.explain() if isinstance(wrong, Flaw) else wrong
+            self._shown_variants[key] = variant
+        elif key not in self._findings or variant != self._shown_variants[key]:
+            self._keep_message((key, variant), wrong)
+            key = key if key in self._findings else next(reversed(self._findings))
         self._occurrences[key] += times
 
     def _keep_message(self, key: Hashable, wrong: Finding | Flaw) -> None:

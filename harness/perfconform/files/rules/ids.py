@@ -34,7 +34,7 @@ def id_resolves(columns: Columns, scan: Scan) -> Iterator[Check]:
     if not present.any():
         return
     wrong = np.flatnonzero(present & (columns.owners < 0) & (columns.samples | (ids != 0)))
-    yield sweep(int(np.count_nonzero(present)), columns, wrong, explain)
+    yield sweep(int(np.count_nonzero(present)), columns, wrong, explain, ids[wrong])
 
 
 @batch_rule("id.agrees", Level.REQUIRED, source=f"{UAPI}, PERF_SAMPLE_IDENTIFIER")
@@ -52,7 +52,8 @@ def id_agrees(columns: Columns, scan: Scan) -> Iterator[Check]:
     if columns.selects("id", "identifier"):
         (ids, has_id), (identifiers, has_identifier) = map(columns.column, ("id", "identifier"))
         both = has_id & has_identifier
-        yield sweep(int(both.sum()), columns, np.flatnonzero(both & (ids != identifiers)), explain)
+        wrong = np.flatnonzero(both & (ids != identifiers))
+        yield sweep(int(both.sum()), columns, wrong, explain, ids[wrong])
 
 
 @batch_rule("id.referenced", Level.REQUIRED, source=f"{FILE_FORMAT}, PERF_RECORD_ID_INDEX")
@@ -71,7 +72,8 @@ def id_referenced(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     for record in columns.batch.select(columns.rows(RecordType.ID_INDEX, RecordType.EVENT_UPDATE)):
         if not record.damaged:
-            yield Flaw(record.type, partial(explain, record)) if any(unknown_ids(record)) else None
+            unknown = next(unknown_ids(record), None)
+            yield unknown and Flaw(record.type, partial(explain, record), variant=unknown)
     for shape, samples, _ in columns.groups:
         rows, ids = columns.counter_ids(shape, samples)
         if len(rows):
@@ -93,7 +95,7 @@ def cpu_exists(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     numbers, present = columns.column("cpu", 32)
     wrong = np.flatnonzero(present & (numbers >= cpus) & (numbers != ANY_CPU))
-    yield sweep(int(np.count_nonzero(present)), columns, wrong, explain)
+    yield sweep(int(np.count_nonzero(present)), columns, wrong, explain, numbers[wrong])
 
 
 def _lists_ids(scan: Scan) -> bool:

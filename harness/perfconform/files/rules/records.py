@@ -109,7 +109,7 @@ def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
     yield sweep(int(together.sum()), columns, rows[wrong & together], _trailer_misfit)
     for record in columns.batch.select(rows[one_by_one]):
         fits = not record.damaged and not record.spare
-        yield None if fits else Flaw(record.type, partial(_trailer_misfit, record))
+        yield None if fits else Flaw(record.type, partial(_trailer_misfit, record), 1, record.size)
 
 
 @batch_rule("record.layout", Level.REQUIRED, source="tools/lib/perf/include/perf/event.h")
@@ -122,7 +122,7 @@ def record_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
             short = columns.sizes[rows] < RECORD_HEADER_SIZE + FIXED_SIZES[type]
             yield sweep(len(rows), columns, rows[short], misfit)
     for record in columns.batch.select(columns.rows(*_VARIABLE_USER_TYPES)):
-        yield Flaw(record.type, partial(misfit, record)) if record.damaged else None
+        yield Flaw(record.type, partial(misfit, record), 1, record.size) if record.damaged else None
 
 
 @batch_rule("mmap.build-id", Level.REQUIRED, source=f"{UAPI}, PERF_RECORD_MMAP2")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 
@@ -49,4 +50,5 @@ def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
 
     rows, texts = columns.texts
     wrong = np.array([0 in text.rstrip(b"\0") for text in texts], bool)
-    yield sweep(len(rows), columns, rows[wrong], explain)
+    names = [crc32(texts[index].partition(b"\0")[0]) for index in np.flatnonzero(wrong).tolist()]
+    yield sweep(len(rows), columns, rows[wrong], explain, np.array(names))
