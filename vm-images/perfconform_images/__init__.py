@@ -1,5 +1,6 @@
 """Kernels and perf builds from Debian's archive: downloaded, verified, unpacked and cached."""
 
+from perfconform_images.architectures import ARCHITECTURES, Architecture
 from perfconform_images.cache import cache_folder
 from perfconform_images.catalog import SERIES, is_series
 from perfconform_images.errors import ImageError, Progress, SpecError
@@ -8,7 +9,9 @@ from perfconform_images.kernels import Kernel, cached_kernel, kernel
 from perfconform_images.perfs import PerfBuild, cached_perf, perf
 
 __all__ = [
+    "ARCHITECTURES",
     "SERIES",
+    "Architecture",
     "ImageError",
     "Kernel",
     "PerfBuild",

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfconform_images import deb, host
+from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.catalog import RELEASES, base_suite
 from perfconform_images.download import NotOnMirror, download, without_password
 from perfconform_images.errors import ImageError, Progress
 from perfconform_images.signature import UnknownSigner, signed_text
 from perfconform_images.versions import version_key
-
-INDEX = "main/binary-amd64/Packages.xz"
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,10 @@ def _package(stanza: str) -> Package:
 class Archive:
     """One mirror. Downloads pass through `scratch`, which the caller removes."""
 
-    def __init__(self, mirror: str, scratch: Path, progress: Progress) -> None:
+    def __init__(
+        self, mirror: str, scratch: Path, progress: Progress, architecture: Architecture = AMD64
+    ) -> None:
+        self.architecture = architecture
         self.name = without_password(mirror)
         self._mirror = mirror
         self._scratch = scratch
@@ -116,11 +118,12 @@ class Archive:
         return True
 
     def _read_index(self, suite: str, release: str) -> Index:
-        listed = re.search(rf"^ ([0-9a-f]{{64}}) +(\d+) {re.escape(INDEX)}$", release, re.MULTILINE)
+        path = f"main/binary-{self.architecture.debian}/Packages.xz"
+        listed = re.search(rf"^ ([0-9a-f]{{64}}) +(\d+) {re.escape(path)}$", release, re.MULTILINE)
         if not listed:
-            raise ImageError(f"{suite} on {self.name} lists no {INDEX}")
+            raise ImageError(f"{suite} on {self.name} lists no {path}")
         sha256, size = listed[1], int(listed[2])
-        url = f"{self._mirror}/dists/{suite}/{INDEX}"
+        url = f"{self._mirror}/dists/{suite}/{path}"
         file = self._scratch / "Packages.xz"
         try:
             # Unlike the plain name, this one stays right while the mirror is being updated.

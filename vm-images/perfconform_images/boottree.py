@@ -15,9 +15,10 @@ from pathlib import Path
 import zstandard
 
 from perfconform_images import deb, host
+from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.errors import ImageError
 
-BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay", "unix")
+BOOT_MODULES = ("9pnet_virtio", "9p", "overlay", "unix")
 HARMLESS_MODULES = ("dummy", "nlmon")
 
 DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -62,7 +63,9 @@ def installed_modules(root: Path, release: str) -> list[Path]:
     return []
 
 
-def needed_modules(available: Iterable[Path]) -> dict[str, bytes]:
+def needed_modules(
+    available: Iterable[Path], architecture: Architecture = AMD64
+) -> dict[str, bytes]:
     """The modules to keep, by file name and uncompressed. One that is absent may be built in."""
     files = {
         match[1].replace("-", "_"): (f"{match[1]}.ko", path)
@@ -70,7 +73,7 @@ def needed_modules(available: Iterable[Path]) -> dict[str, bytes]:
         if (match := MODULE_NAME.fullmatch(path.name))
     }
     kept = {}
-    pending = [*BOOT_MODULES, *HARMLESS_MODULES]
+    pending = [architecture.virtio_module, *BOOT_MODULES, *HARMLESS_MODULES]
     while pending:
         if found := files.pop(pending.pop().replace("-", "_"), None):
             name, path = found
@@ -95,11 +98,14 @@ def write(tree: Path, image: Path, release: str, modules: dict[str, bytes]) -> N
     (tree / "usr").unlink()
 
 
-def find_image(root: Path) -> tuple[Path, str] | None:
-    """The kernel image among the unpacked files of packages, and its release."""
+def find_image(root: Path, named: str | None = None) -> tuple[Path, str] | None:
+    """The kernel image among the unpacked files of packages, and its release.
+
+    Only a bzImage has a header that gives its release. Any other has the one `named`.
+    """
     for pattern in ("boot/vmlinuz-*", "usr/lib/modules/*/vmlinuz*", "lib/modules/*/vmlinuz*"):
         for image in sorted(root.glob(pattern)):
-            if image.is_file() and (release := release_of(image)):
+            if image.is_file() and (release := release_of(image) or named):
                 return image, release
     return None
 

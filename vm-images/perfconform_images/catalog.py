@@ -2,6 +2,7 @@
 
 import re
 
+from perfconform_images.architectures import ARCHITECTURES, Architecture
 from perfconform_images.errors import SpecError
 
 NEWEST = "7.x"
@@ -20,7 +21,11 @@ RELEASES = ("bullseye", "bookworm", "trixie", "forky")
 
 
 def is_series(spec: str) -> bool:
-    """Whether `spec` is one of `SERIES`, or `7`, or a series such as `7.3`."""
+    """Whether `spec` is one of `SERIES`, or `7`, or a series such as `7.3`.
+
+    What follows a colon is left to `split`, which can say what is wrong with it.
+    """
+    spec = spec.partition(":")[0]
     return spec in SUITES or re.fullmatch(r"7(\.(0|[1-9][0-9]{0,2}))?", spec) is not None
 
 
@@ -28,6 +33,17 @@ def canonical(spec: str) -> str:
     if not is_series(spec):
         raise SpecError(f"{spec!r} is not in the catalog, which has {', '.join(SERIES)}")
     return NEWEST if spec == "7" else spec
+
+
+def split(spec: str) -> tuple[str, Architecture | None]:
+    """The series of `6.12:arm64`, and its architecture. Without one, a guest is like its host."""
+    name, colon, wanted = spec.partition(":")
+    series = canonical(name)
+    if colon and wanted not in ARCHITECTURES:
+        raise SpecError(f"{spec!r}: the architectures are {', '.join(ARCHITECTURES)}")
+    if colon and SUITES[family(series)] == ("bullseye",):
+        raise SpecError(f"{spec!r}: the Python that comes with {series} is too old for a guest")
+    return series, ARCHITECTURES.get(wanted)
 
 
 def family(series: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from perfconform_images import cache
+from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.archive import Archive, Index, Package
 from perfconform_images.catalog import NEWEST, SUITES, family, series_of
 from perfconform_images.download import NotOnMirror
@@ -26,6 +27,8 @@ class Recipe:
     kind: str
     offers: Callable[[Index], Iterable[Package]]
     build: Callable[["Order", Path], cache.Manifest]
+    architecture: Architecture | None = None
+    """None for what runs on the host, or with the host's programs."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,16 @@ def fetch(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -
 
 
 def _download(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -> cache.Entry:
-    if platform.machine() != "x86_64":
-        raise ImageError(f"the catalog is for x86_64, and this machine is {platform.machine()}")
+    if recipe.architecture is None and platform.machine() != AMD64.machine:
+        raise ImageError(
+            f"{recipe.kind} {series} is for x86_64, and this machine is {platform.machine()}; "
+            "a kernel with an architecture, such as 6.12:arm64, runs on any"
+        )
     mirror = choose_mirror(mirror)
     with cache.workspace(recipe.kind, family(series), progress) as scratch:
         if entry := cache.lookup(recipe.kind, series):
             return entry
-        archive = Archive(mirror, scratch, progress)
+        archive = Archive(mirror, scratch, progress, recipe.architecture or AMD64)
         suite, package, is_newest = _choose(_offers(recipe, archive, family(series)), series)
         name = series_of(package.version)
         entry = cache.lookup(recipe.kind, name)

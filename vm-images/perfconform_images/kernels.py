@@ -3,19 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from perfconform_images import boottree, cache, ownkernel
+from perfconform_images import boottree, cache, ownkernel, userland
+from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.archive import Index, Package
-from perfconform_images.catalog import SERIES, canonical, is_series, series_of
+from perfconform_images.catalog import SERIES, is_series, series_of, split
 from perfconform_images.errors import ImageError, Progress, SpecError, silent
 from perfconform_images.fetch import Order, Recipe, fetch
-
-# The plain flavour only: the cloud one has no 9p.
-RELEASE = r"(\d[^-]*(?:-\d+)?-amd64)"
-WHOLE_PACKAGE = re.compile(rf"linux-image-{RELEASE}-unsigned")
-BINARY_PACKAGE = re.compile(rf"linux-binary-unsigned-{RELEASE}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,10 @@ class Kernel:
     package: str | None
     version: str | None
     sha256: str
+    architecture: str = AMD64.name
+    """A key of `ARCHITECTURES`."""
+    userland: Path | None = None
+    """The /usr of a guest that does not run the host's programs."""
 
 
 def kernel(
@@ -37,7 +38,9 @@ def kernel(
     """A series of the catalog, or the path of a kernel image, a build tree or a .deb."""
     progress = progress or silent
     if isinstance(spec, str) and is_series(spec):
-        return _kernel(fetch(RECIPE, canonical(spec), mirror, progress), from_catalog=True)
+        series, architecture = split(spec)
+        entries = [fetch(each, series, mirror, progress) for each in _recipes(architecture)]
+        return _from_catalog(architecture, *entries)
     if not os.path.exists(spec):
         raise SpecError(
             f"the kernel {os.fspath(spec)!r} is neither a file, a folder, "
@@ -47,8 +50,24 @@ def kernel(
 
 
 def cached_kernel(series: str) -> Kernel | None:
-    entry = cache.lookup(RECIPE.kind, canonical(series))
-    return _kernel(entry, from_catalog=True) if entry else None
+    series, architecture = split(series)
+    entries = [cache.lookup(recipe.kind, series) for recipe in _recipes(architecture)]
+    return _from_catalog(architecture, *filter(None, entries)) if all(entries) else None
+
+
+def _recipes(architecture: Architecture | None) -> list[Recipe]:
+    if architecture is None:
+        return [RECIPE]
+    offers, build = partial(_offers, architecture), partial(_build, architecture)
+    own = Recipe(f"kernel-{architecture.name}", offers, build, architecture)
+    return [own, userland.recipe(architecture)]
+
+
+def _from_catalog(architecture: Architecture | None, *entries: cache.Entry) -> Kernel:
+    found = _kernel(entries[0], from_catalog=True)
+    if architecture is None:
+        return found
+    return replace(found, architecture=architecture.name, userland=entries[1].folder / "usr")
 
 
 def _kernel(entry: cache.Entry, *, from_catalog: bool) -> Kernel:
@@ -64,32 +83,40 @@ def _kernel(entry: cache.Entry, *, from_catalog: bool) -> Kernel:
     )
 
 
-def _offers(index: Index) -> Iterator[Package]:
+def _offers(architecture: Architecture, index: Index) -> Iterator[Package]:
     for name in index.names():
-        if packages := _packages(index, name):
+        if packages := _packages(architecture, index, name):
             yield packages[0]
 
 
-def _packages(index: Index, name: str) -> list[Package]:
+def _release(architecture: Architecture, name: str) -> str | None:
+    """That of the package `name`, if it is the plain flavour: the cloud one has no 9p."""
+    if not name.startswith("linux-"):
+        return None
+    release, suffix = rf"(\d[^-]*(?:-\d+)?-{architecture.name})", architecture.kernel_suffix
+    match = re.fullmatch(f"linux-image-{release}{suffix}|linux-binary{suffix}-{release}", name)
+    return match and (match[1] or match[2])
+
+
+def _packages(architecture: Architecture, index: Index, name: str) -> list[Package]:
     """All that the kernel package `name` needs; nothing if it is not one, or lacks a part."""
-    if split := BINARY_PACKAGE.fullmatch(name):
-        names = [name, f"linux-modules-{split[1]}"]
-    else:
-        names = [name] if WHOLE_PACKAGE.fullmatch(name) else []
+    if (release := _release(architecture, name)) is None:
+        return []
+    names = [name, f"linux-modules-{release}"] if name.startswith("linux-binary") else [name]
     packages = [package for package in map(index.newest, names) if package]
     return packages if len(packages) == len(names) else []
 
 
-def _build(order: Order, entry: Path) -> cache.Manifest:
-    root = entry.with_name("root")
-    packages = order.unpack(_packages(order.archive.index(order.suite), order.package.name), root)
-    found = boottree.find_image(root)
+def _build(architecture: Architecture, order: Order, entry: Path) -> cache.Manifest:
+    root, name = entry.with_name("root"), order.package.name
+    packages = order.unpack(_packages(architecture, order.archive.index(order.suite), name), root)
+    found = boottree.find_image(root, _release(architecture, name))
     if found is None:
-        raise ImageError(f"{order.package.name} holds no kernel image")
+        raise ImageError(f"{name} holds no kernel image")
     image, release = found
-    modules = boottree.needed_modules(boottree.installed_modules(root, release))
+    modules = boottree.needed_modules(boottree.installed_modules(root, release), architecture)
     boottree.write(entry, image, release, modules)
     return {"release": release, "packages": packages}
 
 
-RECIPE = Recipe("kernel", _offers, _build)
+RECIPE = Recipe("kernel", partial(_offers, AMD64), partial(_build, AMD64))

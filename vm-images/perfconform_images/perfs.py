@@ -8,23 +8,20 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfconform_images import cache, host
-from perfconform_images.archive import Index, Package
-from perfconform_images.catalog import base_suite, canonical, series_of
+from perfconform_images import cache, host, userland
+from perfconform_images.architectures import AMD64
+from perfconform_images.catalog import base_suite, series_of, split
 from perfconform_images.errors import ImageError, Progress, silent
 from perfconform_images.fetch import Order, Recipe, fetch
-from perfconform_images.versions import version_key
+from perfconform_images.perf_packages import perf_offers, with_libraries
 
-LOADER = "ld-linux-x86-64.so.2"
+LOADER = os.path.basename(AMD64.loader)
 LIBRARY_PATH = "$ORIGIN/../lib"
-LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "usr/lib/x86_64-linux-gnu", "usr/lib")
-LIBRARY_SECTIONS = ("libs", "oldlibs")
+LIBRARY_FOLDERS = (AMD64.library_folder, f"usr/{AMD64.library_folder}", "usr/lib")
 SONAME = re.compile(r".+\.so\.\d+(\.\d+)?")
-DEPENDENCY = re.compile(r"\s*([^\s:(|]+)\S*(?: \(>?= (\S+)\))?")
 
 
 @dataclass(frozen=True)
@@ -40,16 +37,25 @@ class PerfBuild:
 
 
 def perf(series: str, *, mirror: str | None = None, progress: Progress | None = None) -> PerfBuild:
-    """The perf of a series of the catalog."""
+    """The perf of a series of the catalog. That of `6.12:arm64` runs only in that guest."""
     progress = progress or silent
-    build = _perf_build(fetch(RECIPE, canonical(series), mirror, progress))
+    series, architecture = split(series)
+    if architecture:
+        return _guests_own(fetch(userland.recipe(architecture), series, mirror, progress))
+    build = _perf_build(fetch(RECIPE, series, mirror, progress))
     if not build.executable.exists():
         _link(build, progress)
     return build
 
 
 def cached_perf(series: str) -> PerfBuild | None:
-    return perf(series) if cache.lookup(RECIPE.kind, canonical(series)) else None
+    name, architecture = split(series)
+    recipe = userland.recipe(architecture) if architecture else RECIPE
+    return perf(series) if cache.lookup(recipe.kind, name) else None
+
+
+def _guests_own(entry: cache.Entry) -> PerfBuild:
+    return replace(_perf_build(entry), executable=entry.folder / "usr/bin/perf")
 
 
 def _perf_build(entry: cache.Entry) -> PerfBuild:
@@ -79,19 +85,13 @@ def _link(build: PerfBuild, progress: Progress) -> None:
         os.rename(linked, build.executable)
 
 
-def _offers(index: Index) -> Iterator[Package]:
-    """Up to bullseye, `linux-perf` is an empty package that depends on `linux-perf-5.10`."""
-    names = [name for name in index.names() if re.fullmatch(r"linux-perf-\d+\.\d+", name)]
-    return filter(None, map(index.newest, names or ["linux-perf"]))
-
-
 def _build(order: Order, entry: Path) -> cache.Manifest:
     indexes = [order.archive.index(suite) for suite in (base_suite(order.suite), order.suite)]
     patchelf = indexes[0].newest("patchelf")
     if patchelf is None:
         raise ImageError(f"{base_suite(order.suite)} on {order.archive.name} has no patchelf")
     root = entry.with_name("root")
-    packages = order.unpack(_with_libraries([order.package, patchelf], indexes), root)
+    packages = order.unpack(with_libraries([order.package, patchelf], indexes), root)
 
     (entry / "lib").mkdir(parents=True)
     for folder in LIBRARY_FOLDERS:
@@ -106,27 +106,4 @@ def _build(order: Order, entry: Path) -> cache.Manifest:
     return {"packages": packages}
 
 
-def _with_libraries(programs: Sequence[Package], indexes: Sequence[Index]) -> list[Package]:
-    """Follow dependencies on libraries only: perf runs without Perl's and Python's modules."""
-    found = {package.name: package for package in programs}
-    pending = list(programs)
-    while pending:
-        for match in map(DEPENDENCY.match, pending.pop().depends.split(",")):
-            if match and match[1] not in found:
-                package = _satisfying(match[1], match[2] or "0", indexes)
-                if package and package.section in LIBRARY_SECTIONS:
-                    found[package.name] = package
-                    pending.append(package)
-    return list(found.values())
-
-
-def _satisfying(name: str, oldest: str, indexes: Sequence[Index]) -> Package | None:
-    """As apt does, take a backport only where the base suite's version is too old."""
-    for index in indexes:
-        package = index.newest(name)
-        if package and version_key(package.version) >= version_key(oldest):
-            return package
-    return None
-
-
-RECIPE = Recipe("perf", _offers, _build)
+RECIPE = Recipe("perf", perf_offers, _build)

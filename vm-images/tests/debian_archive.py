@@ -128,7 +128,7 @@ class Mirror(ThreadingHTTPServer):
         self.stalling = threading.Event()
         self.released = threading.Event()
 
-    def publish(self, suite, debs, signer=None):
+    def publish(self, suite, debs, signer=None, architecture="amd64"):
         stanzas = []
         for deb in debs:
             self.files[f"pool/{deb.filename}"] = deb.content
@@ -136,7 +136,8 @@ class Mirror(ThreadingHTTPServer):
                 f"{deb.control}Filename: pool/{deb.filename}\n"
                 f"Size: {len(deb.content)}\nSHA256: {deb.sha256}\n"
             )
-        index, name = lzma.compress("\n".join(stanzas).encode()), "main/binary-amd64/Packages.xz"
+        index = lzma.compress("\n".join(stanzas).encode())
+        name = f"main/binary-{architecture}/Packages.xz"
         listing = f" {hashlib.sha256(index).hexdigest()} {len(index)} {name}"
         self.files[f"dists/{suite}/{name}"] = index
         release = f"Codename: {suite}\nSHA256:\n{listing}\n"

@@ -74,7 +74,8 @@ def _as_table(rows: list[Row]) -> str:
         for series, kernel, perf in rows
     ]
     width = max(len(kernel) for _, kernel, _ in cells)
-    lines = [f"{series:<6}  {kernel:<{width}}  {perf}" for series, kernel, perf in cells]
+    first = max(len(series) for series, _, _ in cells)
+    lines = [f"{series:<{first}}  {kernel:<{width}}  {perf}" for series, kernel, perf in cells]
     lines += ["", f"cache: {images.cache_folder()}"]
     if not all(kernel and perf for _, kernel, perf in rows):
         lines.append("A run downloads what it needs; `perfconform kernels --fetch` does it now.")

@@ -69,6 +69,8 @@ class VirtualMachine:
 
     def __enter__(self) -> Self:
         host.check()
+        if self.kernel.userland:
+            raise errors.VmError("a guest with programs of its own cannot be booted yet")
         with ExitStack() as self._cleanup:
             self._prepare()
             if not self.why_emulated:
