@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from perfconform.common.copying import contents_of, private_copy
 from perfconform.common.process import HANGS_BEFORE_GIVING_UP, Ending, attempt_each

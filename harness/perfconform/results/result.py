@@ -56,7 +56,7 @@ class Case:
     lacks: tuple[str, ...] = ()
     """What it was skipped for want of, or recorded without: `--namespaces`, `a VM`."""
     unfinished_run: bool = False
-    """Whether its bundle is of a run that broke off, so that other cases are missing."""
+    """Whether it is of a run that broke off, so that other cases are missing."""
 
     @property
     def on_host(self) -> bool:
@@ -131,10 +131,20 @@ def status_of(results: Iterable[Result]) -> Status:
     return Status.CONFORMS
 
 
+def is_partial(results: Sequence[Result]) -> bool:
+    """Whether they are of a run that broke off. One that finishes has at least one result."""
+    return not results or any(result.unfinished_run for result in results)
+
+
 def write_results(path: Path, results: Sequence[Result]) -> None:
+    atomic.write_text(path, results_text(results))
+
+
+def results_text(results: Sequence[Result]) -> str:
     """One result a line, for grep and diff."""
     lines = ",\n".join(json.dumps(_stored(result)) for result in results)
-    atomic.write_text(path, f'{{"format": {FORMAT}, "results": [\n{lines}\n]}}\n')
+    partial = '"partial": true, ' if is_partial(results) else ""
+    return f'{{"format": {FORMAT}, {partial}"results": [\n{lines}\n]}}\n'
 
 
 def _stored(result: Result) -> dict[str, Any]:

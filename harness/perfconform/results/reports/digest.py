@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from perfconform.common.errors import Status
 from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
-from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, status_of
+from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, is_partial, status_of
 from perfconform.results.rule import Finding
 
 WORST_FIRST = (
@@ -36,8 +36,9 @@ def conclusion(results: Sequence[Result]) -> str:
     conclusion = _CONCLUSIONS[status_of(results)] + ("" if ran else ": nothing ran")
     if milder := sum(result.advisory and result.outcome in PROBLEMS for result in results):
         conclusion += f", leaving aside {count(milder, 'result')} milder than --level"
-    if any(result.unfinished_run for result in results):
-        return f"{conclusion}, in this part of a run that did not finish"
+    if is_partial(results):
+        so_far = conclusion.replace(_CONCLUSIONS[Status.CONFORMS], "nothing failed")
+        return f"partial: {so_far}, in this part of a run that did not finish"
     return conclusion
 
 

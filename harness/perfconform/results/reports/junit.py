@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from perfconform.common.grouping import by
 from perfconform.common.text import printable
 from perfconform.results.reports import digest
-from perfconform.results.result import Outcome, Result
+from perfconform.results.result import Outcome, Result, is_partial
 
 _TAGS = {
     Outcome.FAIL: "failure",
@@ -30,8 +30,20 @@ def render(results: Sequence[Result]) -> str:
         prefix = printable(f"{first.target}.{first.implementation}") if alone else name
         suite = SubElement(root, "testsuite", {"name": name, **_counts(own)})
         suite.extend([_test(prefix, result) for result in own])
+    if is_partial(results):
+        _mark_as_partial(root)
     indent(root, "")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _mark_as_partial(root: Element) -> None:
+    """With one more test, in error, or a CI server would show the tests so far as a green run."""
+    counts = {"tests": "1", "failures": "0", "errors": "1", "skipped": "0"}
+    suite = SubElement(root, "testsuite", {"name": "perfconform", **counts})
+    test = SubElement(suite, "testcase", classname="perfconform", name="the run finishes")
+    SubElement(test, "error", type="partial", message="this is part of a run that did not finish")
+    for key in ("tests", "errors"):
+        root.set(key, str(int(root.attrib[key]) + 1))
 
 
 def _tag(result: Result) -> str | None:
