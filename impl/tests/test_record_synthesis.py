@@ -144,7 +144,7 @@ def test_maps_are_named_as_the_kernel_names_them(tmp_path):
 step()
 kept = [map_file(name) for name in ("a b ", "new\nline", "not\\012one", "gone")]
 kept += [map_code(-1), map_code(os.open("gone", os.O_RDONLY), mmap.MAP_SHARED)]
-memory = os.memfd_create("m")
+memory = ctypes.CDLL(None).memfd_create(b"m", 0)
 os.ftruncate(memory, 4096)
 kept.append(map_code(memory))
 while len(os.getcwd()) < 3900:
@@ -174,7 +174,7 @@ kept += [map_file("f" * (size - len(os.getcwd()) - 1)) for size in (4087, 4088)]
 
 def test_data_maps_come_only_with_d(tmp_path):
     code = """
-fd = os.memfd_create("huge", os.MFD_HUGETLB)
+fd = ctypes.CDLL(None).memfd_create(b"huge", 4)  # MFD_HUGETLB
 libc.mmap(None, ctypes.c_size_t(2 << 20), mmap.PROT_READ, mmap.MAP_SHARED | 0x4000, fd, None)
 deleted = map_file("gone")
 os.unlink("gone")

@@ -54,7 +54,7 @@ class Files:
             return Backing("", page, flags, None if huge or step.shared else 0)
         size = (step.offset + step.pages) * page
         if step.backing == "memfd":
-            fd = os.memfd_create(step.name)
+            fd = linux.memfd_create(step.name)
             os.ftruncate(fd, size)
         else:
             fd = self._file(step, size)

@@ -1,4 +1,4 @@
-"""System calls that the `os` module of Python 3.11 lacks."""
+"""System calls that the `os` module lacks: in Python 3.11, or in a build for an old C library."""
 
 import ctypes
 import os
@@ -28,7 +28,7 @@ MAP_FIXED, MAP_NORESERVE, MAP_HUGETLB = 0x10, 0x4000, 0x40000
 MAP_FIXED_NOREPLACE = 0x100000
 _MADV_NOHUGEPAGE = 15
 
-_SYS_CLONE3 = 435
+_SYS_PIDFD_OPEN, _SYS_CLONE3 = 434, 435
 _SYS_EXIT, _SYS_PERF_EVENT_OPEN = {
     "x86_64": (60, 298),
     "ppc64le": (1, 319),
@@ -43,6 +43,7 @@ _CAP_DAC_READ_SEARCH, _CAPABILITY_VERSION_3 = 2, 0x20080522
 _MNT_DETACH, _AT_EMPTY_PATH = 2, 0x1000
 _TMPFS_HANDLE = 12, 1
 _MADV_DONTNEED = 4
+_MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
@@ -85,6 +86,14 @@ def clone(namespaces: tuple[str, ...]) -> int:
         else:
             ctypes.pythonapi.PyOS_AfterFork_Child()
     return pid
+
+
+def pidfd_open(pid: int) -> int:
+    return _call("syscall", _SYS_PIDFD_OPEN, pid, 0)
+
+
+def memfd_create(name: str) -> int:
+    return _call("memfd_create", os.fsencode(name), _MFD_CLOEXEC)
 
 
 def start_idle_threads(count: int) -> None:

@@ -105,7 +105,7 @@ def _supervise(job: Job, workdir: str, answer: Path, beats: Iterator[Path]) -> N
         else:
             run = partial(_run_case, job, _known(job, workdir, image), answer)
             child = _in_child(answer, partial(_isolate, job, answer, run))
-        ended = os.pidfd_open(child)
+        ended = linux.pidfd_open(child)
         deadline = time.monotonic() + job.deadline
         while not (in_time := readable(ended, _BEAT_SECONDS)) and time.monotonic() < deadline:
             next(beats).touch()

@@ -133,23 +133,31 @@ def _is_known(read_format: int = 0, flags: int = 0, fields: int = 0, clock: int 
 
 def _denial(event: Event, tid: int, namespaces: bool) -> str:
     causes = []
-    if not _is_capable():
+    paranoia = _paranoia()
+    # Above 2, the kernels of Debian and Ubuntu refuse every event without CAP_SYS_ADMIN.
+    wanted = "CAP_SYS_ADMIN" if paranoia > 2 else "CAP_PERFMON"
+    if not _has(_CAP_SYS_ADMIN, _CAP_PERFMON):
         if namespaces:
             causes.append(
                 "--namespaces needs CAP_PERFMON (or CAP_SYS_ADMIN), whatever perf_event_paranoid "
-                "is. Run as root, get that capability, or leave out --namespaces."
+                f"is. Run as root, get {wanted}, or leave out --namespaces."
             )
         what, most = _paranoia_allowed(event, tid)
-        if _paranoia() > most:
+        if paranoia > most:
             causes.append(
-                f"kernel.perf_event_paranoid is {_paranoia()}, and {what} needs {most} or less. "
-                f"Run as root, get CAP_PERFMON, or `sysctl kernel.perf_event_paranoid={most}`."
+                f"kernel.perf_event_paranoid is {paranoia}, and {what} needs {most} or less. "
+                f"Run as root, get {wanted}, or `sysctl kernel.perf_event_paranoid={most}`."
             )
         if tid != EVERY_TASK and not os.path.exists(f"/proc/{tid}/ns/pid"):
             causes.append(
                 f"task {tid} is another user's, or may not be traced. "
-                "Run as its owner or as root, or get CAP_PERFMON."
+                f"Run as its owner or as root, or get {wanted}."
             )
+    elif paranoia > 2 and not _has(_CAP_SYS_ADMIN):
+        causes.append(
+            f"kernel.perf_event_paranoid is {paranoia}, and above 2 CAP_PERFMON is not enough. "
+            "Run as root, get CAP_SYS_ADMIN, or `sysctl kernel.perf_event_paranoid=2`."
+        )
     return " Also, ".join(causes) or (
         f"the kernel denied the event {event.name}, though perf_event_paranoid allows it. Look "
         "for a seccomp filter (a container's default has one), a security module, or lockdown."
@@ -174,9 +182,9 @@ def _paranoia() -> int:
     return system.sysctl("perf_event_paranoid", 2)
 
 
-def _is_capable() -> bool:
-    """Capabilities count for perf events only in the first user namespace."""
+def _has(*capabilities: int) -> bool:
+    """Any of them. Capabilities count for perf events only in the first user namespace."""
     if system.read_text("/proc/self/uid_map").split() not in ([], ["0", "0", "4294967295"]):
         return False
     effective = int(system.status_field("self", "CapEff")[0], 16)
-    return bool(effective & (1 << _CAP_SYS_ADMIN | 1 << _CAP_PERFMON))
+    return any(effective >> capability & 1 for capability in capabilities)

@@ -1,9 +1,19 @@
-"""The ring buffer through which the kernel hands over one CPU's records."""
+"""The ring buffer through which the kernel hands over one CPU's records.
+
+On arm64 and other CPUs that reorder loads, each side needs both of its barriers:
+
+    the kernel                  the reader
+    load the tail               load the head
+    (A)                         (C) pairs with B: no record is loaded before the head
+    store records               load records
+    (B)                         (D) pairs with A: none is overwritten while it is being loaded
+    store the head              store the tail
+"""
 
 import mmap
 
 from refperf.abi import HEADER
-from refperf.record.system import PAGE_SIZE
+from refperf.record.system import PAGE_SIZE, order_loads
 
 # Where data_head and data_tail lie in the first page, struct perf_event_mmap_page, in words.
 _HEAD, _TAIL = 1024 // 8, 1032 // 8
@@ -22,7 +32,9 @@ class Ring:
     def read(self) -> bytes:
         """Take out all that is there: whole records, since the head moves only past those."""
         head, tail = self._words[_HEAD], self._words[_TAIL]
+        order_loads()
         records = self._copy(tail, head - tail)
+        order_loads()
         self._words[_TAIL] = head
         return records
 
@@ -46,7 +58,9 @@ class OverwrittenRing(Ring):
     def read(self) -> bytes:
         """What is left of the records since the last call, the oldest first."""
         head = self._words[_HEAD]
+        order_loads()
         data = self._copy(head, min(self._size, (self._last_head - head) % (1 << 64)))
+        order_loads()  # before the output goes on
         self._last_head, records, offset = head, [], 0
         while offset < len(data) and offset + (size := HEADER.unpack_from(data, offset)[2]) <= len(
             data

@@ -21,6 +21,7 @@ _PERF_FLAG_PID_CGROUP, _PERF_FLAG_FD_CLOEXEC = 4, 8
 _FSOPEN, _FSCONFIG, _FSMOUNT = 430, 431, 432
 _FSCONFIG_CMD_CREATE = 6
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
+_MFD_HUGETLB, _MFD_HUGE_SHIFT = 4, 26
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -88,6 +89,31 @@ def mount_detached(filesystem: str) -> str:
         os.close(context)
 
 
+def huge_memfd(page_size: int) -> int:
+    """conda's Python is built for a C library that has no memfd_create, so its `os` has none."""
+    flags = _MFD_HUGETLB | page_size.bit_length() - 1 << _MFD_HUGE_SHIFT
+    return _checked(_libc.memfd_create(b"", ctypes.c_uint(flags)))
+
+
+def order_loads() -> None:
+    """A barrier: the CPU finishes the loads before it, before any load or store after it.
+
+    Python has no atomics. But a post is a release and a wait is an acquire, and each CPU that runs
+    Linux orders loads across that pair. Unlike a mutex, a semaphore that processes could share
+    keeps its barriers while there is only one thread.
+    """
+    semaphore = _semaphore()
+    _libc.sem_post(semaphore)
+    _libc.sem_wait(semaphore)
+
+
+@cache
+def _semaphore() -> ctypes.Array[ctypes.c_long]:
+    semaphore = (ctypes.c_long * 32)()  # more than any C library's sem_t
+    _checked(_libc.sem_init(semaphore, 1, 0))
+    return semaphore
+
+
 def set_name(name: bytes) -> None:
     _libc.prctl(_PR_SET_NAME, name)
 
@@ -107,7 +133,11 @@ def _number_of(call: str) -> int:
 
 
 def _syscall(*arguments: object) -> int:
-    result: int = _libc.syscall(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
+    words = (ctypes.c_long(a) if isinstance(a, int) else a for a in arguments)
+    return _checked(_libc.syscall(*words))
+
+
+def _checked(result: int) -> int:
     if result < 0:
         code = ctypes.get_errno()
         raise OSError(code, os.strerror(code))

@@ -127,7 +127,7 @@ def _internal_hugetlb_devices() -> Iterator[tuple[int, int]]:
     for name in system.list_folder("/sys/kernel/mm/hugepages"):
         size = int(name.removeprefix("hugepages-").removesuffix("kB")) << 10
         try:
-            fd = os.memfd_create("", os.MFD_HUGETLB | size.bit_length() - 1 << os.MFD_HUGE_SHIFT)
+            fd = system.huge_memfd(size)
         except OSError:
             continue
         device = os.fstat(fd).st_dev
