@@ -1,6 +1,7 @@
 """From YAML to a `Scenario`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -8,7 +9,7 @@ from perfconform.common import shipped, yamlfile
 from perfconform.common.text import quoted
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.evidence.conditions import NAMES_ROLES, WORKLOAD, Options
-from perfconform.evidence.events import SOFTWARE
+from perfconform.evidence.events import ADDRESSES, SOFTWARE, TRACEPOINT
 from perfconform.files import rules as file
 from perfconform.recorders import rules as recording
 from perfconform.recorders.rules.recorder import recorder_finishes
@@ -26,6 +27,7 @@ RULES = Registry([*file.RULES, *recording.RULES])
 _TOOLS = ("report", "top")
 _OPTIONAL = ("-B", "--no-bpf-event")
 _CLOCKS_OF_ANY_EVENT = ("monotonic", "monotonic_raw")
+_CONFLICTS = (("threads", "pipe"), ("switch-output", "pipe"), ("threads", "switch-output"))
 _KEYS = (
     *("name", "summary", "rules", "warns", "waive", "pass-through"),
     *("before", "record", "without", "workload", "mid-scan", "paused", "during", "stop"),
@@ -200,10 +202,33 @@ def _options(value: Value, script: Script) -> Options:
         parsed = spelling.parse(value.text())
     except ValueError as error:
         value.fail(str(error))
+    for mistake in _refusals(parsed):
+        value.fail(mistake)
     for feature in NAMES_ROLES:
         for role in parsed.values(feature):
             script.living(value, role)
     return parsed
+
+
+def _refusals(options: Options) -> Iterator[str]:
+    """Why a correct recorder would refuse the flags, and then be blamed."""
+    for feature in ("period", "frequency"):
+        if re.fullmatch("0+", options.last(feature)):
+            yield f"{flags.title(feature)} 0 takes no sample; give 1 or more, or use -e dummy"
+    for event in options.events:
+        name = re.match(r"mem:([^\d:/][^:/]*)", event.text)
+        if name and name[1] not in ADDRESSES:
+            yield f"mem: takes {', '.join(ADDRESSES)} or an address, not {quoted(name[1])}"
+        for term, value in event.terms:
+            if term in ("period", "freq") and re.fullmatch("0+", value):
+                yield f"{term}=0 takes no sample; give 1 or more, or use -e dummy"
+        if event.filter and event.type not in (None, TRACEPOINT):
+            yield f"--filter is for a tracepoint, and the event before it is {quoted(event.text)}"
+    if "filter" in options and not any(event.filter for event in options.events):
+        yield "--filter must come after the -e of its tracepoint"
+    for one, other in _CONFLICTS:
+        if one in options and other in options:
+            yield f"{flags.title(one)} does not go with {flags.title(other)}"
 
 
 def _passed(value: Value) -> tuple[tuple[str, str], ...]:
