@@ -250,7 +250,7 @@ def test_a_converter_that_always_hangs_is_soon_given_up(tmp_path):
     )
     chosen = [scenario for scenario in load_scenarios() if "size" not in scenario.name]
     outcomes = Counter(result["outcome"] for result in results)
-    assert (status, outcomes) == (1, {"fail": 4, "skip": len(chosen) - 4})
+    assert (status, outcomes) == (1, {"fail": 8, "skip": len(chosen) - 8})  # 4 for each format
 
 
 def test_an_earlier_runs_link_to_a_trace_does_not_count(tmp_path):

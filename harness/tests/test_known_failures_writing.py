@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sample_results import HOSTILE, result
 
-from perfconform.cli.shared import conclude
+from perfconform.cli.shared import conclude, out_folder
 from perfconform.cli.shared.all_rules import RULES, shipped_scenarios
 from perfconform.common.errors import UsageError
 from perfconform.results import known_failures
@@ -29,8 +29,9 @@ def finish(path, results, *flags):
     parser = argparse.ArgumentParser()
     conclude.add_arguments(parser)
     args = parser.parse_args([f"--out={path.parent / 'out'}", *(f"{f}={path}" for f in flags)])
-    conclude.prepare(args)
-    return conclude.conclude(results, args)
+    with out_folder.held(args.out):
+        conclude.prepare(args)
+        return conclude.conclude(results, args)
 
 
 def write(path, results):

@@ -216,3 +216,11 @@ def test_how_a_reader_ended(script, ending):
 
 def test_a_reader_that_closes_its_output_can_still_hang():
     assert process.run(["sh", "-c", "exec >&- 2>&-; sleep 600"], 0.3).ending is Ending.HUNG
+
+
+@pytest.mark.parametrize("words", [b"panic: x\n", b"thread '", b"'", b"ERROR: x"])
+def test_a_flood_of_what_may_start_a_crash_report_is_searched_once(words):
+    """A search that started again at each would take days."""
+    flood = b"thread '" + words * 1_000_000
+    assert process.is_refusal(1, flood)
+    assert not process.is_refusal(2, flood + b"\npanic: x\n\ngoroutine 1 [running]:\n")

@@ -9,12 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 from sample_results import HOSTILE_SHOWN, every_outcome, hostile, result
 
-from perfconform.cli import main
 from perfconform.cli.shared.all_rules import RULES
 from perfconform.results.reports import files, junit, markdown, terminal
 from perfconform.results.rule import Finding
-
-FILES = {"results.json", "junit.xml", "summary.md", "report.html"}
 
 
 def parsed(results):
@@ -113,16 +110,3 @@ def test_a_run_of_nothing_says_so(tmp_path, results):
     files.write(tmp_path, results, RULES)
     for name in ("summary.md", "report.html"):
         assert "could not find out: nothing ran" in (tmp_path / name).read_text()
-
-
-def test_a_command_leaves_every_file_and_one_that_breaks_off_leaves_none(tmp_path, monkeypatch):
-    command = ["readers", "--reader=refperf", "-k", "samples-only-ip", f"--out={tmp_path}"]
-    assert main(command) == 0
-    assert {path.name for path in tmp_path.iterdir()} == FILES
-
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("perfconform.cli.readers.judge_reader", interrupt)
-    assert main(command) == 130
-    assert not list(tmp_path.iterdir())

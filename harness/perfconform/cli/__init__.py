@@ -11,8 +11,9 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import TextIO
 
 from perfconform.cli.shared import bisecting
 from perfconform.common.errors import HarnessError, Status, UsageError
@@ -43,12 +44,21 @@ perfconform check perf.data
 
 INTERRUPTED = 128 + signal.SIGINT
 
+_WITH_OUT = ("run", "explore", "judge", "readers", "converters")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may be ASCII
-    return _for_bisect(argv) if bisecting.FLAG in argv else _dispatch(argv)
+    if sys.stderr is None:  # `print` would take standard output for it
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    try:
+        return _for_bisect(argv) if bisecting.FLAG in argv else _dispatch(argv)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        status = bisecting.ABORT if bisecting.FLAG in argv else Status.UNDECIDED
+        return _fail("this is a bug in perfconform, and no verdict; please report it", status)
 
 
 def _for_bisect(argv: Sequence[str]) -> int:
@@ -57,16 +67,11 @@ def _for_bisect(argv: Sequence[str]) -> int:
         return bisecting.exit_status(_dispatch(argv))
     except SystemExit as ending:
         return bisecting.ABORT if ending.code else 0
-    except Exception:
-        sys.excepthook(*sys.exc_info())
-        return bisecting.ABORT
 
 
 def _dispatch(argv: Sequence[str]) -> int:
     try:
-        with _quick_imports():
-            parser = _parser(argv[0] if argv else None)
-        args = parser.parse_args(argv)
+        args = _arguments(argv)
         status = int(args.run(args))
         sys.stdout.flush()
         return status
@@ -76,11 +81,48 @@ def _dispatch(argv: Sequence[str]) -> int:
         return _fail(str(error), Status.UNDECIDED)
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+    except MemoryError:
+        return _fail("out of memory", Status.UNDECIDED)
+    except (OSError, SystemExit) as error:
+        # rich turns a broken pipe into exit status 1, which would be a verdict.
+        cause = error.__context__ if isinstance(error, SystemExit) else error
+        if isinstance(cause, BrokenPipeError):
+            _discard(sys.stdout)
+            return 128 + signal.SIGPIPE
+        if isinstance(error, SystemExit):
+            raise
+        return _fail(_why_output_fails() or str(error), Status.UNDECIDED)
+
+
+def _arguments(argv: Sequence[str]) -> argparse.Namespace:
+    command = argv[0] if argv else None
+    with _quick_imports():
+        parser = _parser(command)
+    try:
+        if sys.stdout is None:
+            raise UsageError("standard output is closed; to discard it, send it to /dev/null")
+        return parser.parse_args(argv)
+    except (SystemExit, UsageError) as refusal:
+        if getattr(refusal, "code", Status.USAGE) and command in _WITH_OUT:
+            import_module(f"{__name__}.shared.out_folder").withdraw_verdict(argv[1:])
+        raise
+
+
+def _why_output_fails() -> str:
+    """An error in writing does not say which file it was."""
+    try:
+        sys.stdout.flush()
+        with suppress(io.UnsupportedOperation):  # a caller's own stream has no descriptor
+            os.write(sys.stdout.fileno(), b"")
     except OSError as error:
-        return _fail(str(error), Status.UNDECIDED)
+        _discard(sys.stdout)
+        return f"cannot write to standard output: {error.strerror}"
+    return ""
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python would fail to write it once more as it exits, and change the status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -96,7 +138,10 @@ def _quick_imports() -> Iterator[None]:
 
 
 def _fail(message: str, status: int) -> int:
-    print("perfconform:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    try:
+        print("perfconform:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+    except OSError:
+        _discard(sys.stderr)
     return status
 
 

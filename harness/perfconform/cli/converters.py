@@ -6,14 +6,12 @@ See docs/converter-author.md.
 """
 
 import argparse
-import tempfile
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
-from perfconform.cli.shared import conclude, names, suites
+from perfconform.cli.shared import conclude, names, out_folder, suites
+from perfconform.common import scratch
 from perfconform.common.errors import Status, UsageError
-from perfconform.common.process import interrupt_on_termination
 from perfconform.converters.babeltrace import Babeltrace
 from perfconform.converters.converter import find_converter
 from perfconform.converters.judge import Judge
@@ -47,21 +45,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     suites.add_arguments(parser, case="scenario", timeout=60)
 
 
-@interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
+    runs = suites.Runs()
+    with out_folder.held(args.out), conclude.partial_if_interrupted(runs.results, args):
+        _test(args, runs)
+        return conclude.conclude(runs.results(), args)
+
+
+def _test(args: argparse.Namespace, runs: suites.Runs) -> None:
     formats = [Format(name) for name in args.format]
     scenarios = _chosen(args.expressions, formats or list(Format))
     converters = [find_converter(spec, args.timeout) for spec in dict.fromkeys(args.converter)]
-    out = conclude.prepare(args)
+    conclude.prepare(args)
     babeltrace = Babeltrace() if any(each.format is Format.CTF for each in scenarios) else None
-    runs = []
-    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-        scenarios = _with_recordings(scenarios, Path(folder))
+    with scratch.folder() as folder:
+        scenarios = _with_recordings(scenarios, folder)
         for number, converter in enumerate(converters, 1):
             traces = Path("traces", f"{number}-{Path(converter.spec).name}")
-            judge = Judge(converter, babeltrace, out, traces, args.timeout, formats)
-            runs.append(judge.results(scenarios))
-    return conclude.conclude(chain.from_iterable(suites.told_apart(runs)), args)
+            judge = Judge(converter, babeltrace, args.out, traces, args.timeout, formats)
+            runs.add(judge.results(scenarios))
 
 
 def _with_recordings(scenarios: list[Scenario], folder: Path) -> list[Scenario]:

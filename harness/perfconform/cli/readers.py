@@ -5,10 +5,12 @@ a file, it prints JSON lines, or exits non-zero to reject the file. See docs/rea
 """
 
 import argparse
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from perfconform.cli.shared import conclude, names, suites
+from perfconform.cli.shared import conclude, names, out_folder, suites
+from perfconform.common import scratch
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.process import interrupt_on_termination
 from perfconform.common.text import count, printable
@@ -17,7 +19,7 @@ from perfconform.readers.adapters.find import find_reader
 from perfconform.readers.compatibility import compatibility
 from perfconform.readers.evidence import Evidence
 from perfconform.readers.export import export
-from perfconform.readers.fixtures import load_fixtures
+from perfconform.readers.fixtures import Fixture, load_fixtures
 from perfconform.readers.judge import judge_reader
 
 EXAMPLES = """\
@@ -48,24 +50,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     suites.add_arguments(parser, case="fixture", timeout=10)
 
 
-@interrupt_on_termination()
 def run(args: argparse.Namespace) -> Status:
-    stored = [each for each in load_fixtures() if names.is_chosen(each.name, args.expressions)]
-    unbuilt = [name for name in generated.NAMES if names.is_chosen(name, args.expressions)]
+    return _export(args) if args.export else _test(args)
+
+
+@interrupt_on_termination()
+def _export(args: argparse.Namespace) -> Status:
+    with _chosen_fixtures(args.expressions) as fixtures:
+        export(fixtures, args.export)
+    print(f"wrote {count(len(fixtures), 'fixture')} to {printable(str(args.export))}")
+    return Status.CONFORMS
+
+
+def _test(args: argparse.Namespace) -> Status:
+    runs = suites.Runs()
+    with out_folder.held(args.out), conclude.partial_if_interrupted(runs.results, args):
+        readers = {spec: find_reader(spec) for spec in args.reader}
+        conclude.prepare(args)
+        with _chosen_fixtures(args.expressions) as fixtures:
+            evidence = Evidence(args.out)
+            for spec, reader in readers.items():
+                runs.add(judge_reader(spec, reader, fixtures, args.timeout, evidence))
+        print(*compatibility(fixtures, runs.told_apart()), sep="\n")
+        return conclude.conclude(runs.results(), args)
+
+
+@contextmanager
+def _chosen_fixtures(expressions: list[str]) -> Iterator[list[Fixture]]:
+    stored = [each for each in load_fixtures() if names.is_chosen(each.name, expressions)]
+    unbuilt = [name for name in generated.NAMES if names.is_chosen(name, expressions)]
     if not stored and not unbuilt:
-        raise UsageError(names.none_chosen("fixture", args.expressions))
-    readers = {spec: find_reader(spec) for spec in args.reader or ()}
-    evidence = None if args.export else Evidence(conclude.prepare(args))
-    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-        fixtures = [*stored, *generated.generate(Path(folder), unbuilt)]
-        if not evidence:
-            export(fixtures, args.export)
-            print(f"wrote {count(len(fixtures), 'fixture')} to {printable(str(args.export))}")
-            return Status.CONFORMS
-        judged = [
-            list(judge_reader(*named, fixtures, args.timeout, evidence))
-            for named in readers.items()
-        ]
-    runs = list(suites.told_apart(judged))
-    print(*compatibility(fixtures, runs), sep="\n")
-    return conclude.conclude([result for results in runs for result in results], args)
+        raise UsageError(names.none_chosen("fixture", expressions))
+    with scratch.folder() as folder:
+        yield [*stored, *generated.generate(folder, unbuilt)]

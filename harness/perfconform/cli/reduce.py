@@ -8,16 +8,15 @@ not show the fault; 3 if the decompression limit was reached; 130 after Ctrl-C.
 """
 
 import argparse
-import math
 import re
 import shutil
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from perfconform.cli.shared import output, recordings, unreadable
+from perfconform.cli.shared import amounts, output, recordings, unreadable
+from perfconform.common import scratch
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.process import interrupt_on_termination
 from perfconform.common.text import count, printable, quoted
@@ -43,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rule", help="keep the first finding of this rule, as `check` names it")
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=amounts.seconds,
         default=TIMEOUT,
         metavar="SECONDS",
         help=f"end each try of COMMAND after this long, and count it as a no (default: {TIMEOUT})",
@@ -56,16 +55,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Status:
     fault = _fault(args)
+    scratch.remove_leftovers()
     out = output.Output(args, args.file)
     with unreadable.opening(args.file):
         files = _read(args.file)
     with (
         unreadable.within_limit(args.file),
         interrupt_on_termination(),
-        tempfile.TemporaryDirectory(prefix="perfconform-reduce-") as scratch,
+        scratch.folder() as folder,
     ):
         progress = _Progress()
-        reduction = Reduction(fault, Path(scratch), args.max_decompressed, progress.show)
+        reduction = Reduction(fault, folder, args.max_decompressed, progress.show)
         try:
             reduction.start(files, as_directory=args.file != "-" and Path(args.file).is_dir())
         except Absent as absent:
@@ -161,10 +161,3 @@ class _Progress:
     def _write(self, text: str) -> None:
         with suppress(OSError):  # After a hangup, the best file must still be written.
             print(text, end="", file=sys.stderr, flush=True)
-
-
-def _seconds(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of seconds above 0")

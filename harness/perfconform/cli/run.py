@@ -5,19 +5,21 @@ Exit status: 0 conforms, 1 does not, 2 wrong usage, 3 the harness could not find
 
 import argparse
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform.cli.shared import conclude, names
+from perfconform.cli.shared import amounts, conclude, names, out_folder
+from perfconform.common import room, written
 from perfconform.common.errors import HarnessError, Status, UsageError
-from perfconform.common.process import interrupt_on_termination
 from perfconform.evidence import bundle
 from perfconform.recorders import scenario_file
 from perfconform.recorders.runner import launch
 from perfconform.recorders.runner.plan import DOCKER, LOCAL, PERF, REFPERF, Plan, runs_on
 from perfconform.recorders.runner.progress import Progress
 from perfconform.recorders.runner.resolve import resolve
+from perfconform.results.result import Result
 from perfconform.results.rule import Level
 from perfconform.targets.local import why_not_local
 
@@ -83,7 +85,7 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--timeout",
-        type=positive,
+        type=amounts.seconds,
         metavar="SECONDS",
         help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
     )
@@ -91,19 +93,30 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    with interrupt_on_termination(), Progress() as progress:
-        plan = make_plan(args, progress.say)
-        conclude.prepare(args)
-        get_ready(plan, args, progress.say)
-        bundle.set_aside(args.out / "bundles")
-        collector = launch.Collector(plan, progress)
-        try:
-            with bundle.filling(args.out / "bundles"):
-                launch.launch(collector, _workers(args, plan))
-        except KeyboardInterrupt:
-            progress.say(f"the bundles so far, and the console logs, are in {args.out}")
-            raise
-    return conclude.conclude(collector.results, args)
+    results: list[Result] = []
+    with out_folder.held(args.out), conclude.partial_if_interrupted(lambda: results, args):
+        with Progress() as progress:
+            plan = make_plan(args, progress.say)
+            conclude.prepare(args)
+            get_ready(plan, args, progress.say)
+            collector = launch.Collector(plan, progress)
+            try:
+                with gathering_evidence(plan):
+                    launch.launch(collector, _workers(args, plan))
+            finally:
+                results += collector.results
+        return conclude.conclude(results, args)
+
+
+@contextmanager
+def gathering_evidence(plan: Plan) -> Iterator[None]:
+    """Make way for this run's bundles and console logs."""
+    with room.writing_to(plan.out):
+        bundle.set_aside(plan.out / "bundles")
+        for kernel in plan.kernels:
+            written.reserve(plan.out, plan.console_log(kernel))
+        with bundle.filling(plan.out / "bundles"):
+            yield
 
 
 def positive(text: str) -> int:

@@ -1,10 +1,11 @@
 """Copying, reading and removing a recording: a file or a directory. Permissions are not copied."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from perfconform.common import scratch
 
 
 def copy_recording(source: Path, destination: Path) -> None:
@@ -41,7 +42,7 @@ def private_copy(recording: Path) -> Iterator[Path]:
     The program cannot harm the original or learn from its name, and perf reads only a file that
     its user owns.
     """
-    with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-        copy = Path(folder, "perf.data")
+    with scratch.folder() as folder:
+        copy = folder / "perf.data"
         copy_recording(recording, copy)
         yield copy

@@ -1,6 +1,9 @@
 """Exit statuses, and the errors that end a command with a message instead of a traceback."""
 
+import errno
 from enum import IntEnum
+
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Status(IntEnum):

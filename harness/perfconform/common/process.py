@@ -1,6 +1,7 @@
 """Running programs that may crash, hang or never stop printing, and saying which they did."""
 
 import errno
+import fcntl
 import os
 import re
 import selectors
@@ -28,17 +29,19 @@ HANGS_BEFORE_GIVING_UP = 4
 """A program that hangs on its first inputs is spared the rest, which would take many minutes."""
 
 # These runtimes end a crashed program with an ordinary exit status, so only their words tell.
-CRASH_REPORT = re.compile(
+# No pattern goes over a line more than twice: the text can be 32 MB of anything.
+_CRASH_REPORT = re.compile(
     rb"""
-      ^Traceback\ \(most\ recent\ call\ last\):         # Python
-    | ^thread\ '.*'.*\ panicked\ at\ .*(\n.+)?          # Rust
-    | ^(panic|fatal\ error):\ .*(?=(\n.*)*\ngoroutine)  # Go
-    | ^Exception\ in\ thread\ ".*                       # Java
-    | ^Node\.js\ v\d+.*
+      ^Traceback\ \(most\ recent\ call\ last\):           # Python
+    | ^thread\ '[^'\n]*+'.*\ panicked\ at\ .*(\n.+)?      # Rust
+    | ^Exception\ in\ thread\ ".*                         # Java
+    | ^Node\.js\ v\d.*
     | ERROR:\ \w+Sanitizer.*
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_GO_CRASH_REPORT = re.compile(rb"^(panic|fatal error): .*", re.MULTILINE)
+"""It counts only if the stack of a goroutine follows."""
 
 
 class Ending(Enum):
@@ -67,7 +70,7 @@ Output = TypeVar("Output")
 Attempt = TypeVar("Attempt", bound=_Attempt)
 
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
-"""In a thread of `in_parallel`, what tells it that its result is no longer awaited."""
+"""In a thread of a pool, what tells it that its result is no longer awaited."""
 
 
 def run(
@@ -92,7 +95,7 @@ def run(
         hint = "; check its #! line" if error.errno in (errno.ENOENT, errno.ENOEXEC) else ""
         raise UsageError(f"cannot run {command[0]}: {error.strerror}{hint}") from None
     stdout, stderr = bytearray(), bytearray()
-    with process:
+    with process, _killed_with_us(process.pid):
         try:
             _read_output(process, timeout, keep_output, output_limit, stdout, stderr)
         except TimeoutError as error:
@@ -104,26 +107,27 @@ def run(
 
 
 def in_parallel(function: Callable[[Input], Output], inputs: Iterable[Input]) -> list[Output]:
-    """After an error or Ctrl-C, it ends the programs that `function` still runs."""
-    abandoned = threading.Event()
-    cores = len(os.sched_getaffinity(0))
-    pool = ThreadPoolExecutor(cores, initializer=_abandoned.set, initargs=(abandoned,))
-    try:
-        return [_result(future) for future in [pool.submit(function, each) for each in inputs]]
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+    with _pool() as pool:
+        return list(_in_order(pool, function, inputs))
 
 
+@contextmanager
 def attempt_each(
     function: Callable[[Input], Attempt], inputs: Sequence[Input]
-) -> list[Attempt | None]:
-    """None stands for an input that was not tried, since the first ones all hung."""
+) -> Iterator[Iterator[Attempt | None]]:
+    """Gives each attempt once it is over. None is one not made, since the first ones all hung."""
     first, rest = inputs[:HANGS_BEFORE_GIVING_UP], inputs[HANGS_BEFORE_GIVING_UP:]
-    attempts = in_parallel(function, first)
-    if all(attempt.ending is Ending.HUNG for attempt in attempts):
-        return [*attempts, *[None] * len(rest)]
-    return [*attempts, *in_parallel(function, rest)]
+
+    def attempts() -> Iterator[Attempt | None]:
+        endings = set()
+        for attempt in _in_order(pool, function, first):
+            endings.add(attempt.ending)
+            yield attempt
+        gives_up = endings == {Ending.HUNG}
+        yield from [None] * len(rest) if gives_up else _in_order(pool, function, rest)
+
+    with _pool() as pool:
+        yield attempts()
 
 
 @contextmanager
@@ -155,6 +159,44 @@ def first_words(stderr: bytes) -> str:
 def is_refusal(status: int, stderr: bytes) -> bool:
     """Whether it ended with its own error. perf's status for wrong usage looks like SIGHUP."""
     return _ending(1 if status == _PERF_USAGE else status, stderr)[0] is Ending.REJECTED
+
+
+@contextmanager
+def _killed_with_us(group: int) -> Iterator[None]:
+    """Have the kernel kill a process group if this process dies, even of SIGKILL.
+
+    When one end of a pipe closes, the other signals its owner. Either may be closed first.
+    """
+    ends = os.pipe()
+    try:
+        for end in ends:
+            with suppress(ProcessLookupError):
+                fcntl.fcntl(end, fcntl.F_SETOWN, -group)
+            fcntl.fcntl(end, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(end, fcntl.F_SETFL, os.O_ASYNC)
+        yield
+    finally:
+        for end in ends:
+            os.close(end)
+
+
+@contextmanager
+def _pool() -> Iterator[ThreadPoolExecutor]:
+    """After an error or Ctrl-C, it ends the programs that its threads still run."""
+    abandoned = threading.Event()
+    cores = len(os.sched_getaffinity(0))
+    pool = ThreadPoolExecutor(cores, initializer=_abandoned.set, initargs=(abandoned,))
+    try:
+        yield pool
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_order(
+    pool: ThreadPoolExecutor, function: Callable[[Input], Output], inputs: Iterable[Input]
+) -> Iterator[Output]:
+    return map(_result, [pool.submit(function, each) for each in inputs])
 
 
 def _result(future: Future[Output]) -> Output:
@@ -206,7 +248,8 @@ def _ending(status: int, stderr: bytes) -> tuple[Ending, str]:
     number = -status if status < 0 else status - SHELL_SIGNAL_BASE
     if status < 0 or 0 < number < signal.SIGRTMIN:
         return Ending.CRASHED, f"killed by signal {number} ({signal.strsignal(number)})"
-    if report := CRASH_REPORT.search(stderr):
+    last_stack = max(0, stderr.rfind(b"\ngoroutine"))
+    if report := _CRASH_REPORT.search(stderr) or _GO_CRASH_REPORT.search(stderr, 0, last_stack):
         telling = stderr if report[0].startswith(b"Traceback") else report[0]
         return Ending.CRASHED, f"exit status {status} after a crash report{last_words(telling)}"
     return Ending.REJECTED, f"exit status {status}{last_words(stderr)}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfconform.common import process, programs
+from perfconform.common import process, programs, scratch
 from perfconform.common.copying import contents_of, private_copy
 from perfconform.common.errors import UsageError
 from perfconform.common.text import printable, quoted
@@ -48,6 +48,7 @@ class Converter:
         with private_copy(recording) as copy:
             arguments = "data", "convert", f"--to-{format}", str(output), "-i", str(copy), *options
             finished = process.run([*self.command, *arguments], timeout)
+            scratch.require_room()
             is_unchanged = contents_of(copy) == contents_of(recording)
         said = (finished.stdout + b"\n" + finished.stderr).decode(errors="replace")
         said = said.replace(str(output), "OUTPUT").replace(str(copy), "INPUT")

@@ -1,14 +1,13 @@
 """Giving a converter each scenario, and turning what it writes into results."""
 
 import shlex
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from perfconform.common import process
-from perfconform.common.copying import copy_recording, remove
-from perfconform.common.errors import HarnessError
+from perfconform.common import process, room, scratch, written
+from perfconform.common.copying import copy_recording
 from perfconform.common.process import Ending
 from perfconform.converters.babeltrace import Babeltrace, Unreadable
 from perfconform.converters.conversion import Conversion
@@ -25,6 +24,12 @@ _PLAIN = FOLDER / "group.data", FOLDER / "same-name.data", FOLDER / "overwrite.d
 
 
 @dataclass(frozen=True)
+class _Judged:
+    ending: Ending
+    results: list[Result]
+
+
+@dataclass(frozen=True)
 class Judge:
     converter: Converter
     babeltrace: Babeltrace | None
@@ -36,18 +41,40 @@ class Judge:
     declared: Sequence[Format] = ()
     """The formats that the user says it has. With none, it has CTF, and JSON unless it declines."""
 
-    def results(self, scenarios: Sequence[Scenario]) -> list[Result]:
-        results = []
+    def results(self, scenarios: Sequence[Scenario]) -> Iterator[Result]:
         for format in Format:
             own = [scenario for scenario in scenarios if scenario.format is format]
             if own and format is Format.JSON and not self.declared and self._lacks_json():
                 reason = "the converter does not take --to-json"
-                results += [self._case(s).unjudged(converts, Outcome.SKIP, reason) for s in own]
+                yield from (self._case(s).unjudged(converts, Outcome.SKIP, reason) for s in own)
             elif own:
-                attempts = zip(own, process.attempt_each(self._convert, own), strict=True)
-                for judged in process.in_parallel(lambda pair: self._judge(*pair), attempts):
-                    results += judged
-        return results
+                with process.attempt_each(self._test, own) as tested:
+                    for scenario, judged in zip(own, tested, strict=True):
+                        yield from judged.results if judged else [self._not_tried(scenario)]
+
+    def _test(self, scenario: Scenario) -> _Judged:
+        with self._writing(self._output(scenario), self._failure(scenario)):
+            attempt = self._convert(scenario)
+            return _Judged(attempt.ending, self._judge(scenario, attempt))
+
+    @contextmanager
+    def _writing(self, *places: Path) -> Iterator[None]:
+        """They are cleared first: an earlier run's output would be judged as this one's."""
+        with room.writing_to(self.out):
+            (self.out / self.traces).mkdir(parents=True, exist_ok=True)
+            for place in places:
+                written.clear(self.out, self.out / place)
+            try:
+                yield
+            finally:
+                for place in places:
+                    written.note(self.out, self.out / place)
+
+    def _not_tried(self, scenario: Scenario) -> Result:
+        reason = (
+            f"not tried, since the converter hung on the first {process.HANGS_BEFORE_GIVING_UP}"
+        )
+        return self._case(scenario).unjudged(converts, Outcome.SKIP, reason)
 
     def _case(self, scenario: Scenario, evidence: Path | None = None) -> Case:
         spec = shlex.quote(self.converter.spec)
@@ -62,12 +89,7 @@ class Judge:
             bundle=str(evidence) if evidence and (self.out / evidence).exists() else "",
         )
 
-    def _judge(self, scenario: Scenario, attempt: Attempt | None) -> list[Result]:
-        if attempt is None:
-            reason = (
-                f"not tried, since the converter hung on the first {process.HANGS_BEFORE_GIVING_UP}"
-            )
-            return [self._case(scenario).unjudged(converts, Outcome.SKIP, reason)]
+    def _judge(self, scenario: Scenario, attempt: Attempt) -> list[Result]:
         case = self._case(scenario, self._output(scenario))
         if self.converter.lacks_ctf(attempt.finished):
             return [case.unjudged(converts, Outcome.ERROR, "this perf was built without --to-ctf")]
@@ -105,9 +127,11 @@ class Judge:
     def _try(
         self, recording: Path, format: Format, options: tuple[str, ...], name: str = "converted"
     ) -> Attempt:
-        with tempfile.TemporaryDirectory(prefix="perfconform-") as folder:
-            output = Path(folder, name)
-            return self.converter.convert(recording, format, output, options, self.timeout)
+        with scratch.folder() as folder:
+            output = folder / name
+            attempt = self.converter.convert(recording, format, output, options, self.timeout)
+            scratch.require_room(attempt.finished.stderr)
+            return attempt
 
     def _output(self, scenario: Scenario) -> Path:
         return self.traces / (scenario.name + ".json" * (scenario.format is Format.JSON))
@@ -117,12 +141,11 @@ class Judge:
 
     def _convert(self, scenario: Scenario) -> Attempt:
         output = (self.out / self._output(scenario)).absolute()
-        output.parent.mkdir(parents=True, exist_ok=True)
-        remove(output)  # an earlier run's would be judged as this one's
-        remove(self.out / self._failure(scenario))
-        return self.converter.convert(
+        attempt = self.converter.convert(
             scenario.recording, scenario.format, output, scenario.options, self.timeout
         )
+        room.require(self.out, attempt.finished.stderr)
+        return attempt
 
     def _read(self, scenario: Scenario) -> Trace | Unreadable | Document | Invalid:
         output = self.out / self._output(scenario)
@@ -137,12 +160,9 @@ class Judge:
     def _keep(self, scenario: Scenario, attempt: Attempt) -> None:
         """Beside the output and not in it, where babeltrace2 would take them for streams."""
         folder, finished = self.out / self._failure(scenario), attempt.finished
-        try:
-            folder.mkdir()
-            copy_recording(scenario.recording, folder / "perf.data")
-            ending = f"{shlex.join(attempt.command)}\n{finished.detail}\n"
-            (folder / "ending.txt").write_text(ending, errors="surrogateescape")
-            (folder / "stdout.txt").write_bytes(finished.stdout)
-            (folder / "stderr.txt").write_bytes(finished.stderr)
-        except OSError as error:
-            raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None
+        folder.mkdir()
+        copy_recording(scenario.recording, folder / "perf.data")
+        ending = f"{shlex.join(attempt.command)}\n{finished.detail}\n"
+        (folder / "ending.txt").write_text(ending, errors="surrogateescape")
+        (folder / "stdout.txt").write_bytes(finished.stdout)
+        (folder / "stderr.txt").write_bytes(finished.stderr)

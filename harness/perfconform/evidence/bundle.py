@@ -5,10 +5,11 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from perfconform.common import written
 from perfconform.common.errors import UsageError
 from perfconform.common.stored import Schema, read_json
 from perfconform.evidence.names import ANY, EVIDENCE, parts_of
@@ -81,14 +82,36 @@ def bundles_in(folder: Path) -> list[Path]:
 
 def set_aside(folder: Path) -> None:
     """Move an earlier run's bundles to FOLDER.old, in place of those of the run before it."""
+    for path in folder.glob(partial_path(Path("*--*--*")).name):  # of a run that was killed
+        shutil.rmtree(path, ignore_errors=True)
     if earlier := bundles_in(folder):
         old = folder.with_name(f"{folder.name}.old")
         for path in bundles_in(old):
-            shutil.rmtree(path)
+            _remove(path)
         old.mkdir(exist_ok=True)
         (old / _UNFINISHED).unlink(missing_ok=True)
         for path in (*earlier, *folder.glob(_UNFINISHED)):
+            written.make_way(old / path.name)
             path.rename(old / path.name)
+
+
+def partial_path(path: Path) -> Path:
+    """Where a bundle lies until it is whole."""
+    return path.with_name(f".{path.name}.partial")
+
+
+def _remove(path: Path) -> None:
+    """What a user has added or edited stays, and so does a bundle that they named themselves."""
+    with suppress(UsageError, FileNotFoundError):
+        manifest = read_manifest(path)
+        if path.is_symlink() or not (
+            path.name.startswith(f"{manifest.target}--")
+            and path.name.endswith(f"--{manifest.scenario}")
+        ):
+            return
+        entries = _CHECKSUM_LINE.findall((path / CHECKSUMS).read_text(errors="replace"))
+        checksums = {name: checksum for checksum, name in entries}
+        written.remove_listed(path, path, checksums | {CHECKSUMS: _digest(path / CHECKSUMS)})
 
 
 @contextmanager

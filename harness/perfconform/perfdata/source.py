@@ -1,6 +1,5 @@
 """The bytes of a recording: a regular file, or a stream that can be read once."""
 
-import errno
 import io
 import os
 import stat
@@ -10,9 +9,10 @@ from functools import cached_property
 from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from typing import BinaryIO
 
+from perfconform.common.errors import NO_ROOM
+
 WINDOW = 4 << 20
 """How much is read at a time: enough to make numpy's cost per call vanish, and no more."""
-NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class Source:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from perfconform.common.copying import remove
-from perfconform.common.errors import HarnessError
+from perfconform.common import room, written
 from perfconform.readers.export import export
 from perfconform.readers.fixtures import Fixture
 
@@ -19,8 +18,8 @@ class Evidence:
 
     def __init__(self, out: Path) -> None:
         self._out = out
-        for ending in list(out.glob(f"{FOLDER}/*--*/{_ENDING}")):
-            remove(ending.parent)
+        for folder in list(out.glob(f"{FOLDER}/*--*")):
+            written.remove(out, folder)
 
     def keep(self, reader: str, fixture: Fixture, ending: str, outputs: Mapping[str, bytes]) -> str:
         """Gives the new folder, relative to the output folder."""
@@ -29,10 +28,11 @@ class Evidence:
         while folder.exists():
             copies += 1
             folder = folder.with_name(f"{name}-{copies}--{fixture.name}")
-        export([fixture], folder)
         try:
-            for file, content in {_ENDING: f"{ending}\n".encode(), **outputs}.items():
-                (folder / file).write_bytes(content)
-        except OSError as error:
-            raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None
+            export([fixture], folder)
+            with room.writing_to(self._out):
+                for file, content in {_ENDING: f"{ending}\n".encode(), **outputs}.items():
+                    (folder / file).write_bytes(content)
+        finally:
+            written.note(self._out, folder)
         return str(folder.relative_to(self._out))

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from perfconform.common import room
 from perfconform.common.copying import copy_recording
 from perfconform.common.errors import UsageError
 from perfconform.readers.builder.store import expected_text
@@ -12,9 +13,10 @@ from perfconform.readers.fixtures import Fixture
 
 def export(fixtures: Iterable[Fixture], folder: Path) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for fixture in fixtures:
-            _export(fixture, folder / fixture.path.name)
+        with room.writing_to(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            for fixture in fixtures:
+                _export(fixture, folder / fixture.path.name)
     except OSError as error:
         raise UsageError(f"cannot export to {folder}: {error.strerror or error}") from None
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from perfconform.common import scratch
 from perfconform.common.copying import contents_of, private_copy
 from perfconform.common.process import HANGS_BEFORE_GIVING_UP, Ending, attempt_each
 from perfconform.common.text import printable
@@ -40,8 +41,10 @@ def judge_reader(
         return
     case = replace(case, implementation=declaration.name, version=declaration.version)
     yield case.judged(verdict_of(declares, declaration))
-    results = list(_judge_fixtures(case, reader, declaration, fixtures, timeout, evidence))
-    yield from results
+    results = []
+    for result in _judge_fixtures(case, reader, declaration, fixtures, timeout, evidence):
+        results.append(result)
+        yield result
     if not right_fixtures(results) and all(r.outcome is not Outcome.FAIL for r in results):
         reason = "no chosen fixture could show that the reader reads anything right"
         yield case.unjudged(content, Outcome.INCONCLUSIVE, reason)
@@ -61,24 +64,26 @@ def _judge_fixtures(
     evidence: Evidence,
 ) -> Iterator[Result]:
     given = _to_give(chosen, declaration)
-    attempts = attempt_each(partial(_read, reader, timeout), list(given.values()))
-    readings = dict(zip(given, attempts, strict=True))
-    judged = {fixture.name for fixture in chosen}
-    for name in filter(judged.__contains__, given):
-        fixture, reading = given[name], readings[name]
-        own = replace(case, scenario=name, rerun=f"{case.rerun} -k {name}")
-        if not reading:
-            reason = f"not tried, since the reader hung on the first {HANGS_BEFORE_GIVING_UP}"
-            yield own.unjudged(no_hang, Outcome.SKIP, reason)
-            continue
-        twin = readings.get(fixture.twin)
-        accepts_twin = twin is not None and twin.ending is Ending.ACCEPTED
-        results = list(judge_trial(own, Trial(fixture, declaration, reading, accepts_twin)))
-        kept = ""
-        if any(result.outcome is Outcome.FAIL for result in results):
-            subject = f"{case.implementation} {case.version}"
-            kept = evidence.keep(subject, fixture, reading.detail, reading.outputs)
-        yield from (replace(result, bundle=kept) for result in results)
+    judged, accepted = {fixture.name for fixture in chosen}, set()
+    with attempt_each(partial(_read, reader, timeout), list(given.values())) as readings:
+        for (name, fixture), reading in zip(given.items(), readings, strict=True):
+            if reading and reading.ending is Ending.ACCEPTED:
+                accepted.add(name)
+            own = replace(case, scenario=name, rerun=f"{case.rerun} -k {name}")
+            if name in judged and reading:
+                trial = Trial(fixture, declaration, reading, fixture.twin in accepted)
+                yield from _with_evidence(own, trial, evidence)
+            elif name in judged:
+                reason = f"not tried, since the reader hung on the first {HANGS_BEFORE_GIVING_UP}"
+                yield own.unjudged(no_hang, Outcome.SKIP, reason)
+
+
+def _with_evidence(case: Case, trial: Trial, evidence: Evidence) -> list[Result]:
+    results, kept = list(judge_trial(case, trial)), ""
+    if any(result.outcome is Outcome.FAIL for result in results):
+        subject, reading = f"{case.implementation} {case.version}", trial.reading
+        kept = evidence.keep(subject, trial.fixture, reading.detail, reading.outputs)
+    return [replace(result, bundle=kept) for result in results]
 
 
 def _to_give(chosen: Sequence[Fixture], declaration: Declaration) -> dict[str, Fixture]:
@@ -99,4 +104,5 @@ def _read(reader: Reader, timeout: float, fixture: Fixture) -> Reading:
         before = contents_of(copy)
         size = sum(map(len, before.values()))
         reading = reader.read(copy, timeout * (1 + size // BYTES_FOR_EACH_TIMEOUT))
+        scratch.require_room(reading.outputs.get("stderr", b""))
         return replace(reading, changed_input=contents_of(copy) != before)

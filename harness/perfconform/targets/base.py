@@ -3,13 +3,15 @@
 import itertools
 import pickle
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
 from perfconform.agent.job import READY, Job, heartbeats
+from perfconform.common import room, scratch
+from perfconform.common.errors import HarnessError
 
 _SILENCE_SECONDS = 60
 """A target whose agent gives no heartbeat for this long has hung."""
@@ -41,11 +43,13 @@ class Target(ABC):
 
     def __enter__(self) -> Self:
         try:
-            folder = tempfile.TemporaryDirectory(prefix="perfconform-")
-            self._mailbox = Path(self._cleanup.enter_context(folder))
-            self.console_log.parent.mkdir(parents=True, exist_ok=True)
-            self._start_agent(self._mailbox)
-            self._wait_for(self._mailbox / READY, self.timeout * 2)
+            self._mailbox = self._cleanup.enter_context(scratch.folder())
+            with room.writing_to(self.console_log.parent):
+                self.console_log.parent.mkdir(parents=True, exist_ok=True)
+                self.console_log.touch()
+            with _using_mailbox():
+                self._start_agent(self._mailbox)
+                self._wait_for(self._mailbox / READY, self.timeout * 2)
             self.release = (self._mailbox / READY).read_text()
         except BaseException:
             self._cleanup.close()
@@ -58,9 +62,22 @@ class Target(ABC):
     def collect(self, job: Job, folder: Path) -> None:
         """Run one case, and put the evidence into `folder`, which must not exist."""
         answer = self._mailbox / str(next(self._jobs))
-        answer.with_suffix(".part").write_bytes(pickle.dumps(job))
-        answer.with_suffix(".part").rename(answer.with_suffix(".job"))
-        beats = heartbeats(answer)
-        while not answer.with_suffix(".done").exists():
-            self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
+        with _using_mailbox():
+            answer.with_suffix(".part").write_bytes(pickle.dumps(job))
+            answer.with_suffix(".part").rename(answer.with_suffix(".job"))
+            beats = heartbeats(answer)
+            while not answer.with_suffix(".done").exists():
+                self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
         shutil.move(answer, folder)
+
+
+@contextmanager
+def _using_mailbox() -> Iterator[None]:
+    """An agent whose mailbox is full cannot say so: it dies, or leaves its answer cut."""
+    try:
+        with scratch.writing():
+            yield
+    except HarnessError:
+        scratch.require_room()
+        raise
+    scratch.require_room()

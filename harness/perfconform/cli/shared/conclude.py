@@ -2,11 +2,14 @@
 
 import argparse
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from perfconform.cli.shared import bisecting
+from perfconform.cli.shared import bisecting, out_folder
 from perfconform.cli.shared.all_rules import RULES, shipped_scenarios
+from perfconform.common import room, written
 from perfconform.common.errors import Status, UsageError
 from perfconform.common.text import printable
 from perfconform.results import known_failures
@@ -18,7 +21,7 @@ from perfconform.results.rule import Level
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_out(parser)
+    out_folder.add_argument(parser)
     add_level(parser)
     add_known_failures(parser)
     parser.add_argument(
@@ -30,14 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bisecting.add_argument(parser)
 
 
-def add_out(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        type=Path,
-        default=Path("perfconform-out"),
-        metavar="DIR",
-        help="where results and reports go (default: %(default)s)",
-    )
+add_out = out_folder.add_argument
 
 
 def add_known_failures(parser: argparse.ArgumentParser) -> None:
@@ -61,24 +57,22 @@ def add_level(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def prepare(args: argparse.Namespace) -> Path:
-    """Refuse bad arguments before any work is done, and give the output folder."""
+def prepare(args: argparse.Namespace) -> None:
+    """Refuse bad arguments before any work is done."""
     expected_failures(args)
     if path := args.write_known_failures:
         if path.exists() and not path.is_file():
             raise UsageError(f"--write-known-failures takes a plain file, and {path} is not one")
         listing.open_for_update(path, RULES)
-        _make_writable(Path(os.path.realpath(path)).parent, "folder")
-    out: Path = args.out
-    _make_writable(out, "output folder")
-    files.remove(out)  # a run that breaks off must not leave an earlier verdict
-    return out
+        out_folder.make_writable(Path(os.path.realpath(path)).parent, "folder")
+    out_folder.make_writable(args.out, "output folder")
+    files.remove(args.out)
 
 
 def expected_failures(args: argparse.Namespace) -> list[KnownFailure]:
     """Those that are shipped and those of --known-failures, less the file that is to be written."""
-    written = args.write_known_failures and os.path.realpath(args.write_known_failures)
-    paths = [path for path in args.known_failures if os.path.realpath(path) != written]
+    rewritten = args.write_known_failures and os.path.realpath(args.write_known_failures)
+    paths = [path for path in args.known_failures if os.path.realpath(path) != rewritten]
     return known_failures.load_shipped(RULES) + [
         e for path in paths for e in known_failures.load(path, RULES)
     ]
@@ -92,19 +86,33 @@ def conclude(results: Iterable[Result], args: argparse.Namespace) -> Status:
     return report([known_failures.apply(known, result) for result in judged], args)
 
 
+@contextmanager
+def partial_if_interrupted(
+    so_far: Callable[[], Iterable[Result]], args: argparse.Namespace
+) -> Iterator[None]:
+    """After Ctrl-C, report what has been judged. No file of known failures is written from it."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        known, level = expected_failures(args), Level(args.level)
+        if args.write_known_failures:
+            known += listing.open_for_update(args.write_known_failures, RULES).entries
+        marked = (replace(at_level(level, result), unfinished_run=True) for result in so_far())
+        report([known_failures.apply(known, result) for result in marked], args)
+        raise
+
+
 def report(final: Sequence[Result], args: argparse.Namespace) -> Status:
-    files.write(args.out, final, RULES)
+    with room.writing_to(args.out):
+        files.write(args.out, final, RULES)
+    try:
+        for name in files.NAMES:
+            written.note(args.out, args.out / name)
+    except room.NoRoomError:
+        files.remove(args.out)
+        raise
     terminal.show(final, args.out)
     return status_of(final)
-
-
-def _make_writable(folder: Path, what: str) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the {what} {folder}: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise UsageError(f"cannot write to the {what} {folder}")
 
 
 def _rewrite(
@@ -114,7 +122,8 @@ def _rewrite(
     after = updated(before, results, others, shipped_scenarios)
     changed = after != before or not before.entries
     if changed:
-        listing.save(path, after)
+        with room.writing_to(path.absolute().parent):
+            listing.save(path, after)
     entries = "1 entry" if len(after.entries) == 1 else f"{len(after.entries)} entries"
     print(f"{printable(str(path))}: {entries}, {'written' if changed else 'up to date'}")
     return after.entries

@@ -13,8 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn, TextIO
 
-from perfconform.common.errors import HarnessError, UsageError
-from perfconform.perfdata.source import NO_ROOM
+from perfconform.common.errors import NO_ROOM, HarnessError, UsageError
 
 _ENDING_SIGNALS = signal.SIGTERM, signal.SIGHUP
 

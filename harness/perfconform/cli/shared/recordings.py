@@ -1,22 +1,20 @@
 """What the commands for files share: naming a recording on the command line, and reading it."""
 
 import argparse
-import re
 import sys
 from typing import BinaryIO
 
+from perfconform.cli.shared import amounts
 from perfconform.common.errors import UsageError
 from perfconform.perfdata.compression import FREE_BYTES, MAX_RATIO
 
 RAISE_THE_LIMIT = "raise it with --max-decompressed"
 
-_SIZE = re.compile(r"([0-9]{1,20})(?:([KMGT])i?)?B?", re.IGNORECASE)
-
 
 def add_limit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-decompressed",
-        type=_size,
+        type=amounts.size,
         metavar="SIZE",
         help="how many bytes a file's compressed records may expand to, such as 20G (default: "
         f"{FREE_BYTES >> 20}M or {MAX_RATIO} times their size, whichever is more)",
@@ -38,10 +36,3 @@ def why_unreadable(name: str, error: OSError) -> str:
     if isinstance(error, PermissionError):
         return f"{reason} (perf makes a recording readable by its owner alone)"
     return reason
-
-
-def _size(text: str) -> int:
-    match = _SIZE.fullmatch(text)
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 4096, 512M or 20G")
-    return int(match[1]) << 10 * " KMGT".index((match[2] or " ").upper())

@@ -1,12 +1,11 @@
 """What `readers` and `converters` share: choosing cases, a deadline, and several programs a run."""
 
 import argparse
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
-from perfconform.cli.shared import conclude, names
-from perfconform.common.text import distinct, quoted
+from perfconform.cli.shared import amounts, conclude, names
+from perfconform.common.text import distinct
 from perfconform.results.result import Result
 
 
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, case: str, timeout: int) -
     names.add_argument(parser, case)
     parser.add_argument(
         "--timeout",
-        type=_seconds,
+        type=amounts.seconds,
         default=timeout,
         metavar="SECONDS",
         help=f"how long one {case} may take before it counts as a hang (default: %(default)s)",
@@ -23,21 +22,27 @@ def add_arguments(parser: argparse.ArgumentParser, *, case: str, timeout: int) -
     conclude.add_arguments(parser)
 
 
-def told_apart(runs: Sequence[list[Result]]) -> Iterator[list[Result]]:
-    """Two builds may agree in name and version, and a report would take them for one.
+class Runs:
+    """The results of each program, kept as they come, so that an interrupt loses none."""
 
-    The number goes on the version, since known failures go by the name.
-    """
-    subjects = [f"{results[0].implementation}\n{results[0].version}" for results in runs]
-    for results, subject in zip(runs, distinct(subjects, " #"), strict=True):
-        yield [replace(result, version=subject.partition("\n")[2].lstrip()) for result in results]
+    def __init__(self) -> None:
+        self._runs: list[list[Result]] = []
 
+    def add(self, results: Iterable[Result]) -> None:
+        self._runs.append([])
+        self._runs[-1].extend(results)
 
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a number of seconds above 0")
-    return seconds
+    def results(self) -> list[Result]:
+        return [result for results in self.told_apart() for result in results]
+
+    def told_apart(self) -> list[list[Result]]:
+        """Two builds may agree in name and version, and a report would take them for one.
+
+        The number goes on the version, since known failures go by the name.
+        """
+        runs = [results for results in self._runs if results]
+        subjects = [f"{results[0].implementation}\n{results[0].version}" for results in runs]
+        return [
+            [replace(result, version=subject.partition("\n")[2].lstrip()) for result in results]
+            for results, subject in zip(runs, distinct(subjects, " #"), strict=True)
+        ]

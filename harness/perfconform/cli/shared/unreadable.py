@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from perfconform.cli.shared import recordings
-from perfconform.common.errors import HarnessError, UsageError
+from perfconform.common.errors import NO_ROOM, HarnessError, UsageError
 from perfconform.perfdata import DecompressionLimitError, FormatError
-from perfconform.perfdata.source import NO_ROOM
 
 
 @contextmanager

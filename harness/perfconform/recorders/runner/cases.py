@@ -8,6 +8,7 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
+from perfconform.common import room, written
 from perfconform.common.errors import HarnessError, UsageError
 from perfconform.evidence import bundle
 from perfconform.evidence.bundle import Bundle, Manifest
@@ -179,17 +180,18 @@ class CaseRunner:
             dropped=self._fit(planned).dropped,
             waived=recorder.waived,
         )
-        unfinished = path.with_name(f".{path.name}.partial")
+        unfinished = bundle.partial_path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(unfinished, ignore_errors=True)
         try:
             job = job_for(
                 planned.scenario, recorder, manifest.dropped, ready.target, self.plan.timeout
             )
-            ready.target.collect(job, unfinished)
-            bundle.seal(unfinished, manifest, planned.scenario.text)
-            shutil.rmtree(path, ignore_errors=True)
-            unfinished.rename(path)
+            with room.writing_to(self.plan.out):
+                ready.target.collect(job, unfinished)
+                bundle.seal(unfinished, manifest, planned.scenario.text)
+                written.make_way(path)
+                unfinished.rename(path)
         except HarnessError as error:
             self._breakdown = f"during {planned.scenario.name} with {recorder.name}: {error}"
             self.close()

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import pytest
 
+from perfconform.common import room
 from perfconform.common.errors import HarnessError, UsageError
 from perfconform.common.text import count
 from perfconform.recorders.runner import plugin, transfer
@@ -96,7 +97,8 @@ class Collector:
             results = msgspec.convert(json.loads(properties["results"]), list[Result])
             self._results[_test_id(report.nodeid)] = results
             if "files" in properties:
-                transfer.unpack(self._plan, planned, properties["files"])
+                with room.writing_to(self._plan.out):
+                    transfer.unpack(self._plan, planned, properties["files"])
             self._progress.advance()
             if properties["notice"]:
                 self._say(planned, properties["notice"])

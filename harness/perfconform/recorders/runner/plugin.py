@@ -7,17 +7,16 @@ import json
 import os
 import pickle
 import signal
-import tempfile
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import pytest
 
+from perfconform.common import scratch
 from perfconform.recorders.runner import transfer
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
@@ -63,8 +62,8 @@ def case_runner(
                 pytestconfig.stash[_USERS_PLAN], out=tmp_path_factory.mktemp("perfconform")
             )
         elif sent.get("remote"):  # the evidence goes back inside the test reports
-            folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="perfconform-"))
-            plan = replace(plan, out=Path(folder))
+            scratch.remove_leftovers()
+            plan = replace(plan, out=undo.enter_context(scratch.folder()))
         yield undo.enter_context(closing(CaseRunner(plan)))
 
 

@@ -1,10 +1,10 @@
 """Bringing evidence back from a worker on another machine, inside its test reports."""
 
 import re
-import shutil
 
+from perfconform.common import written
 from perfconform.common.errors import HarnessError
-from perfconform.evidence.bundle import names_in
+from perfconform.evidence.bundle import names_in, partial_path
 from perfconform.evidence.names import ANY
 from perfconform.recorders.runner.plan import Plan, PlannedCase
 
@@ -28,8 +28,9 @@ def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
     log.parent.mkdir(parents=True, exist_ok=True)
     log.write_bytes(console)
     if files:
-        shutil.rmtree(folder := plan.bundle_path(planned), ignore_errors=True)
-        folder.mkdir(parents=True)
+        partial = partial_path(folder := plan.bundle_path(planned))
         for name, content in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            (partial / name).write_bytes(content)
+        written.make_way(folder)
+        partial.rename(folder)

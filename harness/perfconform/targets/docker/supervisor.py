@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from perfconform.agent import docker, linux, python_command, serve
-from perfconform.common import atomic
+from perfconform.common import atomic, scratch
 from perfconform.common.errors import HarnessError
 from perfconform.targets.docker.connection import ENGINE_ERRORS, connect
 from perfconform.targets.docker.containers import Containers
@@ -24,6 +24,7 @@ from perfconform.targets.docker.containers import Containers
 
 def main(mailbox: Path, log_path: str) -> None:
     linux.adopt_orphans()
+    scratch.keep_in_use(mailbox)
     signalled, wakeup = socket.socketpair()
     wakeup.setblocking(False)
     signal.set_wakeup_fd(wakeup.fileno())
