@@ -223,6 +223,11 @@ AFTER = {
     "shows the sampled frame alone": in_each_sample(
         lambda s: s.update(callchain=s["callchain"][:1])
     ),
+    "knows one function": in_each_sample(lambda s: s["callchain"][0].update(symbol="encode")),
+    "knows one file": in_each_sample(lambda s: s["callchain"][0].update(dso="server")),
+    "names nothing in a child": in_each_sample(
+        lambda s: s["pid"] == 4100 or s["callchain"][0].pop("symbol")
+    ),
     "knows one name": in_each_sample(lambda sample: sample.update(comm="workload")),
 }
 

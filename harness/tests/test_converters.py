@@ -58,6 +58,9 @@ MUTANTS = [
     ("leaves out the CPU", "json-samples", "json-values"),
     ("quotes its numbers", "json-samples", "json-values"),
     ("shows the sampled frame alone", "json-samples", "json-values"),
+    ("knows one function", "json-profile-replaced-library", "json-symbols"),
+    ("knows one file", "json-profile-processes", "json-symbols"),
+    ("names nothing in a child", "json-profile-forked-child", "json-symbols"),
     ("knows one name", "json-values-spaces", "json-values"),
 ]
 LIMITED = [

@@ -15,8 +15,10 @@ from perfconform.common.errors import Status, UsageError
 from perfconform.converters.babeltrace import Babeltrace
 from perfconform.converters.converter import find_converter
 from perfconform.converters.judge import Judge
+from perfconform.converters.places import beside_its_files
 from perfconform.converters.scenarios import Format, Scenario, load_scenarios
 from perfconform.readers import generated
+from perfconform.readers.fixtures import Fixture
 
 EXAMPLES = """\
 perfconform converters --converter refperf
@@ -68,11 +70,18 @@ def _test(args: argparse.Namespace, runs: suites.Runs) -> None:
 
 def _with_recordings(scenarios: list[Scenario], folder: Path) -> list[Scenario]:
     wanted = {each.recording.name for each in scenarios if each.generated}
-    paths = {fixture.name: fixture.path for fixture in generated.generate(folder, wanted)}
+    fixtures = {fixture.name: fixture for fixture in generated.generate(folder, wanted)}
     return [
-        replace(each, recording=paths[each.recording.name]) if each.generated else each
+        _with_fixture(each, fixtures[each.recording.name]) if each.generated else each
         for each in scenarios
     ]
+
+
+def _with_fixture(scenario: Scenario, fixture: Fixture) -> Scenario:
+    if not (scenario.symbols and fixture.root):
+        return replace(scenario, recording=fixture.path)
+    recording, places = beside_its_files(fixture.path, fixture.root, fixture.lines)
+    return replace(scenario, recording=recording, places=places)
 
 
 def _chosen(expressions: list[str], formats: list[Format]) -> list[Scenario]:

@@ -91,6 +91,14 @@ def value_in(sample: dict[str, Any], key: str) -> Any:
         return value
 
 
+def first_frame(sample: dict[str, Any]) -> dict[str, Any]:
+    """Empty if there is none in the right form."""
+    match sample.get("callchain"):
+        case [dict(frame), *_]:
+            return frame
+    return {}
+
+
 def agrees(due: Any, actual: Any) -> bool:
     """JSON has no form for a byte that is not UTF-8, so any that stands for one will do."""
     if isinstance(due, list):

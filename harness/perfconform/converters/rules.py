@@ -18,9 +18,11 @@ from perfconform.converters.document import (
     Invalid,
     agrees,
     due_headers,
+    first_frame,
     value_in,
 )
 from perfconform.converters.expected import has_losses
+from perfconform.converters.places import Place
 from perfconform.converters.trace import Event, Expected, Trace, Value
 from perfconform.results.registry import Registry
 from perfconform.results.rule import Check, Finding, Level, Skipped, rule
@@ -121,7 +123,11 @@ def time_order(conversion: Conversion) -> Iterator[Check]:
         yield None if in_order else Finding(f"{_called(after)} comes after {_called(before)}")
 
 
-@rule("converter.events", Level.REQUIRED, source=MANUAL)
+@rule(
+    "converter.events",
+    Level.REQUIRED,
+    source=f"{MANUAL}, --all; tools/perf/util/session.c, deliver_sample_value",
+)
 def events(conversion: Conversion) -> Iterator[Check]:
     """Each sample, and each other record that the options ask for, becomes one event with its name
     and time. A sample that reads counters becomes one for each that changed. There are no others.
@@ -191,7 +197,7 @@ def types(conversion: Conversion) -> Iterator[Check]:
         yield Finding(message, expected=expected, actual=printable(actual))
 
 
-@rule("converter.clock", Level.REQUIRED, source=MANUAL)
+@rule("converter.clock", Level.REQUIRED, source=f"{MANUAL}, --tod; {CTF}, Clocks")
 def clock(conversion: Conversion) -> Iterator[Check]:
     """The clock counts nanoseconds. Its offset is 0, or with `--tod` leads to the time of day."""
     if actual := conversion.trace.clock:
@@ -251,6 +257,30 @@ def json_values(conversion: Conversion) -> Iterator[Check]:
             yield Finding(message, due.offset, wanted, got, field=key)
         if not wrong:
             yield None
+
+
+@rule("converter.json-symbols", Level.REQUIRED, source=PERF_JSON)
+def json_symbols(conversion: Conversion) -> Iterator[Check]:
+    """Where the binaries are at hand, the sampled frame has its function as `symbol`, and its file
+    as `dso`. A converter may leave out either key, if it always does.
+    """
+    places = conversion.scenario.places
+    frames = [
+        (due, first_frame(sample))
+        for due, sample in (conversion.json_pairs if places else ())
+        if due and sample
+    ]
+    keys = [key for key in Place._fields if any(key in frame for _, frame in frames)]
+    if frames and not keys:
+        yield Skipped("the converter names no functions and no files")
+    for due, frame in frames:
+        for key in keys:
+            right, actual = getattr(places[due.time], key), frame.get(key)
+            is_path = key == "dso" and isinstance(actual, str) and actual.endswith(f"/{right}")
+            wanted, got = _json_shown(right), _json_shown(actual)
+            message = f"{_json_called(due)} has {key} = {got}; expected {wanted}"
+            finding = Finding(message, due.offset, wanted, got, field=key)
+            yield None if actual == right or is_path else finding
 
 
 @rule("converter.json-order", Level.SAME_AS_PERF, source=PERF_JSON)

@@ -1,14 +1,16 @@
 """The recordings that a converter is given, and the options to convert each with."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
 from perfconform.common import shipped, yamlfile
+from perfconform.converters.places import Place
 
 FOLDER = shipped.SUITES / "conversion"
-_KEYS = ("name", "recording", "generated", "options", "optional", "twin", "cut", "json", "about")
+_KEYS: tuple[str, ...] = ("name", "recording", "generated", "options", "optional", "twin", "cut")
+_KEYS += ("json", "symbols", "about")
 
 
 class Format(StrEnum):
@@ -31,6 +33,10 @@ class Scenario:
     """If the recording is damaged, the same without its damage."""
     cut: bool = False
     """The damage is an early end, so that all before it can be converted."""
+    symbols: bool = False
+    """Its fixture comes with ELF files. Only JSON has a use for them."""
+    places: dict[int, Place] = field(default_factory=dict, compare=False)
+    """Where its samples were, by their times, once that fixture is built."""
 
 
 def load_scenarios() -> list[Scenario]:
@@ -51,7 +57,9 @@ def _scenarios(value: yamlfile.Value) -> Iterator[Scenario]:
         generated=generated,
         twin=FOLDER / fields["twin"].text() if "twin" in fields else None,
         cut=fields.boolean("cut"),
+        symbols=fields.boolean("symbols"),
     )
-    yield scenario
-    if fields.boolean("json"):
+    if not scenario.symbols:
+        yield scenario
+    if scenario.symbols or fields.boolean("json"):
         yield replace(scenario, name=f"json-{name}", options=(), format=Format.JSON)

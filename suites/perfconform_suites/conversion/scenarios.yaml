@@ -98,6 +98,24 @@ scenarios:
     json: true
     about: a recording in the other byte order
 
+  # Reader fixtures that come with their ELF files. Each gives the scenario json-NAME alone.
+  - name: profile-processes
+    generated: true
+    symbols: true
+    about: one library at two addresses in two processes, and two files at each of two addresses
+  - name: profile-forked-child
+    generated: true
+    symbols: true
+    about: a forked child in its parent's library
+  - name: profile-replaced-library
+    generated: true
+    symbols: true
+    about: two libraries at one address, one after the other
+  - name: profile-shifted-segment
+    generated: true
+    symbols: true
+    about: a library whose code has another offset in the file than its address
+
   # More than a fixed buffer holds. These are the reader fixtures of the same names.
   - name: size-call-chains
     generated: true
