@@ -90,6 +90,7 @@ def test_mutant_is_caught(name, scenario, rule, words, run):
 def test_every_rule_has_a_mutant():
     own = {rule.id for rule in recording.RULES if rule.id.startswith(("containers.", "symbols."))}
     elsewhere = {"symbols.owner", "symbols.children"}  # test_symbol_mutants.py
+    elsewhere |= {"symbols.top-share", "symbols.order", "symbols.mode"}
     assert own - elsewhere <= {rule for _, _, rule, _ in CAUGHT}
 
 

@@ -1,13 +1,16 @@
 """The Symbols scenarios that need no container, tested by mutation."""
 
+import re
 import sys
 from contextlib import closing
 
 import pytest
 import symbol_mutants
 from mutants import REFPERF
+from rejudging import Recorded, failed
 from symbol_mutants import MUTANTS
 
+from perfconform.evidence.names import output_name
 from perfconform.recorders import scenario_file
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import LOCAL, Plan, PlannedCase
@@ -102,3 +105,56 @@ def test_profile_is_not_asked_for_columns_that_it_never_declared(run):
         "symbols.children": "flat's report has no Children column",
         "symbols.owner": "flat's report is not run with --sort comm,dso,sym",
     }
+
+
+def ascending(text):
+    return re.sub(r"(?m)(^.*\[\.\].*\n)+", lambda m: "".join(m[0].splitlines(True)[::-1]), text)
+
+
+def scaled(factor):
+    return lambda text: re.sub(r"\d+\.\d\d(?=%)", lambda m: f"{float(m[0]) * factor:.2f}", text)
+
+
+def tables(samples, *shares):
+    """Two of `top`'s, each of so many samples."""
+    rows = sorted(zip(shares, ("hot_new", "warm_new"), strict=True), reverse=True)
+    lines = "".join(f"{share:.2f}% changer libnew.so [.] {name}\n" for share, name in rows)
+    return lambda _: f"PerfTop: {samples} irqs/sec\n{lines}" * 2
+
+
+REPRINTED = [
+    ("report", ascending, "symbols.order", "report lists"),
+    ("top", ascending, "symbols.order", "top lists"),
+    ("report", lambda text: text.replace("[.]", "[k]"), "symbols.mode", "report marks"),
+    ("top", lambda text: text.replace("[.]", "[k]"), "symbols.mode", "top marks"),
+    ("top", scaled(2), "symbols.top-share", "top's rows add up to"),
+    ("top", scaled(0.01), "symbols.top-share", "top's rows add up to"),
+    ("top", tables(100, 60, 30), "symbols.top-share", "top's rows add up to 90.00%"),
+    ("top", tables(100, 33, 67), "symbols.top-share", "warm_new 67% of the time"),
+]
+
+
+@pytest.fixture(scope="module")
+def reprinted(tmp_path_factory):
+    """The results of one run, once what a tool printed in it has been changed."""
+
+    def reprinted(tool, change):
+        def spoil(bundle, _):
+            path = bundle / output_name(tool)
+            path.write_text(change(path.read_text()))
+
+        return recorded.judge("symbols-forked-children", spoil)
+
+    with closing(Recorded(tmp_path_factory.mktemp("reprinted"), ("refperf",))) as recorded:
+        yield reprinted
+
+
+@pytest.mark.parametrize(("tool", "change", "rule", "words"), REPRINTED)
+def test_wrong_table_is_caught(tool, change, rule, words, reprinted):
+    (result,) = (result for result in reprinted(tool, change) if result.rule == rule)
+    assert words in messages(result)
+
+
+@pytest.mark.parametrize("change", [tables(30, 33, 67), tables(5000, 50, 50), tables(100, 67, 33)])
+def test_shares_that_chance_or_the_processor_can_give_pass(change, reprinted):
+    assert "symbols.top-share" not in failed(reprinted("top", change))

@@ -1,7 +1,9 @@
 """What `report` and `top` call the code that actors spin in, and what share they give it."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from os.path import basename
 
 from perfconform.common.text import quoted
@@ -14,12 +16,15 @@ from perfconform.recorders.scenarios.steps.maps import Borrow, Code, InFile, Jit
 from perfconform.recorders.scenarios.steps.tasks import Birth
 from perfconform.results.rule import Check, Finding, Level, Policy, Skipped, rule
 
-_JIT_INTERFACE = "jit-interface.txt"
+_OWN_SYMBOLS = "jit-interface.txt; tools/perf/util/symbol.c, dso__load"
 _TOLERANCE = 1.0
 _ROUNDING = 0.05
 """The most that a row with one decimal gains."""
 _WARNING = re.compile(r"perf-\d+\.map.*(own|ignor)|(own|ignor).*perf-\d+\.map", re.IGNORECASE)
 _LINES_SHOWN = 4
+_FEW_ROWS = 10
+"""No `top` cuts a table off before this. A longer one may leave rows out, but not half the time."""
+_SIGMAS = 5
 
 
 def _is_foreign(run: Run, code: Code) -> bool:
@@ -66,7 +71,7 @@ def _names(run: Run, tool: str, busy: set[str]) -> Iterator[Check]:
 @rule(
     "symbols.report",
     Level.REQUIRED,
-    source=f"perf-report(1); {_JIT_INTERFACE}",
+    source=f"perf-report(1); {_OWN_SYMBOLS}",
     policy=Policy.UPSET_BY_LOSS,
 )
 def symbols_report(run: Run) -> Iterator[Check]:
@@ -76,7 +81,7 @@ def symbols_report(run: Run) -> Iterator[Check]:
     )
 
 
-@rule("symbols.top", Level.REQUIRED, source=f"perf-top(1); {_JIT_INTERFACE}")
+@rule("symbols.top", Level.REQUIRED, source=f"perf-top(1); {_OWN_SYMBOLS}")
 def symbols_top(run: Run) -> Iterator[Check]:
     """`top` names a hot function from the task's own binary or perf map, never from outside."""
     running, unseen = profile(run).running, _unseen_by_top(run)
@@ -103,12 +108,24 @@ def symbols_share(run: Run) -> Iterator[Check]:
     """
     yield from _unsupported(run, "report")
     table, true = _first_table(run), profile(run)
-    if (total := sum(row.percent for row in table)) > 100 + _TOLERANCE + _ROUNDING * len(table):
-        lines = [row.line for row in table[:_LINES_SHOWN]]
-        yield printed(f"report's rows add up to {total:.2f}%", lines)
+    if _total(table) > 100 + _slack(table):
+        yield _wrong_total("report", table)
     for name, role in _named_functions(run).items():
         shown = sum(row.percent for row in table if row.symbol == name)
         yield from _compare(name, role, shown, true.share(name), table)
+
+
+def _total(table: list[Row]) -> float:
+    return sum(row.percent for row in table)
+
+
+def _slack(table: list[Row]) -> float:
+    return _TOLERANCE + _ROUNDING * len(table)
+
+
+def _wrong_total(tool: str, table: list[Row]) -> Finding:
+    lines = [row.line for row in table[:_LINES_SHOWN]]
+    return printed(f"{tool}'s rows add up to {_total(table):.2f}%", lines)
 
 
 def _named_functions(run: Run) -> dict[str, str]:
@@ -126,6 +143,89 @@ def _compare(what: str, role: str, shown: float, true: float, rows: list[Row]) -
         yield printed(message, [row.line for row in rows[:_LINES_SHOWN]], role)
     elif shown or true:
         yield None
+
+
+@rule("symbols.top-share", Level.REQUIRED, source="perf-top(1), OVERHEAD CALCULATION")
+def symbols_top_share(run: Run) -> Iterator[Check]:
+    """The rows of a table of `top` add up to the whole. A function that runs half as long as
+    another does not get the larger share, where there are samples enough to tell."""
+    yield from _not_in_perfs_layout(run, "top")
+    if not (tables := _tables_in_perfs_layout(run, "top")):
+        return
+    too_much = [table for table in tables if _total(table) > 100 + _slack(table)]
+    # Only the fullest is held to the lower bound, since the end of `top` may cut one short.
+    fullest = max(tables, key=_total)
+    least = 100 - _slack(fullest) if len(fullest) < _FEW_ROWS else 50
+    if too_much or _total(fullest) < least:
+        yield _wrong_total("top", too_much[0] if too_much else fullest)
+    else:
+        yield _warm_above_hot(run, fullest)
+
+
+def _warm_above_hot(run: Run, shown: list[Row]) -> Finding | None:
+    """A step's second function has a third of the time of its first two, give or take chance."""
+    pairs = [code.functions[:2] for code in run.scenario.code if len(code.functions) > 1]
+    firsts, seconds = ({pair[rank] for pair in pairs} for rank in (0, 1))
+    # A table is for one second, except that the last may be for less.
+    tables = overhead.with_sample_rates(run.printouts["top"].output)[:-1]
+    hot, warm = (
+        sum(n * row.percent / 100 for n, rows in tables for row in rows if row.symbol in names)
+        for names in (firsts, seconds)
+    )
+    samples = hot + warm
+    if firsts & seconds or warm <= max(hot, samples / 3 + _SIGMAS * math.sqrt(samples * 2 / 9)):
+        return None
+    return printed(
+        f"top gives {', '.join(sorted(seconds))} {100 * warm / samples:.0f}% of the time that they "
+        f"share with {', '.join(sorted(firsts))}; expected a third",
+        [row.line for row in shown[:_LINES_SHOWN]],
+    )
+
+
+def _tables_in_perfs_layout(run: Run, tool: str) -> list[list[Row]]:
+    """A command of a profile's own may sort as it likes, and need not part its tables."""
+    printout = run.printouts.get(tool)
+    return overhead.tables(printout.output) if printout and _asked_as_perf(printout) else []
+
+
+def _asked_as_perf(printout: Printout) -> bool:
+    return overhead.SORT in printout.view.argv
+
+
+def _not_in_perfs_layout(run: Run, tool: str) -> Iterator[Check]:
+    yield from _unsupported(run, tool)
+    if (printout := run.printouts.get(tool)) and not _asked_as_perf(printout):
+        yield Skipped(f"{run.implementation}'s {tool} is not run with --sort {overhead.SORT}")
+
+
+@rule("symbols.order", Level.RECOMMENDED, source="perf-report(1), OVERHEAD CALCULATION")
+def symbols_order(run: Run) -> Iterator[Check]:
+    """`report` and `top` list the largest share first: that under Children, if they show it."""
+    for tool in run.scenario.show:
+        yield from _not_in_perfs_layout(run, tool)
+        if tables := _tables_in_perfs_layout(run, tool):
+            rising = (
+                printed(f"{tool} lists {a.leading:.2f}% before {b.leading:.2f}%", [a.line, b.line])
+                for table in tables
+                for a, b in pairwise(table)
+                if a.leading < b.leading
+            )
+            yield next(rising, None)
+
+
+@rule("symbols.mode", Level.REQUIRED, source="tools/perf/util/event.c, thread__find_map")
+def symbols_mode(run: Run) -> Iterator[Check]:
+    """`report` and `top` mark a task's own functions as user code, with `[.]`."""
+    roles = {function.name: function.role for function in reversed(run.evidence.functions)}
+    for tool in run.scenario.show:
+        yield from _unsupported(run, tool)
+        rows = _rows(run.printouts[tool]) if tool in run.printouts else []
+        own = [row for row in rows if row.symbol in roles]
+        if wrong := next((row for row in own if row.mode != "."), None):
+            message = f"{tool} marks {wrong.symbol} [{wrong.mode}]; expected [.], for user code"
+            yield printed(message, [wrong.line], roles[wrong.symbol])
+        elif own:
+            yield None
 
 
 @rule(
@@ -160,11 +260,8 @@ def symbols_owner(run: Run) -> Iterator[Check]:
     shared = [code for code in run.scenario.code if isinstance(code, InFile) and not code.hidden]
     files = {name: code for code in reversed(shared) for name in code.names}
     for tool in run.scenario.show if files else ():
-        yield from _unsupported(run, tool)
-        if (printout := run.printouts.get(tool)) is None:
-            continue
-        if overhead.SORT not in printout.view.argv:
-            yield Skipped(f"{run.implementation}'s {tool} is not run with --sort {overhead.SORT}")
+        yield from _not_in_perfs_layout(run, tool)
+        if not ((printout := run.printouts.get(tool)) and _asked_as_perf(printout)):
             continue
         rows = _first_table(run) if tool == "report" else _rows(printout)
         for name, code in files.items():

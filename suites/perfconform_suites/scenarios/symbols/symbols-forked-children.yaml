@@ -1,6 +1,6 @@
 format: 1
 summary: Children spin in their parent's library. One then replaces it, and another calls exec.
-rules: [symbols.report, symbols.share, symbols.owner, symbols.top]
+rules: [symbols.report, symbols.share, symbols.owner, symbols.top, symbols.top-share, symbols.order, symbols.mode]
 before:
   - process: parent
   - library: parent
