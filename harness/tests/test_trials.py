@@ -51,6 +51,12 @@ def test_a_clean_refusal_is_a_skip_that_names_the_flag_and_is_tried_once(run, tm
     assert [path.name for path in tmp_path.glob("bundles/*")] == ["local--recorder--s2"]
 
 
+def test_a_recorder_may_refuse_a_pipe_as_perf_does_under_threads(run):
+    (results,) = run("*' -o - '*", "echo 'not in pipe mode' >&2; exit 255", "-p stage -o -")
+    assert outcomes(results) == {"skip"}
+    assert "does not support pipe: `-o -` gave exit status 255: not in pipe" in results[0].reason
+
+
 @pytest.mark.parametrize(
     "crash", ["kill -SEGV $$", "exit 139", "echo 'Traceback (most recent call last):' >&2; exit 1"]
 )

@@ -106,6 +106,8 @@ OTHER_FAULTS = {
         MAP + 'filename "//toolong"; expected "/files/1/ordinary.so"',
     ],
     "maps.timeout": [MAP + "header.misc 0x1001; expected 0x1002"],
+    "attr.present": ["the recording has no attribute"],
+    "samples.count": ["thread 3 (app) has 29 samples of page-faults:u; expected 30, for 30 events"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": ['COMM record at 0x140 has stale bytes after "insmod a.ko"'],

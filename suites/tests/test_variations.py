@@ -44,17 +44,35 @@ def test_near_miss_breaks_a_required_rule(name, recorded):
     assert rule in dict(required_problems(recorded.judge("wide", rewriting(variation))))
 
 
-@pytest.mark.parametrize("flags", ["--tail-synthesize", "--call-graph dwarf"])
-def test_perf_in_another_mode_breaks_no_required_rule(flags, tmp_path):
-    wrapper = tmp_path / "wrapped"
+def perf_with(flags, folder):
+    wrapper = folder / "wrapped"
     wrapper.write_text(
         f'#!/bin/sh\n[ "$1" = record ] || exit 2\nshift\n'
         f'exec {shutil.which("perf")} record {flags} "$@"\n'
     )
     wrapper.chmod(0o755)
-    with closing(Recorded(tmp_path, (str(wrapper),))) as recorded:
+    return str(wrapper)
+
+
+@pytest.mark.parametrize("flags", ["--tail-synthesize", "--call-graph dwarf"])
+def test_perf_in_another_mode_breaks_no_required_rule(flags, tmp_path):
+    wrapper = perf_with(flags, tmp_path)
+    with closing(Recorded(tmp_path, (wrapper,))) as recorded:
         for scenario in "wide", "maps-backed", "census-command-alone":
-            assert required_problems(recorded.run(str(wrapper), scenario)) == []
+            assert required_problems(recorded.run(wrapper, scenario)) == []
+
+
+def test_perf_under_threads_skips_a_pipe(tmp_path):
+    wrapper = perf_with("--threads", tmp_path)
+    with closing(Recorded(tmp_path, (wrapper,))) as recorded:
+        assert {result.outcome for result in recorded.run(wrapper, "file-pipe")} == {"skip"}
+
+
+def test_records_before_a_pipes_attributes_are_not_called_too_long(tmp_path):
+    wrapper = perf_with("--tail-synthesize", tmp_path)
+    with closing(Recorded(tmp_path, (wrapper,))) as recorded:
+        broken = failed(recorded.run(wrapper, "file-pipe"))
+    assert "attr.present" in broken and "namespaces.seven-slots" not in broken
 
 
 def read_at_the_end(role, slots, of_first_too=False):

@@ -120,7 +120,7 @@ known_failures:
     reason: *unset-misc
 
   - implementation: perf
-    scenario: [file-pipe, events-filter, features-pipe]
+    scenario: [file-pipe, events-filter, features-pipe, modes-tail-in-a-pipe]
     rule: record.aligned
     message: '^HEADER_FEATURE record at \w+ has size \d+, which leaves the records after it unaligned'
     reason: perf does not pad HEADER_FEATURE records to a multiple of 8 bytes.
@@ -197,3 +197,18 @@ known_failures:
     cause: >-
       `record__switch_output` in `builtin-record.c` synthesizes the threads that perf attached to
       again, and not the children that have inherited their events since.
+
+  - implementation: perf
+    scenario: modes-tail-in-a-pipe
+    rule: attr.present
+    message: '^SAMPLE record at \w+ has no attribute before it to give its layout$'
+    reason: &late-attributes With --tail-synthesize and -o -, perf writes a pipe that it cannot read itself.
+    cause: >-
+      `record__synthesize` in `builtin-record.c` also writes a pipe's attributes and features, so
+      the flag puts those after the samples too.
+
+  - implementation: perf
+    scenario: modes-tail-in-a-pipe
+    rule: samples.count
+    message: '\(app\) has 0 samples of page-faults:u; expected 30,'
+    reason: *late-attributes

@@ -129,6 +129,7 @@ USAGES = {
 
 TRIALS = {feature: flag.trial for feature, flag in FLAGS.items() if flag.trial}
 TRIALS |= {feature: usage.trial for feature, usage in USAGES.items()}
+TRIALS |= {"pipe": "-o -"}  # perf itself refuses it under --threads
 """The features that a recorder may lack without having said so."""
 
 ABILITIES = ("workload", "pipe", "perfconfig", "force", *USAGES)
