@@ -15,6 +15,8 @@ from perfconform.results.rule import Check, Finding
 FILE_FORMAT = "perf.data-file-format.txt"
 PERF_RECORD = "perf-record(1)"
 MAN_PAGE = "perf_event_open(2)"
+PERFS_RECORDER = "tools/perf/builtin-record.c"
+PERFS_READER = "tools/perf/util/machine.c"
 PERFS_SYNTHESIS = "tools/perf/util/synthetic-events.c"
 
 SAME_MOMENT = 1_000_000_000

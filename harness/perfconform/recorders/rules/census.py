@@ -19,7 +19,7 @@ def listed_by_ps(run: Run) -> list[int]:
 @rule(
     "census.matches-ps",
     Level.REQUIRED,
-    source=f"{PERF_RECORD}, --namespaces; ps(1), H",
+    source=f"{PERF_RECORD}, --synth and --namespaces; ps(1), H",
     policy=Policy.NEEDS_PS | Policy.NEEDS_SYNTHESIS,
 )
 def census_matches_ps(run: Run) -> Iterator[Check]:

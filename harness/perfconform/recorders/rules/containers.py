@@ -32,7 +32,7 @@ def _threads(run: Run) -> Iterator[tuple[Container, Task]]:
 @rule(
     "containers.match-top",
     Level.REQUIRED,
-    source=f"{PERF_RECORD}, -a; docker-top(1)",
+    source=f"{PERF_RECORD}, --synth; docker-top(1)",
     policy=Policy.UPSET_BY_LOSS | Policy.NEEDS_SYNTHESIS,
 )
 def containers_match_top(run: Run) -> Iterator[Check]:

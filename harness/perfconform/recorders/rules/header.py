@@ -6,7 +6,14 @@ from typing import Any
 from perfconform.common.text import as_bytes, count
 from perfconform.files.scan import in_attribute, in_feature
 from perfconform.perfdata import RecordType, SampleType
-from perfconform.recorders.rules.base import FILE_FORMAT, MAN_PAGE, PERF_RECORD, show, uapi
+from perfconform.recorders.rules.base import (
+    FILE_FORMAT,
+    MAN_PAGE,
+    PERF_RECORD,
+    PERFS_RECORDER,
+    show,
+    uapi,
+)
 from perfconform.recorders.rules.run import Run
 from perfconform.recorders.rules.sampled import sampled
 from perfconform.recorders.scenarios.steps.tasks import Birth
@@ -33,7 +40,11 @@ _BITS_OF_TYPE = {
 }
 
 
-@rule("header.machine", Level.REQUIRED, source=f"{FILE_FORMAT}, HEADER_HOSTNAME and the others")
+@rule(
+    "header.machine",
+    Level.REQUIRED,
+    source=f"{FILE_FORMAT}, HEADER_HOSTNAME to HEADER_TOTAL_MEM; {MAN_PAGE}, sample_regs_user",
+)
 def header_machine(run: Run) -> Iterator[Check]:
     """The features that describe the machine describe the one that recorded. ARCH is there if
     samples hold registers, which mean nothing without it."""
@@ -62,7 +73,9 @@ def header_machine(run: Run) -> Iterator[Check]:
         yield Skipped("the recording does not describe the machine")
 
 
-@rule("header.usual-features", Level.SAME_AS_PERF, source="tools/perf/builtin-record.c")
+@rule(
+    "header.usual-features", Level.SAME_AS_PERF, source=f"{PERFS_RECORDER}, record__init_features"
+)
 def header_usual_features(run: Run) -> Iterator[Check]:
     """The recording has the features ARCH, OSRELEASE and NRCPUS."""
     assert run.header is not None
@@ -71,7 +84,7 @@ def header_usual_features(run: Run) -> Iterator[Check]:
         yield None if present else Finding(f"the {name.upper()} feature is missing")
 
 
-@rule("header.mode", Level.REQUIRED, source=f"{FILE_FORMAT}, pipe-mode data", needs=("pipe",))
+@rule("header.mode", Level.REQUIRED, source=f"{FILE_FORMAT}, Pipe-mode data", needs=("pipe",))
 def header_mode(run: Run) -> Iterator[Check]:
     """Under `-o -` the recording is in pipe mode, since its reader cannot seek."""
     assert run.header is not None
@@ -94,7 +107,9 @@ def header_storage(run: Run) -> Iterator[Check]:
         yield Finding(f"there are {count(len(chunks), 'compressed record')} {given} -z")
 
 
-@rule("header.trailers", Level.REQUIRED, source=f"{MAN_PAGE}, sample_id_all")
+@rule(
+    "header.trailers", Level.REQUIRED, source=f"{MAN_PAGE}, sample_id_all; {FILE_FORMAT}, Ordering"
+)
 def header_trailers(run: Run) -> Iterator[Check]:
     """Records other than samples have sample-id trailers, by which a reader puts them in order."""
     assert run.header is not None

@@ -7,6 +7,8 @@ from perfconform.evidence.schema import KernelImage, Module
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import BUILD_ID_MAX, MISC_CPUMODE_MASK, MISC_MMAP_BUILD_ID
 from perfconform.recorders.rules.base import (
+    PERF_RECORD,
+    PERFS_READER,
     PERFS_SYNTHESIS,
     compare,
     misplaced,
@@ -19,6 +21,7 @@ from perfconform.recorders.rules.run import GUEST_KERNEL, KERNEL, Run, Who
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _STARTS, _ENDS = ("_text", "_stext"), ("_etext", "_edata", "_end")
+_KERNEL_MAP_READER = f"{PERFS_READER}, machine__process_kernel_mmap_event"
 _END = 1 << 64
 _IMAGE_NAME = re.compile(rb"\[(?:guest\.)?kernel\.kallsyms(?:\.\d+)?\](\w*)")
 _MODULE_NAME = re.compile(rb"\[([\w-]+)\]|.*/([\w-]+)\.ko(?:\.\w+)?")
@@ -131,7 +134,7 @@ def kernel_spelling(run: Run) -> Iterator[Check]:
 @rule(
     "kernel.map",
     Level.REQUIRED,
-    source=f"{uapi('PERF_RECORD_MMAP')}; proc_kallsyms(5)",
+    source=f"{_KERNEL_MAP_READER}; proc_kallsyms(5)",
     policy=Policy.NEEDS_SYNTHESIS,
 )
 def kernel_map(run: Run) -> Iterator[Check]:
@@ -143,7 +146,7 @@ def kernel_map(run: Run) -> Iterator[Check]:
 @rule(
     "kernel.modules",
     Level.REQUIRED,
-    source=f"{uapi('PERF_RECORD_MMAP')}; proc_modules(5)",
+    source=f"{PERF_RECORD}, --synth; proc_modules(5)",
     policy=Policy.NEEDS_SYNTHESIS,
 )
 def kernel_modules(run: Run) -> Iterator[Check]:
@@ -156,7 +159,7 @@ def kernel_modules(run: Run) -> Iterator[Check]:
 @rule(
     "kernel.build-ids",
     Level.REQUIRED,
-    source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"),
+    source=uapi(f"PERF_RECORD_MISC_MMAP_BUILD_ID; {PERF_RECORD}, --buildid-mmap"),
     needs=("buildid-mmap",),
 )
 def kernel_build_ids(run: Run) -> Iterator[Check]:
@@ -187,7 +190,7 @@ def kernel_hidden(run: Run) -> Iterator[Check]:
         yield None
 
 
-@rule("kernel.guest", Level.REQUIRED, source="perf-kvm(1), --guestmount")
+@rule("kernel.guest", Level.REQUIRED, source=f"perf-kvm(1), --guestmount; {_KERNEL_MAP_READER}")
 def kernel_guest(run: Run) -> Iterator[Check]:
     """A guest's kernel and modules have maps in the guest's cpumode, under its process id."""
     for guest in run.evidence.guests:

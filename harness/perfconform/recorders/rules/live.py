@@ -9,7 +9,8 @@ from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import (
     CLOCK_SLACK,
-    PERF_RECORD,
+    MAN_PAGE,
+    PERFS_RECORDER,
     SAME_MOMENT,
     compare,
     compare_slots,
@@ -42,7 +43,11 @@ def _own(record: Record, act: Act, flags: int = 0) -> dict[str, list[int]]:
     return {"pid": [act.task.pid]} | flags_are(record, flags)
 
 
-@rule("live.complete", Level.REQUIRED, source=f"{_MAN_PAGE}; {PERF_RECORD}, --cpu")
+@rule(
+    "live.complete",
+    Level.REQUIRED,
+    source=f"{_MAN_PAGE}; {PERFS_RECORDER}, record__config_tracking_events",
+)
 def live_complete(run: Run) -> Iterator[Check]:
     """Each fork, exit, rename, exec, mmap, unshare and setns of a followed task has its records.
     Under `-C` so has one on another CPU, if the task is then sampled on a chosen one."""
@@ -90,7 +95,12 @@ def _of_others(run: Run) -> list[Record]:
     return [r for r in run.live if r["tid"] not in run.roles and not run.is_outside(r)]
 
 
-@rule("live.once", Level.RECOMMENDED, source=_MAN_PAGE, policy=Policy.BY_CHANCE)
+@rule(
+    "live.once",
+    Level.RECOMMENDED,
+    source="tools/perf/util/evlist.c, evlist__set_tracking_event",
+    policy=Policy.BY_CHANCE,
+)
 def live_once(run: Run) -> Iterator[Check]:
     """What happened once has one record, however many events there are."""
     for book in accounts(run).values():
@@ -106,7 +116,7 @@ def live_once(run: Run) -> Iterator[Check]:
         )
 
 
-@rule("live.fork", Level.REQUIRED, source=uapi("PERF_RECORD_FORK"))
+@rule("live.fork", Level.REQUIRED, source="kernel/events/core.c, perf_event_task_output")
 def live_fork(run: Run) -> Iterator[Check]:
     """A FORK record names the new thread, and as its parent the very thread that made it."""
     for record, due in paired(run, RecordType.FORK):
@@ -138,7 +148,10 @@ def live_comm(run: Run) -> Iterator[Check]:
 
 
 @rule(
-    "live.namespaces", Level.REQUIRED, source=uapi("PERF_RECORD_NAMESPACES"), needs=("namespaces",)
+    "live.namespaces",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, namespaces and PERF_RECORD_NAMESPACES",
+    needs=("namespaces",),
 )
 def live_namespaces(run: Run) -> Iterator[Check]:
     """After a fork, unshare or setns, a NAMESPACES record holds what /proc then shows."""
@@ -159,7 +172,7 @@ def live_maps(run: Run) -> Iterator[Check]:
         yield compare(record, _who(run, due.act), fields)
 
 
-@rule("live.sample-id", Level.REQUIRED, source=uapi("struct sample_id"))
+@rule("live.sample-id", Level.REQUIRED, source="kernel/events/core.c, __perf_event_header__init_id")
 def live_sample_id(run: Run) -> Iterator[Check]:
     """A record's trailer names the thread that made the system call, and a CPU that it may use."""
     for record, due in paired(run, *TRACKING):
@@ -193,7 +206,7 @@ def _disagreement(record: Record, who: Who) -> Check:
     return compare(record, who, fields)
 
 
-@rule("live.timing", Level.REQUIRED, source=uapi("PERF_SAMPLE_TIME"))
+@rule("live.timing", Level.REQUIRED, source=f"{MAN_PAGE}, PERF_SAMPLE_TIME and sample_id_all")
 def live_timing(run: Run) -> Iterator[Check]:
     """The times of records are in the order of the steps, and as far apart as the steps were."""
     timed = [(due.act, r, r.time) for r, due in paired(run, *TRACKING) if r.time is not None]

@@ -11,7 +11,13 @@ from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.schema import Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import PERF_RECORD, compare, misplaced, show, uapi
+from perfconform.recorders.rules.base import (
+    PERF_RECORD,
+    compare,
+    misplaced,
+    show,
+    uapi,
+)
 from perfconform.recorders.rules.history import DATA, LONG_PATH, PATH_MAX, TOO_LONG, is_data
 from perfconform.recorders.rules.run import MAPS, USER, Run, is_a
 from perfconform.recorders.scenarios.steps.base import STEPS
@@ -158,7 +164,7 @@ def timeout_is_zero(run: Run) -> bool:
 @rule(
     "maps.complete",
     Level.REQUIRED,
-    source=f"{PERF_RECORD}, --data; proc_pid_maps(5)",
+    source=f"{PERF_RECORD}, --synth; perf_event_open(2), mmap_data; proc_pid_maps(5)",
     policy=Policy.NEEDS_SYNTHESIS,
     needs=("data",),
 )
@@ -252,7 +258,7 @@ def maps_timeout(run: Run) -> Iterator[Check]:
 @rule(
     "maps.build-id",
     Level.REQUIRED,
-    source=uapi("PERF_RECORD_MISC_MMAP_BUILD_ID"),
+    source=uapi(f"PERF_RECORD_MISC_MMAP_BUILD_ID; {PERF_RECORD}, --buildid-mmap"),
     needs=("buildid-mmap",),
 )
 def maps_build_id(run: Run) -> Iterator[Check]:

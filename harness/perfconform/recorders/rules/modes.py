@@ -6,7 +6,11 @@ from dataclasses import replace
 from perfconform.common.text import as_bytes, count, quoted
 from perfconform.evidence.schema import Act
 from perfconform.perfdata.constants import USER_TYPE_START
-from perfconform.recorders.rules.base import PERF_RECORD, misplaced
+from perfconform.recorders.rules.base import (
+    PERF_RECORD,
+    PERFS_RECORDER,
+    misplaced,
+)
 from perfconform.recorders.rules.expected_samples import Caused, caused, ledgers
 from perfconform.recorders.rules.reader import Reader, in_reading_order
 from perfconform.recorders.rules.run import Part, Run
@@ -14,7 +18,12 @@ from perfconform.recorders.rules.sampled import in_kernel
 from perfconform.results.rule import Check, Finding, Level, rule
 
 
-@rule("modes.directory", Level.SAME_AS_PERF, source=f"{PERF_RECORD}, --threads", needs=("threads",))
+@rule(
+    "modes.directory",
+    Level.SAME_AS_PERF,
+    source=f"{PERF_RECORD}, --threads; perf.data-directory-format.txt",
+    needs=("threads",),
+)
 def modes_directory(run: Run) -> Iterator[Check]:
     """Under `--threads` the recording is a directory."""
     assert run.header is not None
@@ -26,7 +35,7 @@ def modes_directory(run: Run) -> Iterator[Check]:
 @rule(
     "modes.switched-files",
     Level.REQUIRED,
-    source=f"{PERF_RECORD}, --switch-output",
+    source=f"{PERF_RECORD}, --switch-output; {PERFS_RECORDER}, record__switch_output",
     needs=("switch-output",),
 )
 def modes_switched_files(run: Run) -> Iterator[Check]:

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 
 from perfconform.common.text import printable
 from perfconform.evidence.conditions import WORKLOAD
-from perfconform.recorders.rules.base import PERF_RECORD, printed
+from perfconform.recorders.rules.base import (
+    PERF_RECORD,
+    PERFS_RECORDER,
+    printed,
+)
 from perfconform.recorders.rules.run import Run
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 _LAST_WORDS = 6
-_PERFS_RECORDER = "tools/perf/builtin-record.c"
 
 
 def should_refuse(run: Run) -> bool:
@@ -22,7 +25,12 @@ def has_hung(run: Run) -> bool:
     return run.session.status is None
 
 
-@rule("recorder.finishes", Level.REQUIRED, source=PERF_RECORD, policy=Policy.NEEDS_NO_RECORDING)
+@rule(
+    "recorder.finishes",
+    Level.REQUIRED,
+    source=f"{PERF_RECORD}, DESCRIPTION and --control",
+    policy=Policy.NEEDS_NO_RECORDING,
+)
 def recorder_finishes(run: Run) -> Iterator[Check]:
     """The recorder records until it is told to stop, then ends, and leaves a recording."""
     if should_refuse(run):
@@ -41,7 +49,10 @@ def recorder_finishes(run: Run) -> Iterator[Check]:
 
 
 @rule(
-    "recorder.status", Level.SAME_AS_PERF, source=_PERFS_RECORDER, policy=Policy.NEEDS_NO_RECORDING
+    "recorder.status",
+    Level.SAME_AS_PERF,
+    source=f"{PERFS_RECORDER}, __cmd_record",
+    policy=Policy.NEEDS_NO_RECORDING,
 )
 def recorder_status(run: Run) -> Iterator[Check]:
     """The exit status is the workload's, 0 without one, and after a signal 0 or the signal's."""
@@ -63,7 +74,7 @@ def recorder_status(run: Run) -> Iterator[Check]:
 @rule(
     "recorder.refuses",
     Level.REQUIRED,
-    source="perf_event_open(2), ERRORS",
+    source=f"perf_event_open(2), ERRORS; {PERFS_RECORDER}, __cmd_record",
     policy=Policy.NEEDS_NO_RECORDING,
     needs=("namespaces",),
 )
@@ -101,9 +112,7 @@ def _obstacle(run: Run) -> tuple[str, str]:
     return "the missing permission", "perf_event_paranoid|CAP_PERFMON|CAP_SYS_ADMIN"
 
 
-@rule(
-    "recorder.warns", Level.SAME_AS_PERF, source=_PERFS_RECORDER, policy=Policy.NEEDS_NO_RECORDING
-)
+@rule("recorder.warns", Level.SAME_AS_PERF, source=PERFS_RECORDER, policy=Policy.NEEDS_NO_RECORDING)
 def recorder_warns(run: Run) -> Iterator[Check]:
     """The recorder says so when it ignores a setting or leaves something out."""
     if run.scenario.warns and not has_hung(run):

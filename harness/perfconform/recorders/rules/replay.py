@@ -16,7 +16,12 @@ from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import Act, Mapping, Task
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
-from perfconform.recorders.rules.base import show, uapi
+from perfconform.recorders.rules.base import (
+    FILE_FORMAT,
+    PERFS_READER,
+    show,
+    uapi,
+)
 from perfconform.recorders.rules.expected import paired
 from perfconform.recorders.rules.expected_samples import caused
 from perfconform.recorders.rules.history import is_a, names_file, slots_of
@@ -30,6 +35,7 @@ from perfconform.recorders.scenarios.steps.tasks import Birth, Exec, Exit, Proce
 from perfconform.results.rule import Check, Finding, Level, Policy, rule
 
 _NAME, _NAMESPACES, _MAP = RecordType.COMM, RecordType.NAMESPACES, RecordType.MMAP2
+_ORDERING = f"{FILE_FORMAT}, Ordering"
 _POLICY = Policy.UPSET_BY_LOSS | Policy.BY_CHANCE
 
 
@@ -267,13 +273,18 @@ def _replayed(run: Run) -> dict[RecordType, list[Check]]:
     return _Replay(run).checks
 
 
-@rule("replay.names", Level.REQUIRED, source=uapi("PERF_RECORD_COMM"), policy=_POLICY)
+@rule("replay.names", Level.REQUIRED, source=uapi(f"PERF_RECORD_COMM; {_ORDERING}"), policy=_POLICY)
 def replay_names(run: Run) -> Iterator[Check]:
     """Read in time order, the records give a thread its name at each sample and after each step."""
     yield from _replayed(run)[_NAME]
 
 
-@rule("replay.maps", Level.REQUIRED, source=uapi("PERF_RECORD_MMAP"), policy=_POLICY)
+@rule(
+    "replay.maps",
+    Level.REQUIRED,
+    source=f"{PERFS_READER}, machine__process_fork_event; {_ORDERING}",
+    policy=_POLICY,
+)
 def replay_maps(run: Run) -> Iterator[Check]:
     """Read in time order, the records give the file and offset of each sample's address, and of
     all code after each step. A FORK hands on the parent's maps, and ends those known before."""
@@ -283,7 +294,7 @@ def replay_maps(run: Run) -> Iterator[Check]:
 @rule(
     "replay.namespaces",
     Level.REQUIRED,
-    source=uapi("PERF_RECORD_NAMESPACES"),
+    source=uapi(f"PERF_RECORD_NAMESPACES; {_ORDERING}"),
     policy=_POLICY,
     needs=("namespaces",),
 )

@@ -6,6 +6,7 @@ from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import (
     PERF_RECORD,
+    PERFS_RECORDER,
     PERFS_SYNTHESIS,
     compare,
     misplaced,
@@ -19,7 +20,12 @@ from perfconform.recorders.rules.run import Run, subject_of
 from perfconform.results.rule import Check, Level, Policy, rule
 
 
-@rule("synth.order", Level.SAME_AS_PERF, source=PERFS_SYNTHESIS, policy=Policy.NEEDS_SYNTHESIS)
+@rule(
+    "synth.order",
+    Level.SAME_AS_PERF,
+    source=f"{PERFS_SYNTHESIS}; {PERFS_RECORDER}, record__synthesize",
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def synth_order(run: Run) -> Iterator[Check]:
     """Synthesized records have time 0 and come first, unless they were asked for at the end, and a
     thread's FORK comes before the rest."""
@@ -44,7 +50,12 @@ def synth_order(run: Run) -> Iterator[Check]:
             yield compare(record, who, {"sample_id.time": [0]})
 
 
-@rule("synth.task-first", Level.SAME_AS_PERF, source=PERFS_SYNTHESIS, policy=Policy.NEEDS_SYNTHESIS)
+@rule(
+    "synth.task-first",
+    Level.SAME_AS_PERF,
+    source=f"{PERFS_SYNTHESIS}, __event__synthesize_thread",
+    policy=Policy.NEEDS_SYNTHESIS,
+)
 def synth_task_first(run: Run) -> Iterator[Check]:
     """A process's COMM and NAMESPACES records precede its maps."""
     mapped: dict[int, Record] = {}

@@ -9,6 +9,7 @@ from perfconform.evidence.schema import Task
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import (
     PERF_RECORD,
+    PERFS_SYNTHESIS,
     compare,
     compare_slots,
     encoded,
@@ -101,7 +102,7 @@ def _is_born_later(run: Run, record: Record) -> bool:
     return run.reads_proc_late and (is_known or (sees_kernel and is_next))
 
 
-@rule("synth.fork", Level.REQUIRED, source=uapi("PERF_RECORD_FORK"))
+@rule("synth.fork", Level.REQUIRED, source=f"{PERFS_SYNTHESIS}, perf_event__synthesize_fork")
 def synth_fork(run: Run) -> Iterator[Check]:
     """A synthesized FORK names the task's process, and as its parent a thread of its parent
     process. For a thread that is no leader, one of its own process will do."""
@@ -169,6 +170,8 @@ def namespaces_seven_slots(run: Run) -> Iterator[Check]:
     """A NAMESPACES record has 7 slots, none for time, in 136 bytes and the sample-id trailer."""
     trailers: dict[tuple[str, ...], int] = {}
     for record in run.of_type(RecordType.NAMESPACES):
+        if record.attribute is None:  # so the size of its trailer is unknown
+            continue
         layout = tuple(record.sample_id)
         if layout not in trailers:
             trailers[layout] = len(record.span("sample_id")) if layout else 0

@@ -153,7 +153,11 @@ def _seen_with_ids(run: Run, chosen: set[int]) -> dict[int, tuple[set[int], set[
     return seen
 
 
-@rule("targets.event-update", Level.REQUIRED, source=f"{FILE_FORMAT}, PERF_RECORD_EVENT_UPDATE")
+@rule(
+    "targets.event-update",
+    Level.REQUIRED,
+    source="tools/lib/perf/include/perf/event.h, EVENT_UPDATE",
+)
 def targets_event_update(run: Run) -> Iterator[Check]:
     """EVENT_UPDATE gives an event its own name and CPUs, and a unit that fits its scale."""
     assert run.header is not None
