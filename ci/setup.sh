@@ -11,7 +11,7 @@ purpose=${1:-}
 # Each package, after the program or file by which it is recognized.
 needs=(
     qemu-system-x86_64:qemu-system-x86 modprobe:kmod file:file ps:procps gpgv:gpgv
-    static-busybox:busybox-static debian-keys:debian-archive-keyring debian-mirror:mmdebstrap
+    static-busybox:busybox-static debian-keys:debian-archive-keyring debian-mirror:python-apt-common
 )
 [ "$purpose" = run ] || needs+=(
     babeltrace2:babeltrace2 dockerd:docker.io gcc:gcc /usr/include/stdio.h:libc6-dev
@@ -20,8 +20,9 @@ needs=(
 )
 
 find_python() {
-    local candidate
-    for candidate in python3 python3.14 python3.13 python3.12 python3.11 /usr/bin/python3; do
+    local candidate candidates=(python3 python3.{15,14,13,12,11} /usr/bin/python3)
+    [ -z "${PERFCONFORM_PYTHON:-}" ] || candidates=("$PERFCONFORM_PYTHON")
+    for candidate in "${candidates[@]}"; do
         if "$candidate" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$candidate"
             return
@@ -30,11 +31,42 @@ find_python() {
     return 1
 }
 
+# no_python PYTHON: that one will not do, and no package can help.
+no_python() {
+    say "this takes Python 3.11 or later, with venv; $1 says: $("$1" --version 2>&1 || :)"
+    say "get one, as with 'uv python install 3.13' or 'conda create -p DIR python=3.13', then run:"
+    die "PERFCONFORM_PYTHON=/path/to/that/python make $purpose"
+}
+
+install_python() {
+    ! find_python >/dev/null || return 0
+    [ -z "${PERFCONFORM_PYTHON:-}" ] || no_python "$PERFCONFORM_PYTHON"
+    local package=python3-venv
+    if ! has /usr/bin/python3; then
+        update_package_lists "python3 $package"
+        apt_install python3
+    fi
+    if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))'; then
+        # Ubuntu 22.04 has this beside its older python3. Debian 11 has nothing.
+        package=python3.11-venv
+        { has apt-cache && can_be_root; } || no_python /usr/bin/python3
+        update_package_lists "$package"
+        apt-cache show "$package" 2>/dev/null | grep '^Package:' >/dev/null || no_python /usr/bin/python3
+    fi
+    update_package_lists "$package"
+    apt_install "$package"
+}
+
+apt_names_debian() {
+    # shellcheck disable=SC2016 # apt expands it
+    apt-get indextargets --format '$(LABEL)' | grep -x Debian
+}
+
 has() {
     case $1 in
     static-busybox) command -v busybox && ! ldd "$(command -v busybox)" ;;
     debian-keys) [ -n "${PERFCONFORM_KEYRING:-}" ] || compgen -G '/usr/share/keyrings/debian-archive-*' ;;
-    debian-mirror) [ -n "${PERFCONFORM_MIRROR:-}" ] || grep -qx ID=debian /etc/os-release || command -v mmdebstrap ;;
+    debian-mirror) [ -n "${PERFCONFORM_MIRROR:-}" ] || compgen -G '/usr/share/python-apt/templates/[Dd]ebian.info' || apt_names_debian ;;
     browser) command -v chromium || command -v google-chrome ;;
     /*) [ -e "$1" ] ;;
     *) command -v "$1" ;;
@@ -46,14 +78,6 @@ missing_packages() {
     for need in "${needs[@]}"; do
         has "${need%%:*}" || echo "${need#*:}"
     done
-    if ! find_python >/dev/null; then
-        # Ubuntu 22.04 and Debian 11 have an older python3.
-        if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info >= (3, 11))' 2>/dev/null; then
-            echo python3.11-venv
-        else
-            echo python3-venv
-        fi
-    fi
 }
 
 install_packages() {
@@ -144,6 +168,7 @@ unpack_program() {
     ln -sfr "$(find "$folder" -type f -name "$program")" .venv/bin/
 }
 
+install_python
 install_packages
 install_venv
 if [ "$purpose" = test ]; then

@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: make test
 
   recorders:
@@ -25,7 +25,7 @@ jobs:
       matrix:
         kernel: ["5.10", "6.1", "6.12", "7.x"]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: ./ci/action
         with:
           kernel: ${{ matrix.kernel }}
@@ -34,7 +34,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: ./ci/action
         with:
           command: readers

@@ -14,6 +14,12 @@ inputs:
   known-failures:
     description: A file of failures to expect
     default: ""
+  mirror:
+    description: The Debian mirrors to fetch from, one a line, tried in turn
+    default: ""
+  lock:
+    description: For run, a lock file with the versions and hashes to insist on
+    default: ""
   arguments:
     description: More arguments for the command, split as a shell would and not expanded
     default: ""
@@ -57,22 +63,24 @@ runs:
     - name: Restore the kernel and its perf
       id: restore
       if: steps.plan.outputs.cache-key
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.plan.outputs.cache }}
         key: ${{ steps.plan.outputs.cache-key }}
+        restore-keys: ${{ steps.plan.outputs.cache-prefix }}
 
     - name: Fetch the kernel and its perf
-      if: steps.plan.outputs.cache-key
+      id: fetch
+      if: steps.plan.outputs.cache-key && steps.restore.outputs.cache-hit != 'true'
       shell: bash
       env:
-        KERNEL: ${{ inputs.kernel }}
-      run: '"$GITHUB_ACTION_PATH/../../.venv/bin/perfconform" kernels --fetch "$KERNEL"'
+        PERFCONFORM_INPUTS: ${{ toJSON(inputs) }}
+      run: '"$GITHUB_ACTION_PATH/../../.venv/bin/python" "$GITHUB_ACTION_PATH/job.py" fetch'
 
     # Now and not at the end of the job, where a failure would keep it from being saved.
     - name: Save the kernel and its perf
-      if: steps.plan.outputs.cache-key && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      if: steps.fetch.outputs.current == 'true'
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.plan.outputs.cache }}
         key: ${{ steps.plan.outputs.cache-key }}
@@ -86,7 +94,7 @@ runs:
 
     - name: Upload the reports
       if: ${{ !cancelled() && steps.test.outputs.reports }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.plan.outputs.name }}-reports
         path: ${{ steps.test.outputs.reports }}
@@ -94,7 +102,7 @@ runs:
 
     - name: Upload the bundles
       if: ${{ !cancelled() && steps.test.outputs.evidence }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.plan.outputs.name }}-bundles
         path: ${{ steps.test.outputs.evidence }}

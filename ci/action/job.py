@@ -1,8 +1,9 @@
-"""The steps of the GitHub Action. Usage: job.py plan|test
+"""The steps of the GitHub Action. Usage: job.py plan|fetch|test
 
 The action's inputs come as a JSON object in PERFCONFORM_INPUTS, so no shell ever reads them.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -23,6 +24,7 @@ from perfconform.common.text import printable, quoted
 from perfconform.results.reports import files, terminal
 from publish import publish
 
+PERFCONFORM = str(Path(sys.executable).with_name("perfconform"))
 IMPLEMENTATION_FLAGS = {"run": "--recorder", "readers": "--reader", "converters": "--converter"}
 
 
@@ -34,6 +36,8 @@ class Job:
     sudo: bool
     host_data: bool
     name: str
+    mirrors: list[str]
+    lock: str
 
     @classmethod
     def of(cls, inputs: dict[str, str]) -> "Job":
@@ -43,7 +47,14 @@ class Job:
         kernel = inputs["kernel"].strip() if command == "run" else ""
         if kernel == "5.1":
             raise UsageError('YAML reads 5.10 as the number 5.1: write "5.10", in quotes')
-        options = [("--kernel", kernel), ("--known-failures", inputs["known-failures"])]
+        lock = inputs["lock"].strip() if command == "run" else ""
+        if lock and not os.path.isfile(lock):
+            raise UsageError(f"there is no lock file {quoted(lock)}: make one, and commit it")
+        options = [
+            ("--kernel", kernel),
+            ("--lock", lock),
+            ("--known-failures", inputs["known-failures"]),
+        ]
         options += [
             (IMPLEMENTATION_FLAGS[command], i) for i in inputs["implementation"].split("\n")
         ]
@@ -54,7 +65,8 @@ class Job:
             raise UsageError(f"arguments: {str(error).lower()}") from None
         name = re.sub(r"[^\w.+-]+", "_", inputs["name"] or f"perfconform-{kernel or command}")
         sudo, host_data = (_switch(inputs, key) for key in ("sudo", "host-data"))
-        return cls(command, kernel, arguments, sudo, host_data, name)
+        mirrors = inputs["mirror"].split()
+        return cls(command, kernel, arguments, sudo, host_data, name, mirrors, lock)
 
 
 def _switch(inputs: dict[str, str], key: str) -> bool:
@@ -64,18 +76,32 @@ def _switch(inputs: dict[str, str], key: str) -> bool:
 
 
 def plan(job: Job) -> int:
-    # A cache is never replaced, so the week in its key is what brings new point releases in.
-    cached = job.kernel == "all" or images.is_series(job.kernel)
-    key = f"perfconform-{job.kernel}-{time.strftime('%G-W%V', time.gmtime())}" if cached else ""
-    _set_outputs({"name": job.name, "cache": images.cache_folder(), "cache-key": key})
+    # A saved cache is never replaced. A new key starts from the last one with the same prefix.
+    prefix = key = ""
+    if job.kernel == "all" or images.is_series(job.kernel):
+        prefix = f"perfconform-{job.kernel}_"
+        key = prefix + time.strftime("%G-W%V", time.gmtime())
+        if job.lock:
+            key = prefix + hashlib.sha256(Path(job.lock).read_bytes()).hexdigest()[:16]
+    cache = {"cache": images.cache_folder(), "cache-key": key, "cache-prefix": prefix}
+    _set_outputs({"name": job.name, **cache})
     return 0
+
+
+def fetch(job: Job) -> int:
+    """If no mirror answers, the test uses what was restored, and the next job asks again."""
+    lock = [f"--lock={job.lock}"] if job.lock else []
+    status = subprocess.run([PERFCONFORM, "kernels", "--update", *lock, job.kernel]).returncode
+    if status == Status.UNDECIDED:
+        print("::warning::The kernel could not be fetched. Going on with the cached one, if any.")
+    _set_outputs({"current": str(status == 0).lower()})
+    return 0 if status == Status.UNDECIDED else status
 
 
 def test(job: Job) -> int:
     folder = Path(tempfile.mkdtemp(prefix="perfconform-", dir=os.environ["RUNNER_TEMP"]))
     out, reports, evidence = folder / "out", folder / "reports", folder / "evidence"
-    perfconform = str(Path(sys.executable).with_name("perfconform"))
-    argv = [perfconform, job.command, *job.arguments, f"--out={out}"]
+    argv = [PERFCONFORM, job.command, *job.arguments, f"--out={out}"]
     # The job's log is as public as its artifacts, so the findings wait until they are sifted.
     ended = subprocess.run(_as_root(argv) if job.sudo else argv, stdout=subprocess.PIPE)
     if job.sudo and out.exists():
@@ -124,7 +150,9 @@ def _append(variable: str, text: str) -> None:
 def main(step: str) -> int:
     try:
         job = Job.of(json.loads(os.environ["PERFCONFORM_INPUTS"]))
-        return {"plan": plan, "test": test}[step](job)
+        if job.mirrors:
+            os.environ["PERFCONFORM_MIRROR"] = " ".join(job.mirrors)
+        return {"plan": plan, "fetch": fetch, "test": test}[step](job)
     except UsageError as error:
         print(f"perfconform: {printable(str(error))}", file=sys.stderr)
         return Status.USAGE

@@ -96,7 +96,7 @@ def test_every_output_that_a_step_reads_is_written(runner):
 @pytest.mark.parametrize(
     ("inputs", "name", "key"),
     [
-        ({"kernel": "5.10"}, "perfconform-5.10", r"perfconform-5\.10-\d{4}-W\d\d"),
+        ({"kernel": "5.10"}, "perfconform-5.10", r"perfconform-5\.10_\d{4}-W\d\d"),
         ({"kernel": "build/bzImage"}, "perfconform-build_bzImage", ""),
         ({"kernel": "local", "name": "a:b"}, "a_b", ""),
         (READERS, "perfconform-readers", ""),
@@ -106,6 +106,25 @@ def test_artifact_names_and_cache_keys(runner, inputs, name, key):
     outputs = runner.step("plan", inputs)
     assert outputs["name"] == name
     assert re.fullmatch(key, outputs["cache-key"])
+    assert outputs["cache-prefix"] == "".join(outputs["cache-key"].rpartition("_")[:2])
+
+
+def test_with_a_lock_the_key_follows_the_file(runner):
+    keys = set()
+    for text in ("one", "other"):
+        (runner.folder / "lock").write_text(text)
+        keys.add(runner.step("plan", {"lock": "lock"})["cache-key"])
+    assert len(keys) == 2
+
+
+def test_in_an_outage_the_job_goes_on_and_saves_no_cache(runner):
+    runner.environment["PERFCONFORM_CACHE"] = str(runner.folder / "cache")
+    mirrors = [(runner.folder / name).as_uri() for name in ("first", "second")]
+    assert runner.step("fetch", {"mirror": "\n".join(mirrors)}) == {"current": "false"}
+    assert (runner.ended.returncode, "::warning::" in runner.ended.stdout) == (0, True)
+    assert all(f"{mirror} has no kernel" in runner.ended.stderr for mirror in mirrors)
+    (saving,) = (step for step in STEPS if "cache/save" in step.get("uses", ""))
+    assert saving["if"] == "steps.fetch.outputs.current == 'true'"
 
 
 @pytest.mark.parametrize(
@@ -113,6 +132,7 @@ def test_artifact_names_and_cache_keys(runner, inputs, name, key):
     [
         ({"command": "judge"}, "command is run, readers or converters"),
         ({"kernel": "5.1"}, 'write "5.10", in quotes'),
+        ({"lock": "absent"}, "there is no lock file"),
         ({"host-data": "no"}, "host-data is true or false"),
         ({"arguments": "-k 'census"}, "no closing quotation"),
     ],

@@ -6,6 +6,7 @@ from perfconform_images.catalog import SERIES, is_series
 from perfconform_images.errors import ImageError, Progress, SpecError
 from perfconform_images.host import Requirement, find_program, missing_requirements
 from perfconform_images.kernels import Kernel, cached_kernel, kernel
+from perfconform_images.lock import Lock
 from perfconform_images.perfs import PerfBuild, cached_perf, perf
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Architecture",
     "ImageError",
     "Kernel",
+    "Lock",
     "PerfBuild",
     "Progress",
     "Requirement",

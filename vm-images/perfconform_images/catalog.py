@@ -21,12 +21,23 @@ RELEASES = ("bullseye", "bookworm", "trixie", "forky")
 
 
 def is_series(spec: str) -> bool:
-    """Whether `spec` is one of `SERIES`, or `7`, or a series such as `7.3`.
+    """Whether `spec` is one of `SERIES`, or `7`, a series such as `7.3`, or an exact version.
 
     What follows a colon is left to `split`, which can say what is wrong with it.
     """
-    spec = spec.partition(":")[0]
+    spec = without_version(spec.partition(":")[0])
     return spec in SUITES or re.fullmatch(r"7(\.(0|[1-9][0-9]{0,2}))?", spec) is not None
+
+
+def without_version(spec: str) -> str:
+    """`6.12` for the exact version `6.12.117` or `6.12.117-1`. Any other name stays as it is."""
+    exact = re.fullmatch(r"(\d+\.\d+)(\.\d+|(\.\d+)?-\d[\w.+~]*)", spec, re.ASCII)
+    return exact[1] if exact else spec
+
+
+def is_version(version: str, exact: str) -> bool:
+    """Whether a package's `version` is the one named, with or without Debian's revision."""
+    return exact in (version, version.rpartition("-")[0])
 
 
 def canonical(spec: str) -> str:
@@ -47,8 +58,8 @@ def split(spec: str) -> tuple[str, Architecture | None]:
 
 
 def family(series: str) -> str:
-    """The member of `SERIES` that covers `series`: `7.x` for `7.3`."""
-    return NEWEST if series.startswith("7.") else series
+    """The member of `SERIES` that covers `series`: `7.x` for `7.3`, `6.1` for `6.1.187`."""
+    return NEWEST if series.startswith("7.") else series_of(series)
 
 
 def series_of(version: str) -> str:

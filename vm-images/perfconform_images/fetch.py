@@ -9,10 +9,18 @@ from pathlib import Path
 from perfconform_images import cache
 from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.archive import Archive, Index, Package
-from perfconform_images.catalog import NEWEST, SUITES, family, series_of
+from perfconform_images.catalog import (
+    NEWEST,
+    SUITES,
+    family,
+    is_version,
+    series_of,
+    without_version,
+)
 from perfconform_images.download import NotOnMirror
-from perfconform_images.errors import ImageError, Progress, silent
-from perfconform_images.mirror import choose_mirror
+from perfconform_images.errors import ImageError, Progress, SpecError, silent
+from perfconform_images.lock import Lock, Pin
+from perfconform_images.mirror import Mirrors, choose_mirrors
 from perfconform_images.versions import version_key
 
 
@@ -29,6 +37,18 @@ class Recipe:
     build: Callable[["Order", Path], cache.Manifest]
     architecture: Architecture | None = None
     """None for what runs on the host, or with the host's programs."""
+    takes_versions: bool = False
+    """Whether an exact version names a build. Otherwise it stands for its series."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How the caller wants things fetched."""
+
+    mirrors: Mirrors
+    progress: Progress
+    lock: Lock | None = None
+    update: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,40 +69,146 @@ class Order:
         return [{"name": p.name, "version": p.version, "sha256": p.sha256} for p in packages]
 
 
-def fetch(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -> cache.Entry:
+def cached(recipe: Recipe, name: str) -> cache.Entry | None:
+    return _Wanted.of(recipe, name, None).cached()
+
+
+def fetch(recipe: Recipe, name: str, terms: Terms) -> cache.Entry:
     """A series that has left the mirror leads to the newest, and never without a word."""
-    entry = cache.lookup(recipe.kind, series) or _download(recipe, series, mirror, progress)
+    wanted = _Wanted.of(recipe, name, terms.lock)
+    entry = wanted.cached()
+    if entry is None or (terms.update and not wanted.version):
+        entry = _download(wanted, terms)
     version = entry.manifest["version"]
-    if series not in (NEWEST, series_of(version)):
-        notice = f"{series} has left the mirror: using {version}, which superseded it"
-        (warnings.warn if progress is silent else progress)(notice)
+    if terms.lock:
+        pin = Pin(entry.manifest["package"], version, entry.manifest["sha256"])
+        terms.lock.pins.setdefault(wanted.key, pin)
+    if not wanted.version and wanted.name not in (NEWEST, series_of(version)):
+        notice = f"{wanted.name} has left the mirror: using {version}, which superseded it"
+        (warnings.warn if terms.progress is silent else terms.progress)(notice)
     return entry
 
 
-def _download(recipe: Recipe, series: str, mirror: str | None, progress: Progress) -> cache.Entry:
+@dataclass(frozen=True)
+class _Wanted:
+    recipe: Recipe
+    name: str
+    lock: Lock | None
+
+    @classmethod
+    def of(cls, recipe: Recipe, name: str, lock: Lock | None) -> "_Wanted":
+        wanted = cls(recipe, name if recipe.takes_versions else without_version(name), lock)
+        if lock and (pin := wanted.pin):
+            fits = wanted.name == without_version(name) or is_version(pin.version, name)
+            if not (fits and family(pin.version) == family(name)):
+                raise SpecError(f"{lock.path}: {pin.version} is no version of {wanted.key}")
+        return wanted
+
+    @property
+    def key(self) -> str:
+        return f"{self.recipe.kind}/{self.name}"
+
+    @property
+    def pin(self) -> Pin | None:
+        return self.lock.pins.get(self.key) if self.lock else None
+
+    @property
+    def version(self) -> str | None:
+        """None if the newest of the series will do."""
+        exact = self.name if self.name != without_version(self.name) else None
+        return self.pin.version if self.pin else exact
+
+    def cached(self) -> cache.Entry | None:
+        if not self.version:
+            return cache.lookup(self.recipe.kind, self.name)
+        for name in (self.version, series_of(self.version)):
+            entry = cache.lookup(self.recipe.kind, name)
+            if entry and self.is_met_by(entry.manifest["version"], entry.manifest["sha256"]):
+                return entry
+        return None
+
+    def is_met_by(self, version: str, sha256: str) -> bool:
+        if self.pin:
+            return (version, sha256) == (self.pin.version, self.pin.sha256)
+        return is_version(version, self.name)
+
+
+def _download(wanted: _Wanted, terms: Terms) -> cache.Entry:
+    """From the first mirror that can give all of it."""
+    recipe = wanted.recipe
     if recipe.architecture is None and platform.machine() != AMD64.machine:
         raise ImageError(
-            f"{recipe.kind} {series} is for x86_64, and this machine is {platform.machine()}; "
+            f"{recipe.kind} {wanted.name} is for x86_64, and this machine is {platform.machine()}; "
             "a kernel with an architecture, such as 6.12:arm64, runs on any"
         )
-    mirror = choose_mirror(mirror)
-    with cache.workspace(recipe.kind, family(series), progress) as scratch:
-        if entry := cache.lookup(recipe.kind, series):
+    failures: list[str] = []
+    for mirror in choose_mirrors(terms.mirrors):
+        if failures:
+            terms.progress(f"{failures[-1]}; trying the next mirror")
+        try:
+            with cache.workspace(recipe.kind, family(wanted.name), terms.progress) as scratch:
+                if not terms.update and (entry := wanted.cached()):
+                    return entry
+                archive = Archive(mirror, scratch, terms.progress, recipe.architecture or AMD64)
+                take = _take_version if wanted.version else _take_newest
+                return take(wanted, archive, scratch, terms.progress)
+        except ImageError as error:
+            failures.append(str(error))
+    raise ImageError("\n".join(dict.fromkeys(failures)))
+
+
+def _take_newest(
+    wanted: _Wanted, archive: Archive, scratch: Path, progress: Progress
+) -> cache.Entry:
+    recipe, series = wanted.recipe, wanted.name
+    suite, package, is_newest = _choose(_offers(recipe, archive, family(series)), series)
+    name = series_of(package.version)
+    entry = cache.lookup(recipe.kind, name)
+    if entry is None or entry.folder.name != name or _is_older(entry, package.version):
+        entry = _build(recipe, Order(archive, suite, package, progress), name, scratch)
+    for other in ({series, family(series)} if is_newest else {series}) - {name}:
+        before = cache.lookup(recipe.kind, other)
+        if before is None or _is_older(before, entry.manifest["version"]):
+            cache.alias(other, entry, scratch)
+    return wanted.cached() or entry
+
+
+def _take_version(
+    wanted: _Wanted, archive: Archive, scratch: Path, progress: Progress
+) -> cache.Entry:
+    """It gets an entry of its own, and what the series' name stands for stays."""
+    seen = []
+    for suite, package in _offers(wanted.recipe, archive, family(wanted.name)):
+        if wanted.is_met_by(package.version, package.sha256):
+            order = Order(archive, suite, package, progress)
+            entry = _build(wanted.recipe, order, package.version, scratch)
+            if wanted.version and wanted.version != package.version:
+                cache.alias(wanted.version, entry, scratch)
             return entry
-        archive = Archive(mirror, scratch, progress, recipe.architecture or AMD64)
-        suite, package, is_newest = _choose(_offers(recipe, archive, family(series)), series)
-        name = series_of(package.version)
-        entry = cache.lookup(recipe.kind, name)
-        if entry is None or entry.folder.name != name:
-            built = scratch / "entry"
-            manifest = recipe.build(Order(archive, suite, package, progress), built)
-            origin = {"package": package.name, "version": package.version, "sha256": package.sha256}
-            entry = cache.publish(recipe.kind, name, built, {"suite": suite, **origin, **manifest})
-        aliases = {series, family(series)} if is_newest else {series}
-        for other in aliases - {name}:
-            if not cache.lookup(recipe.kind, other):
-                cache.alias(other, entry, scratch)
-        return entry
+        if wanted.lock and wanted.pin and package.version == wanted.pin.version:
+            raise ImageError(
+                f"{package.name} {package.version} on {archive.name} has the SHA-256 "
+                f"{package.sha256}, and {wanted.lock.path} insists on {wanted.pin.sha256}"
+            )
+        seen.append(package.version)
+    way_out = (
+        f", or delete {wanted.key} from {wanted.lock.path}" if wanted.lock and wanted.pin else ""
+    )
+    raise ImageError(
+        f"{archive.name} has no {wanted.recipe.kind} {wanted.version}, only {', '.join(seen)}. "
+        f"Add a snapshot of the archive that has it with --mirror{way_out}"
+    )
+
+
+def _is_older(entry: cache.Entry, version: str) -> bool:
+    return version_key(entry.manifest["version"]) < version_key(version)
+
+
+def _build(recipe: Recipe, order: Order, name: str, scratch: Path) -> cache.Entry:
+    built, package = scratch / "entry", order.package
+    origin = {"package": package.name, "version": package.version, "sha256": package.sha256}
+    manifest = {"suite": order.suite, **origin, **recipe.build(order, built)}
+    return cache.publish(recipe.kind, name, built, manifest)
 
 
 def _offers(recipe: Recipe, archive: Archive, wanted: str) -> Iterator[tuple[str, Package]]:

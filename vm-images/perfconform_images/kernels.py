@@ -12,7 +12,9 @@ from perfconform_images.architectures import AMD64, Architecture
 from perfconform_images.archive import Index, Package
 from perfconform_images.catalog import SERIES, is_series, series_of, split
 from perfconform_images.errors import ImageError, Progress, SpecError, silent
-from perfconform_images.fetch import Order, Recipe, fetch
+from perfconform_images.fetch import Order, Recipe, Terms, cached, fetch
+from perfconform_images.lock import Lock
+from perfconform_images.mirror import Mirrors
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,22 @@ class Kernel:
 
 
 def kernel(
-    spec: str | os.PathLike[str], *, mirror: str | None = None, progress: Progress | None = None
+    spec: str | os.PathLike[str],
+    *,
+    mirror: Mirrors = None,
+    progress: Progress | None = None,
+    lock: Lock | None = None,
+    update: bool = False,
 ) -> Kernel:
-    """A series of the catalog, or the path of a kernel image, a build tree or a .deb."""
+    """A series or version of the catalog, or the path of a kernel image, a build tree or a .deb.
+
+    With `update`, a cached series is replaced if the mirror has a newer version.
+    """
     progress = progress or silent
     if isinstance(spec, str) and is_series(spec):
         series, architecture = split(spec)
-        entries = [fetch(each, series, mirror, progress) for each in _recipes(architecture)]
+        terms = Terms(mirror, progress, lock, update)
+        entries = [fetch(each, series, terms) for each in _recipes(architecture)]
         return _from_catalog(architecture, *entries)
     if not os.path.exists(spec):
         raise SpecError(
@@ -51,7 +62,7 @@ def kernel(
 
 def cached_kernel(series: str) -> Kernel | None:
     series, architecture = split(series)
-    entries = [cache.lookup(recipe.kind, series) for recipe in _recipes(architecture)]
+    entries = [cached(recipe, series) for recipe in _recipes(architecture)]
     return _from_catalog(architecture, *filter(None, entries)) if all(entries) else None
 
 
@@ -59,7 +70,7 @@ def _recipes(architecture: Architecture | None) -> list[Recipe]:
     if architecture is None:
         return [RECIPE]
     offers, build = partial(_offers, architecture), partial(_build, architecture)
-    own = Recipe(f"kernel-{architecture.name}", offers, build, architecture)
+    own = Recipe(f"kernel-{architecture.name}", offers, build, architecture, takes_versions=True)
     return [own, userland.recipe(architecture)]
 
 
@@ -119,4 +130,4 @@ def _build(architecture: Architecture, order: Order, entry: Path) -> cache.Manif
     return {"release": release, "packages": packages}
 
 
-RECIPE = Recipe("kernel", partial(_offers, AMD64), partial(_build, AMD64))
+RECIPE = Recipe("kernel", partial(_offers, AMD64), partial(_build, AMD64), takes_versions=True)

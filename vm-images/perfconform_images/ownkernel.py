@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from perfconform_images import boottree, cache, deb
+from perfconform_images import boottree, cache, deb, kernelconfig
 from perfconform_images.download import file_sha256
 from perfconform_images.errors import ImageError, Progress, SpecError
 
@@ -24,7 +25,12 @@ def prepare(path: Path, progress: Progress) -> cache.Entry:
             return _from_image(path / IMAGE_IN_TREE, progress)
         if not path.is_file():
             raise SpecError(f"{path} is not a regular file")
-        return _from_deb(path, progress) if deb.is_deb(path) else _from_image(path, progress)
+        if not deb.is_deb(path):
+            return _from_image(path, progress)
+        entry = _from_deb(path, progress)
+        for note in entry.manifest.get("notes", ()):
+            progress(f"{entry.manifest['release']}: {note}")
+        return entry
     except OSError as error:
         raise SpecError(f"cannot read the kernel {path}: {error}") from error
 
@@ -34,6 +40,8 @@ def _from_image(image: Path, progress: Progress) -> cache.Entry:
     if release is None:
         raise SpecError(f"{image} is neither an x86 kernel image (bzImage, vmlinuz) nor a .deb")
     modules = boottree.needed_modules(_modules_of(image.resolve(), release))
+    for note in _notes_on_image(image.resolve(), release, modules):
+        progress(f"{release}: {note}")
     sha256 = file_sha256(image)
     key = _key(sha256.encode(), *(modules[name] for name in sorted(modules)))
     if entry := cache.lookup(KIND, key):
@@ -43,6 +51,18 @@ def _from_image(image: Path, progress: Progress) -> cache.Entry:
             return entry
         boottree.write(scratch / "entry", image, release, modules)
         return cache.publish(KIND, key, scratch / "entry", {"release": release, "sha256": sha256})
+
+
+def _notes_on_image(image: Path, release: str, modules: Collection[str]) -> Iterator[str]:
+    tree = next((folder for folder in image.parents if folder / IMAGE_IN_TREE == image), None)
+    configs = [tree / ".config"] if tree else []
+    configs += [image.with_name(f"config-{release}"), image.with_name("config")]
+    searched = (
+        f"in lib/modules/{release} or usr/lib/modules/{release}, under {image.parent} or above"
+    )
+    if tree:
+        searched = f"through {tree / 'modules.order'}, nor {searched}"
+    return kernelconfig.notes(next(filter(Path.is_file, configs), None), modules, searched)
 
 
 def _modules_of(image: Path, release: str) -> list[Path]:
@@ -89,7 +109,11 @@ def _from_deb(path: Path, progress: Progress) -> cache.Entry:
             raise SpecError(f"{path} needs the package linux-modules-{release} in the same folder")
         boottree.write(scratch / "entry", image, release, modules)
         origin = {"package": fields.get("Package"), "version": fields.get("Version")}
-        manifest = {"release": release, "sha256": hashes[0], **origin}
+        config = next(
+            filter(Path.is_file, [root / f"boot/config-{release}", image.with_name("config")]), None
+        )
+        notes = list(kernelconfig.notes(config, modules, "in the package"))
+        manifest = {"release": release, "sha256": hashes[0], "notes": notes, **origin}
         return cache.publish(KIND, key, scratch / "entry", manifest)
 
 

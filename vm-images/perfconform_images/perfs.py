@@ -15,7 +15,9 @@ from perfconform_images import cache, host, userland
 from perfconform_images.architectures import AMD64
 from perfconform_images.catalog import base_suite, series_of, split
 from perfconform_images.errors import ImageError, Progress, silent
-from perfconform_images.fetch import Order, Recipe, fetch
+from perfconform_images.fetch import Order, Recipe, Terms, cached, fetch
+from perfconform_images.lock import Lock
+from perfconform_images.mirror import Mirrors
 from perfconform_images.perf_packages import perf_offers, with_libraries
 
 LOADER = os.path.basename(AMD64.loader)
@@ -36,13 +38,21 @@ class PerfBuild:
     sha256: str
 
 
-def perf(series: str, *, mirror: str | None = None, progress: Progress | None = None) -> PerfBuild:
+def perf(
+    series: str,
+    *,
+    mirror: Mirrors = None,
+    progress: Progress | None = None,
+    lock: Lock | None = None,
+    update: bool = False,
+) -> PerfBuild:
     """The perf of a series of the catalog. That of `6.12:arm64` runs only in that guest."""
     progress = progress or silent
+    terms = Terms(mirror, progress, lock, update)
     series, architecture = split(series)
     if architecture:
-        return _guests_own(fetch(userland.recipe(architecture), series, mirror, progress))
-    build = _perf_build(fetch(RECIPE, series, mirror, progress))
+        return _guests_own(fetch(userland.recipe(architecture), series, terms))
+    build = _perf_build(fetch(RECIPE, series, terms))
     if not build.executable.exists():
         _link(build, progress)
     return build
@@ -51,7 +61,7 @@ def perf(series: str, *, mirror: str | None = None, progress: Progress | None = 
 def cached_perf(series: str) -> PerfBuild | None:
     name, architecture = split(series)
     recipe = userland.recipe(architecture) if architecture else RECIPE
-    return perf(series) if cache.lookup(recipe.kind, name) else None
+    return perf(series) if cached(recipe, name) else None
 
 
 def _guests_own(entry: cache.Entry) -> PerfBuild:
@@ -73,7 +83,7 @@ def _perf_build(entry: cache.Entry) -> PerfBuild:
 
 def _link(build: PerfBuild, progress: Progress) -> None:
     lib, original = build.folder / "lib", build.folder / "original"
-    with cache.workspace(RECIPE.kind, f"link-{build.series}", progress) as scratch:
+    with cache.workspace(RECIPE.kind, f"link-{build.folder.name}", progress) as scratch:
         if build.executable.exists():
             return
         linked = shutil.copy(original / "perf", scratch)

@@ -95,6 +95,16 @@ class Deb:
         return folder / self.filename
 
 
+def perf_packages(version):
+    """Its loader, through which patchelf is run, does nothing."""
+    loader = {"usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2": b"#!/bin/sh\n"}
+    program = f"#!/bin/sh\necho perf version {version}\n".encode()
+    return [
+        Deb("linux-perf", f"{version}-1", {"usr/bin/perf": program}),
+        Deb("patchelf", "1", {"usr/bin/patchelf": b"", **loader}),
+    ]
+
+
 def whole_kernel(version):
     release = f"{version}-amd64"
     files = {f"./boot/vmlinuz-{release}": bzimage(release), **modules_in(f"lib/modules/{release}")}
@@ -142,6 +152,13 @@ class Mirror(ThreadingHTTPServer):
         self.files[f"dists/{suite}/{name}"] = index
         release = f"Codename: {suite}\nSHA256:\n{listing}\n"
         self.files[f"dists/{suite}/InRelease"] = (signer or self.signer).sign(release)
+
+    def copy_to(self, folder):
+        """A mirror of its own, as this one is now. Gives its URL."""
+        for name, content in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+        return folder.as_uri()
 
 
 class _Handler(BaseHTTPRequestHandler):

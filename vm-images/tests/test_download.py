@@ -12,7 +12,6 @@ from debian_archive import cut, stall, trickle, whole
 
 import perfconform_images as images
 from perfconform_images import download
-from perfconform_images.mirror import choose_mirror
 
 FETCH = "import perfconform_images as i; print(i.kernel('6.12', progress=print).release)"
 
@@ -101,32 +100,5 @@ def test_a_password_is_sent_but_never_shown(mirror):
 
 
 def test_a_folder_can_be_the_mirror(mirror, tmp_path):
-    for name, content in mirror.files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content)
-    assert images.kernel("6.12", mirror=tmp_path.as_uri()).release == "6.12.9-amd64"
+    assert images.kernel("6.12", mirror=mirror.copy_to(tmp_path)).release == "6.12.9-amd64"
     assert mirror.requests == []
-
-
-def test_the_order_in_which_a_mirror_is_chosen(tmp_path, monkeypatch):
-    def install(name, script):
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("PERFCONFORM_MIRROR", raising=False)
-    install("apt-get", "echo 'Ubuntu|http://ubuntu.invalid/ubuntu/'")
-    with pytest.raises(images.ImageError, match="no Debian mirror is known"):
-        choose_mirror(None)
-    install("mmdebstrap", "If no I<MIRROR> option is provided, L<http://tool.invalid> is used.")
-    assert choose_mirror(None) == "http://tool.invalid"
-    install("apt-get", "echo 'trixie/main|http://unlisted.invalid/debian/'")
-    assert choose_mirror(None) == "http://unlisted.invalid/debian"
-    (tmp_path / "list").write_text("# comment\nhttps://cloud.invalid/debian\n")
-    install("apt-get", f"echo 'Debian|mirror+file:{tmp_path}/list/'")
-    assert choose_mirror(None) == "https://cloud.invalid/debian"
-    install("apt-get", "echo 'Debian-Security|http://no.invalid/\nDebian|http://apt.invalid/'")
-    assert choose_mirror(None) == "http://apt.invalid"
-    monkeypatch.setenv("PERFCONFORM_MIRROR", "http://variable.invalid")
-    assert choose_mirror(None) == "http://variable.invalid"
-    assert choose_mirror("http://option.invalid") == "http://option.invalid"

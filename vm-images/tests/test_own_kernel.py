@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+from pathlib import Path
 
 import pytest
 from debian_archive import (
@@ -118,3 +120,54 @@ def test_a_package_cannot_write_outside_its_folder(tmp_path):
     deb.extract(package, tmp_path / "root")
     assert sorted(os.listdir(tmp_path)) == ["root", package.name]
     assert sorted(os.listdir(tmp_path / "root")) == ["out", "parent", "up"]
+
+
+SMALL = (Path(__file__).parents[1] / "small-kernel.config").read_text()
+ALWAYS = "CONFIG_PROC_FS=y\nCONFIG_SYSFS=y\nCONFIG_KALLSYMS=y\n"
+"""What allnoconfig leaves on."""
+
+
+def notes_on(path):
+    lines = []
+    images.kernel(path, progress=lines.append)
+    return "\n".join(line for line in lines if not line.startswith("unpacking"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "note"),
+    [
+        ("", "", r"\Z"),
+        (
+            "CONFIG_9P_FS=y",
+            "# CONFIG_9P_FS is not set",
+            "cannot run the suite without CONFIG_9P_FS",
+        ),
+        ("CONFIG_TMPFS=y", "CONFIG_TMPFS=m", "cannot run the suite without CONFIG_TMPFS=y, which"),
+        (
+            "CONFIG_9P_FS=y",
+            "CONFIG_9P_FS=m",
+            r"without 9p\.ko, .* not found through \S+/modules\.o",
+        ),
+        ("CONFIG_USER_NS=y", "", r"some scenarios need CONFIG_USER_NS=y, which \.config lacks\Z"),
+    ],
+)
+def test_what_a_configuration_lacks_is_said(tmp_path, before, after, note):
+    config = (SMALL + ALWAYS).replace(before, after).encode()
+    write(tmp_path, {"arch/x86/boot/bzImage": bzimage("7.4.0"), ".config": config})
+    assert re.match(f"7.4.0: .*{note}" if before else note, notes_on(tmp_path))
+
+
+def test_an_image_without_modules_says_where_they_were_looked_for(tmp_path):
+    write(tmp_path, {"vmlinuz": bzimage("7.4.0")})
+    said = notes_on(tmp_path / "vmlinuz")
+    assert "options were not checked" in said
+    assert f"in lib/modules/7.4.0 or usr/lib/modules/7.4.0, under {tmp_path} or above" in said
+    write(tmp_path, {"config-7.4.0": b"CONFIG_PCI=y\n"})
+    assert "CONFIG_PERF_EVENTS=y" in notes_on(tmp_path / "vmlinuz")
+
+
+def test_a_package_is_explained_also_once_it_is_cached(tmp_path):
+    files = {"boot/vmlinuz-7.4.0": bzimage("7.4.0"), "boot/config-7.4.0": b"CONFIG_9P_FS=m\n"}
+    package = Deb("linux-image-7.4.0", "1", files).save(tmp_path)
+    for _ in range(2):
+        assert "without 9p.ko, which was not found in the package" in notes_on(package)

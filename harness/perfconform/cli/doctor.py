@@ -1,30 +1,41 @@
 """Say what this machine can run, and how to get the rest. It changes and downloads nothing.
 
-Exit status: 0 if `perfconform run` has a kernel to run on, and 3 if it has none.
+`yes` is what it has tried. `?` lacks nothing that it can see, but takes a download, a boot or an
+engine to try; the line says which command does.
+
+Exit status: 0 if `perfconform run` may have a kernel to run on, and 3 if it has none.
 """
 
 import argparse
+import os
 import platform
 import shutil
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import perfconform_images as images
 from perfconform import vm
-from perfconform.common.errors import Status
+from perfconform.common import process
+from perfconform.common.errors import Status, UsageError
+from perfconform.common.programs import image_errors
 from perfconform.common.text import printable
-from perfconform.recorders import profiles
+from perfconform.recorders.runner.which_perf import SUBSTITUTE, working_perf
 from perfconform.targets.docker.connection import why_no_engine, why_not_users_engine
 from perfconform.targets.local import why_not_local
+from perfconform_images.download import without_password
+from perfconform_images.host import trusted_keyrings
+from perfconform_images.mirror import choose_mirrors
 
 EXAMPLES = """\
 perfconform doctor
 """
 
 
+YES, UNTRIED, NO = "yes", "?", "no"
+
+
 class Ability(NamedTuple):
     name: str
-    works: bool
+    answer: str
     detail: str
 
 
@@ -33,13 +44,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    local, machine = _local(), _virtual_machines()
-    abilities = [Ability("check, diff, judge, readers", True, "need nothing else"), local, machine]
-    abilities += [_docker(), *_others()]
+    with image_errors():
+        cached = [series for series in images.SERIES if images.cached_kernel(series)]
+    fetching = _fetching(cached)
+    local, machine = _local(), _virtual_machines(cached, fetching)
+    abilities = [Ability("check, diff, judge, readers", YES, "need nothing else"), local, machine]
+    abilities += [_docker(), fetching, _perf(), _converters()]
     width = max(len(ability.name) for ability in abilities)
-    for name, works, detail in abilities:
-        print(f"{'yes' if works else 'no':3}  {name:{width}}  {printable(detail)}")
-    return Status.CONFORMS if local.works or machine.works else Status.UNDECIDED
+    for name, answer, detail in abilities:
+        print(f"{answer:3}  {name:{width}}  {printable(detail)}")
+    return Status.UNDECIDED if local.answer == machine.answer == NO else Status.CONFORMS
 
 
 def _install(missing: list[images.Requirement]) -> str:
@@ -47,46 +61,76 @@ def _install(missing: list[images.Requirement]) -> str:
     return f"on Debian or Ubuntu: apt-get install {packages}"
 
 
+def _why_not_runs(program: str, package: str, *arguments: str) -> str:
+    if (path := shutil.which(program)) is None:
+        return _install([images.Requirement(program, package)])
+    try:
+        finished = process.run([path, *arguments], timeout=30)
+    except UsageError as error:
+        return str(error)
+    return "" if finished.ending is process.Ending.ACCEPTED else f"{path}: {finished.detail}"
+
+
 def _local() -> Ability:
+    name = "run --kernel local"
     if reason := why_not_local():
-        return Ability("run --kernel local", False, f"{reason}; use sudo, or a VM")
-    if not shutil.which("ps"):
-        return Ability("run --kernel local", False, _install([images.Requirement("ps", "procps")]))
-    return Ability("run --kernel local", True, platform.release())
+        return Ability(name, NO, f"{reason}; use sudo, or a VM")
+    if reason := _why_not_runs("ps", "procps", "axH"):
+        return Ability(name, NO, reason)
+    return Ability(name, YES, platform.release())
 
 
-def _virtual_machines() -> Ability:
+def _virtual_machines(cached: list[str], fetching: Ability) -> Ability:
     name = "run --kernel SERIES|PATH"
     if platform.machine() != "x86_64":
-        return Ability(
-            name, False, "the kernels are for x86_64, and a guest runs this host's files"
-        )
+        return Ability(name, NO, "the kernels are for x86_64, and a guest runs this host's files")
     if missing := vm.missing_programs():
-        return Ability(name, False, _install(missing))
-    reason = vm.why_no_kvm()
-    return Ability(name, True, f"emulated, since {reason}" if reason else "with KVM, if it boots")
+        return Ability(name, NO, _install(missing))
+    if not cached and fetching.answer == NO:
+        return Ability(name, NO, "no kernel is cached, and none can be fetched; your own may boot")
+    how = f"emulated, since {reason}" if (reason := vm.why_no_kvm()) else "with KVM, if it boots"
+    trial = f"perfconform run --kernel {cached[-1] if cached else '6.12'} -k census"
+    return Ability(name, UNTRIED, f"{how}; try: {trial}")
 
 
 def _docker() -> Ability:
+    name = "run --docker"
     if reason := why_not_local():
-        return Ability("run --docker", False, f"{reason}; use sudo")
+        return Ability(name, NO, f"{reason}; use sudo")
     if reason := why_no_engine():
-        return Ability("run --docker", False, reason)
+        return Ability(name, NO, reason)
     reason = why_not_users_engine()
-    detail = f"with a private engine, since {reason}" if reason else "with your engine"
-    return Ability("run --docker", True, detail)
+    how = f"with a private engine, since {reason}" if reason else "with your engine, which answers"
+    return Ability(name, UNTRIED, f"{how}; try: perfconform run --docker")
 
 
-def _others() -> Iterator[Ability]:
-    cached = ", ".join(series for series in images.SERIES if images.cached_kernel(series))
-    missing = images.missing_requirements()
-    detail = _install(missing) if missing else "perfconform kernels --fetch"
-    yield Ability("fetch kernels and perfs", not missing, f"{detail}; cached: {cached or 'none'}")
+def _fetching(cached: list[str]) -> Ability:
+    name, have = "fetch kernels and perfs", f"cached: {', '.join(cached) or 'none'}"
+    if missing := images.missing_requirements():
+        return Ability(name, NO, f"{_install(missing)}; {have}")
+    try:
+        trusted_keyrings()
+        mirrors = ", ".join(map(without_password, choose_mirrors()))
+    except images.ImageError as error:
+        return Ability(name, NO, f"{error}; {have}")
+    cache = images.cache_folder()
+    nearest = next(folder for folder in (cache, *cache.parents) if os.path.exists(folder))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        return Ability(name, NO, f"cannot write to {cache}: set PERFCONFORM_CACHE; {have}")
+    return Ability(name, UNTRIED, f"from {mirrors}; {have}; try: perfconform kernels --fetch")
 
-    perf = profiles.perf_on_path()
-    detail = f"perf {perf.version}" if perf else "not on PATH; use --recorder perf-6.12"
-    yield Ability("run --recorder perf, locally", perf is not None, detail)
 
-    babeltrace = shutil.which("babeltrace2")
-    detail = babeltrace or _install([images.Requirement("babeltrace2", "babeltrace2")])
-    yield Ability("converters", babeltrace is not None, detail)
+def _perf() -> Ability:
+    name = "run --recorder perf, locally"
+    if why_not_local():
+        return Ability(name, NO, "the running kernel cannot be recorded")
+    if perf := working_perf():
+        return Ability(name, YES, f"perf {perf.version}")
+    if path := shutil.which("perf"):
+        return Ability(name, NO, f"{path} does not run; perf-{SUBSTITUTE} would take its place")
+    return Ability(name, NO, f"not on PATH; use --recorder perf-{SUBSTITUTE}")
+
+
+def _converters() -> Ability:
+    reason = _why_not_runs("babeltrace2", "babeltrace2", "--version")
+    return Ability("converters", NO if reason else YES, reason or str(shutil.which("babeltrace2")))

@@ -1,14 +1,16 @@
 """List the catalog of kernels and perf builds, and what the cache holds of it.
 
-Without --fetch, this uses no network.
+Without --fetch or --update, this uses no network.
 """
 
 import argparse
 import json
+import sys
 from dataclasses import asdict
 
 import perfconform_images as images
-from perfconform.common.errors import Status
+from perfconform.cli.shared import fetching
+from perfconform.common.errors import HarnessError, Status, UsageError
 from perfconform.common.programs import image_errors, show_progress
 from perfconform.common.text import printable
 
@@ -16,6 +18,7 @@ EXAMPLES = """\
 perfconform kernels
 perfconform kernels --fetch
 perfconform kernels --fetch 6.12 --json
+perfconform kernels --fetch --lock perfconform.lock
 """
 
 Row = tuple[str, images.Kernel | None, images.PerfBuild | None]
@@ -29,10 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--fetch", action="store_true", help="download the kernels and perfs that the cache lacks"
     )
     parser.add_argument(
-        "--mirror",
-        metavar="URL",
-        help="the Debian mirror (default: PERFCONFORM_MIRROR, then apt's, then mmdebstrap's)",
+        "--update",
+        action="store_true",
+        help="as --fetch, and replace those of which the mirror has a newer version",
     )
+    fetching.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print JSON, with hashes and paths")
 
 
@@ -42,21 +46,32 @@ def run(args: argparse.Namespace) -> Status:
         for name in args.series or ["all"]
         for series in (images.SERIES if name == "all" else [name])
     ]
-    with image_errors():
-        rows = [_row(series, args) for series in dict.fromkeys(chosen)]
-    print(_as_json(rows) if args.json else _as_table(rows))
+    if args.lock and not (args.fetch or args.update):
+        raise UsageError("--lock goes with --fetch")
+    lock = fetching.open_lock(args)
+    rows = {series: _cached(series) for series in chosen}
+    failures = []
+    for series in rows if args.fetch or args.update else ():
+        try:
+            rows[series] = _fetched(series, args, lock)
+        except HarnessError as error:
+            failures.append(f"{series}: {error}")
+    fetching.save_lock(lock, lambda line: print(printable(line), file=sys.stderr))
+    if failures:
+        raise HarnessError("\n".join(failures))
+    print((_as_json if args.json else _as_table)(list(rows.values())))
     return Status.CONFORMS
 
 
-def _row(series: str, args: argparse.Namespace) -> Row:
-    cached = series, images.cached_kernel(series), images.cached_perf(series)
-    if not args.fetch:
-        return cached
-    return (
-        series,
-        images.kernel(series, mirror=args.mirror, progress=show_progress),
-        images.perf(series, mirror=args.mirror, progress=show_progress),
-    )
+def _cached(series: str) -> Row:
+    with image_errors():
+        return series, images.cached_kernel(series), images.cached_perf(series)
+
+
+def _fetched(series: str, args: argparse.Namespace, lock: images.Lock | None) -> Row:
+    terms = {"mirror": args.mirror, "progress": show_progress, "lock": lock, "update": args.update}
+    with image_errors():
+        return series, images.kernel(series, **terms), images.perf(series, **terms)
 
 
 def _as_json(rows: list[Row]) -> str:

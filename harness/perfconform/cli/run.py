@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import perfconform_images as images
-from perfconform.cli.shared import amounts, conclude, names, out_folder
+from perfconform.cli.shared import amounts, conclude, fetching, names, out_folder
 from perfconform.common import room, written
 from perfconform.common.errors import HarnessError, Status, UsageError
 from perfconform.evidence import bundle
@@ -67,8 +67,9 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
         "--kernel",
         action="append",
         metavar="K",
-        help=f"local, a series ({', '.join(images.SERIES)}), all, or the path of an image, a build "
-        f"tree or a .deb (default: local, or {FALLBACK_KERNEL} without permission to record here)",
+        help=f"local, a series ({', '.join(images.SERIES)}), a version such as 6.12.117, all, or "
+        "the path of an image, a build tree or a .deb "
+        f"(default: local, or {FALLBACK_KERNEL} without permission to record here)",
     )
     parser.add_argument(
         "--docker",
@@ -89,7 +90,7 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
     )
-    parser.add_argument("--mirror", metavar="URL", help="the Debian mirror to fetch kernels from")
+    fetching.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> Status:
@@ -153,7 +154,8 @@ def make_plan(args: argparse.Namespace, say: Callable[[str], None]) -> Plan:
         scenario_files={scenario.name: path for scenario, path in zip(own, paths, strict=True)},
         known_failures=tuple(conclude.expected_failures(args)),
         level=Level(args.level),
-        mirror=args.mirror,
+        mirror=tuple(args.mirror),
+        lock=fetching.open_lock(args),
         timeout=args.timeout,
     )
 
@@ -179,6 +181,13 @@ def get_ready(plan: Plan, args: argparse.Namespace, say: Callable[[str], None]) 
         raise HarnessError(
             f"nothing ran: no scenario matches -k {' or '.join(args.expressions)!r}{hint}"
         )
-    for kernel in () if args.tx else busy:  # another machine fetches for itself
-        if len(resolve(plan, kernel, say).recorders) < len(plan.recorders):
-            say(f"{kernel}: there is no perf on PATH, so nothing is compared with it")
+    # Another machine fetches for itself, but only this one can add to the lock file.
+    for kernel in () if args.tx and not plan.lock else busy:
+        try:
+            if len(resolve(plan, kernel, say).recorders) < len(plan.recorders):
+                say(f"{kernel}: there is no working perf on PATH, so nothing is compared with it")
+        except HarnessError as error:
+            plan.unavailable[kernel] = str(error)
+            for line in str(error).splitlines():
+                say(f"{kernel}: {line}")
+    fetching.save_lock(plan.lock, say)

@@ -13,6 +13,7 @@ from perfconform.recorders.profiles import is_called_perf
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.known_failures import KnownFailure
 from perfconform.results.rule import Level
+from perfconform_images.catalog import without_version
 
 LOCAL = "local"
 DOCKER = "docker"
@@ -21,9 +22,10 @@ REFPERF = "refperf"
 
 
 def catalog_series(recorder: str) -> str | None:
-    """`6.12` for `perf-6.12`."""
+    """`6.12` for `perf-6.12`. `perf-6.12.117` is a program of the user's."""
     series = recorder.removeprefix("perf-")
-    return series if series != recorder and images.is_series(series) else None
+    is_bare = series != recorder and series == without_version(series)
+    return series if is_bare and images.is_series(series) else None
 
 
 def is_perf(recorder: str) -> bool:
@@ -62,7 +64,10 @@ class Plan:
     scenario_files: dict[str, Path] = field(default_factory=dict)
     """Where the user's own scenarios came from."""
     known_failures: tuple[KnownFailure, ...] = ()
-    mirror: str | None = None
+    mirror: tuple[str, ...] = ()
+    lock: images.Lock | None = None
+    unavailable: dict[str, str] = field(default_factory=dict)
+    """Why a kernel or its perf could not be had before the run, so that nobody tries again."""
     timeout: float | None = None
     level: Level = Level.SAME_AS_PERF
     """The mildest that fails a case."""
@@ -102,6 +107,7 @@ class Plan:
         own = self.scenario_files.get(name)
         target = ["--docker"] if planned.kernel == DOCKER else ["--kernel", planned.kernel]
         words = ["perfconform", "run", *target]
+        words += ["--lock", str(self.lock.path)] if self.lock else []
         words += ["--recorder", planned.recorder]
         if self.reference and not (is_perf(planned.recorder) or self.perf_is_optional):
             words += ["--recorder", self.reference]

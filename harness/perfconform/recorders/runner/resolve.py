@@ -9,6 +9,7 @@ from perfconform.agent.recorder import Recorder
 from perfconform.common.errors import HarnessError
 from perfconform.common.programs import image_errors
 from perfconform.recorders import profiles
+from perfconform.recorders.runner import which_perf
 from perfconform.recorders.runner.plan import (
     DOCKER,
     LOCAL,
@@ -35,6 +36,8 @@ class Resolved:
 
 def resolve(plan: Plan, kernel: str, progress: images.Progress | None = None) -> Resolved:
     """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
+    if kernel in plan.unavailable:
+        raise HarnessError(plan.unavailable[kernel])
     with image_errors():
         found = {spec: _recorder(plan, kernel, spec, progress) for spec in plan.recorders}
         recorders = {spec: recorder for spec, recorder in found.items() if recorder}
@@ -42,7 +45,7 @@ def resolve(plan: Plan, kernel: str, progress: images.Progress | None = None) ->
             return Resolved(LocalTarget(plan.console_log(kernel)), recorders)
         if kernel == DOCKER:
             return Resolved(DockerTarget(plan.console_log(kernel)), recorders)
-        image = images.kernel(kernel, mirror=plan.mirror, progress=progress)
+        image = images.kernel(kernel, mirror=plan.mirror, progress=progress, lock=plan.lock)
     programs = [Path(recorder.command[0]).parent for recorder in recorders.values()]
     return Resolved(VmTarget(plan.console_log(kernel), image, programs), recorders)
 
@@ -53,13 +56,9 @@ def _recorder(
     if spec == REFPERF:
         return profiles.refperf()
     if series := catalog_series(spec) or (spec == PERF and images.is_series(kernel) and kernel):
-        build = images.perf(series, mirror=plan.mirror, progress=progress)
-        origin = f"{build.package} {build.version}, sha256 {build.sha256}"
-        return replace(profiles.executable(build.executable), origin=origin)
+        return which_perf.from_catalog(plan, series, progress)
     if spec == PERF:
-        if (perf := profiles.perf_on_path()) is None and not plan.perf_is_optional:
-            raise HarnessError("there is no perf on PATH; install it, or use --recorder perf-6.12")
-        return perf
+        return which_perf.from_path(plan, kernel, progress)
     recorder = profiles.named(spec)
     if recorder.name == os.path.basename(spec) and not is_perf(spec):
         namesakes = sorted(plan.recorders, key=lambda other: other != REFPERF)

@@ -37,6 +37,8 @@ def why_not_users_engine() -> str:
             about = api.version()
     except (*ENGINE_ERRORS, ValueError, ImportError):
         return f"no Docker engine answers at {address}"
+    if any("podman" in part.get("Name", "").lower() for part in about.get("Components") or ()):
+        return f"the engine at {address} is Podman, which is not supported"
     if (kernel := about.get("KernelVersion")) != os.uname().release:
         return f"the Docker engine at {address} runs on another kernel, {kernel}"
     if docker.utils.version_lt(about["ApiVersion"], _API_VERSION):
@@ -48,8 +50,8 @@ def why_no_engine() -> str:
     """Why there is no engine to use and none can be started, and what to do. Empty if there is."""
     if (theirs := why_not_users_engine()) and (ours := why_no_private_engine()):
         return (
-            f"{theirs}, and {ours}; start an engine on this machine and name it in DOCKER_HOST, "
-            "or install one (in Debian, docker.io) and run as root"
+            f"{theirs}, and {ours}; start a Docker engine on this machine and name it in "
+            "DOCKER_HOST, or install one (in Debian, docker.io) and run as root"
         )
     return ""
 
