@@ -110,7 +110,10 @@ OTHER_FAULTS = {
     "samples.count": ["thread 3 (app) has 29 samples of page-faults:u; expected 30, for 30 events"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
-    "string.padding": ['COMM record at 0x140 has stale bytes after "insmod a.ko"'],
+    "string.padding": [
+        'COMM record at 0x140 has stale bytes after "insmod a.ko"',
+        'MMAP2 record at 0x140 has stale bytes after "/usr/lib/x86_64-linux-gnu/libc.so"...',
+    ],
     "symbols.top": ["top ended with status 7 and showed no table"],
     "symbols.foreign-map": [
         "top uses app's perf map, which is another user's",

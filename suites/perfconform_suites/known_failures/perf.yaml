@@ -139,7 +139,8 @@ known_failures:
     versions: "<7.3"
     scenario: [kernel-modules, features-module-maps, features-module-table]
     rule: string.padding
-    message: '^MMAP2? record at \w+ has stale bytes after ".*\.ko(\.\w+)?"$'
+    # A message shows only the start of a long path.
+    message: '^MMAP2? record at \w+ has stale bytes after "(.*\.ko(\.\w+)?"|(/usr)?/lib/modules/.*"\.\.\.)$'
     reason: perf reuses one buffer for every module, and does not clear the padding.
     cause: >-
       In `perf_event__synthesize_modules`, the end of an earlier name stays after a shorter one.
