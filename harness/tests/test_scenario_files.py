@@ -17,6 +17,8 @@ before:
     namespaces: net
 record: -a --namespaces
 """
+DOUBLING = ", ".join(f"&m{n + 1} {{<<: [*m{n}, *m{n}]}}" for n in range(60))
+CROWD = "  - {crowd: %s, processes: 60, threads: 1000}\n"
 
 
 def parse(text):
@@ -95,6 +97,14 @@ def test_anchors_and_merges():
         ("record:", "rules: synth.onc\nrecord:", '6: unknown rule .* did you mean "synth.once"'),
         ("record:", "sysctl: {../x: 1}\nrecord:", "6: .* is not the name of a sysctl"),
         ("record:", "---\nrecord:", "7: a second document"),
+        ("name: no", r'name: "\U00110000"', "4: an escape or a number that is out of range"),
+        ("name: no", r'name: "\UFFFFFFFF"', "4: an escape or a number that is out of range"),
+        ("record:", "warns: x{9876543210987}\nrecord:", "6: warns is not a regular expression"),
+        ("record:", "warns: (?a)(?u)\nrecord:", "6: warns is not a regular expression"),
+        ("record:", f"warns: {'(' * 999}\nrecord:", "6: warns is not a regular expression"),
+        ("record:", "stop: &me {<<: *me}\nrecord:", "6: an alias here holds itself"),
+        ("record:", f"stop: [&m0 {{a: b}}, {DOUBLING}]\nrecord:", "6: .* aliases stand for over"),
+        ("record:", f"{CROWD % 'a'}{CROWD % 'b'}record:", "7: the crowds have 120000 threads"),
     ],
 )
 def test_a_mistake_gets_its_line_and_cause(old, new, message):
@@ -106,8 +116,10 @@ def test_unreadable_files_exit_2(tmp_path, capsys):
     (tmp_path / "latin.yaml").write_bytes(b"format: 1\nsummary: caf\xe9\n")
     (tmp_path / "empty.yaml").touch()
     for name, cause in (("latin", ":2: this is not UTF-8"), ("empty", "empty"), ("x", "No such")):
-        assert main(["run", "--scenario", str(tmp_path / f"{name}.yaml")]) == 2
+        assert main(["run", f"--scenario={tmp_path}/{name}.yaml", f"--out={tmp_path}"]) == 2
         assert cause in capsys.readouterr().err
+    assert main(["scenarios", "/dev/zero"]) == 2
+    assert "more than 16 MiB" in capsys.readouterr().err
 
 
 def test_each_shipped_name_selects_one_scenario_and_starts_with_its_group():

@@ -334,3 +334,19 @@ def test_a_pid_namespace_needs_its_own_proc(tmp_path):
     assert "--mount-proc" in run(tmp_path, "-a", "true", prefix=unshare).stderr
     recording = record(tmp_path, "-a", "true", prefix=[*unshare, "--mount-proc"])
     assert [(r["pid"], r["ppid"]) for r in recording.synthesized("FORK")] == [(1, 0), (2, 1)]
+
+
+@pytest.mark.parametrize("errors", [subprocess.PIPE, subprocess.STDOUT])
+def test_a_signal_ends_it_though_the_reader_of_its_pipe_has_stalled(errors, tmp_path):
+    os.mkfifo(faulted := tmp_path / "faulted")
+    # With a stack each, the shell's page faults are more than a pipe holds.
+    flags = ["-o", "-", "-e", "page-faults:u", "-c", "1", "--call-graph", "dwarf"]
+    command = [*RECORD, *flags, "--", "sh", "-c", f"echo >{faulted}; exec sleep 600"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as recorder:
+        try:
+            faulted.read_text()
+            recorder.terminate()
+            assert recorder.wait(TIMEOUT) == -signal.SIGTERM
+            assert not recorder.stderr or b"has stalled" in recorder.stderr.read()
+        finally:
+            recorder.kill()

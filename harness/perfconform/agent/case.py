@@ -20,6 +20,7 @@ from perfconform.agent import (
     procfs,
 )
 from perfconform.agent.actors import Actors
+from perfconform.agent.allowance import Allowance
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
 from perfconform.agent.session import LiveSession, RecorderGoneError
@@ -60,6 +61,8 @@ class Case:
         if self._uses_cgroups:
             cgroups.mount()
         perform(self._actors, "before")
+        tmpfs = f"{self._workdir}/out" if self._job.bystanders else self._workdir
+        self._allowance = Allowance(tmpfs, self._job.max_output)
         self._sessions = [self._session(*numbered) for numbered in enumerate(conditions.record)]
         self._note(kernel_hidden=kernel.hides_addresses(conditions.unprivileged))
         self._survey()
@@ -67,10 +70,13 @@ class Case:
         if self._job.with_ps:
             self._run_ps()
         began = self._read_clocks()
-        with suppress(RecorderGoneError):
-            self._record()
-            self._note(sampling=self._sampling(began, tracing))
-            self._note(views=tuple(self._show()))
+        try:
+            with suppress(RecorderGoneError):
+                self._record()
+                self._note(sampling=self._sampling(began, tracing))
+                self._note(views=tuple(self._show()))
+        finally:
+            self._allowance.enforce()  # without room, a step fails too, and says less
         self._survey()
         summaries = (session.summary() for session in self._sessions)
         return replace(
@@ -136,7 +142,7 @@ class Case:
     def _show(self) -> Iterator[View]:
         conditions, actors, recorder = self._conditions, self._actors, self._job.recorder
         for tool in (tool for tool in conditions.show if tool in recorder.features):
-            viewer = Viewer(self._workdir, self._environment(), self._job.timeout)
+            viewer = Viewer(self._workdir, self._environment(), self._job.timeout, self._allowance)
             recording = f"{self._workdir}/out/{recording_name(0)}"
             pids = dict.fromkeys(actors.task(f.role).pid for f in hot_functions(actors))
             argv = recorder.tool_argv(tool, recording, pids, conditions.force)
@@ -155,7 +161,7 @@ class Case:
 
     def _session(self, index: int, options: Options) -> LiveSession:
         resolved = Options(tuple((f, self._resolve(f, value)) for f, value in options.pairs))
-        session = LiveSession(index, self._workdir, resolved, self._job.timeout)
+        session = LiveSession(index, self._workdir, resolved, self._job.timeout, self._allowance)
         if self._job.with_control:
             session.add_control()
         if self._conditions.unprivileged:

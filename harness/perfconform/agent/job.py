@@ -43,6 +43,8 @@ class Job:
     in_vm: bool
     timeout: float
     """How many seconds a recorder or an actor gets for each thing that is awaited."""
+    max_output: int
+    """How many bytes the recorders may write and print, together."""
     engine_socket: str
     """Where to ask for containers, on the Docker target."""
     with_control: bool

@@ -147,6 +147,10 @@ def make_read_only(folder: str) -> None:
     mount("none", folder, flags=MS_BIND | _MS_REMOUNT | _MS_RDONLY)
 
 
+def resize_tmpfs(folder: str, size: int) -> None:
+    mount("none", folder, flags=_MS_REMOUNT, options=f"size={size}")
+
+
 def unmount(target: str) -> None:
     _call("umount2", os.fsencode(target), _MNT_DETACH)
 

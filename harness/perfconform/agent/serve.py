@@ -20,6 +20,7 @@ from pathlib import Path
 from perfconform.agent import (
     AgentError,
     LackingError,
+    allowance,
     crowding,
     docker,
     kernel,
@@ -34,7 +35,6 @@ from perfconform.common import atomic
 from perfconform.evidence.names import ANY, EVIDENCE, errors_name, log_name, output_name, parts_of
 from perfconform.evidence.schema import Evidence, KernelImage
 
-_MAX_LOG = 1 << 20
 _BEAT_SECONDS = 5
 
 
@@ -151,6 +151,8 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
     os.chdir(known.stage)
     os.umask(0)  # an unprivileged recorder and its workload use these files too
     os.mkdir("out")
+    if job.bystanders:
+        linux.mount("tmpfs", "out", "tmpfs", options="mode=777")
     if known.kernel.modules and not job.conditions.modules:
         # What is loaded differs from machine to machine, and verdicts must not.
         _cover("/proc/modules", b"")
@@ -175,12 +177,15 @@ def _hand_in(job: Job, answer: Path) -> None:
     inside = (
         str(path.relative_to("out")) for name in parts for path in Path("out", name).glob("data*")
     )
-    for name in (*parts, *inside, *logs):
-        if (path := Path("out", name)).is_file() and re.fullmatch(ANY, name):
-            (answer / name).parent.mkdir(exist_ok=True)
-            if name in logs and path.stat().st_size > _MAX_LOG:
-                os.truncate(path, _MAX_LOG)
-            shutil.copyfile(path, answer / name)
+    paths = {name: Path("out", name) for name in (*parts, *inside, *logs)}
+    files = {name: p for name, p in paths.items() if p.is_file() and re.fullmatch(ANY, name)}
+    for name in files.keys() & logs:
+        (answer / name).write_bytes(allowance.start_and_end(files[name]))
+    # A file with holes takes no room here, and its copy would.
+    allowance.refuse_above(job.max_output, sum(path.stat().st_size for path in files.values()))
+    for name in files.keys() - logs:
+        (answer / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(files[name], answer / name)
 
 
 def end_descendants() -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from perfconform.agent import AgentError, linux, procfs, waiting
 from perfconform.agent.actors import make_pipe, readable
+from perfconform.agent.allowance import Allowance
 from perfconform.agent.recorder import Recorder
 from perfconform.evidence.conditions import Options
 from perfconform.evidence.names import log_name, parts_of, recording_name
@@ -39,8 +40,11 @@ def _states(pids: Sequence[int]) -> list[str]:
 
 
 class LiveSession:
-    def __init__(self, index: int, workdir: str, options: Options, timeout: float) -> None:
+    def __init__(
+        self, index: int, workdir: str, options: Options, timeout: float, allowance: Allowance
+    ) -> None:
         self._index, self._workdir, self._options, self._timeout = index, workdir, options, timeout
+        self._allowance = allowance
         self._trouble, self._stopped_by = "", 0
         self._argv: list[str] = []
         self._design: tuple[str, ...] = ()
@@ -129,6 +133,7 @@ class LiveSession:
         def is_over() -> bool:
             nonlocal is_met
             has_ended = self._has_ended()  # asked first: it may do what is awaited, and then end
+            self._allowance.enforce()
             is_met = condition() or unless()
             return is_met or has_ended
 

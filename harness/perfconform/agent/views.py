@@ -10,6 +10,7 @@ from typing import IO
 
 from perfconform.agent import procfs, waiting
 from perfconform.agent.actors import Actors, readable
+from perfconform.agent.allowance import Allowance
 from perfconform.agent.session import start_program
 from perfconform.agent.steps.base import perform
 from perfconform.agent.steps.maps import hot_functions
@@ -31,8 +32,11 @@ _TABLES_FOR_EACH = 2
 
 
 class Viewer:
-    def __init__(self, workdir: str, environment: Mapping[str, str], timeout: float) -> None:
+    def __init__(
+        self, workdir: str, environment: Mapping[str, str], timeout: float, allowance: Allowance
+    ) -> None:
         self._out, self._timeout = Path(workdir, "out"), timeout
+        self._allowance = allowance
         self._environment = {**environment, **_TERMINAL}
         if not (config := Path(environment["HOME"], ".perfconfig")).exists():
             config.write_text(_CONFIG)
@@ -56,6 +60,7 @@ class Viewer:
             ended = process.poll() is not None
             while readable(ours):
                 screen.extend(os.read(ours, 1 << 16))
+                self._allowance.enforce(len(screen))
             return ended
 
         def tables() -> list[list[overhead.Row]]:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import perfconform_images as images
+from perfconform.agent import allowance
 from perfconform.cli.shared import amounts, conclude, fetching, names, out_folder
 from perfconform.common import room, written
 from perfconform.common.errors import HarnessError, Status, UsageError
@@ -90,6 +91,14 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long a recorder may take to start or to stop (default: 30, in a VM 90)",
     )
+    parser.add_argument(
+        "--max-output",
+        type=amounts.size,
+        default=allowance.DEFAULT,
+        metavar="SIZE",
+        help="how much a recorder may write and print in one scenario; it is held in memory "
+        f"(default: {allowance.DEFAULT >> 20}M)",
+    )
     fetching.add_arguments(parser)
 
 
@@ -157,6 +166,7 @@ def make_plan(args: argparse.Namespace, say: Callable[[str], None]) -> Plan:
         mirror=tuple(args.mirror),
         lock=fetching.open_lock(args),
         timeout=args.timeout,
+        max_output=args.max_output,
     )
 
 

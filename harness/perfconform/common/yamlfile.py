@@ -25,6 +25,9 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+_MOST_BYTES = 16 << 20
+_MOST_REPEATED = 100_000
+"""How many values a document's aliases may stand for. Each level of them multiplies the work."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Value:
     def pattern(self) -> re.Pattern[str]:
         try:
             return re.compile(self.text())
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError, ValueError) as error:
             self.fail(f"{self.key} is not a regular expression: {error}")
 
     def each(self) -> list["Value"]:
@@ -107,8 +110,6 @@ class Value:
         for key_node, node in self.node.value:
             if key_node.tag == _MERGE:
                 for merged in reversed(Value(self.origin, node, "<<").each()):
-                    if merged.node.end_mark.index >= self.node.end_mark.index:
-                        self.fail("a mapping cannot merge itself")
                     yield from merged._entries()
         seen = set()
         for key_node, node in own:
@@ -150,9 +151,12 @@ def suggestion(word: str, choices: Collection[str]) -> str:
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8 or UTF-16, with or without a byte order mark."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot open {path}: {error.strerror}") from None
+    if len(data) > _MOST_BYTES:
+        raise UsageError(f"{path}:1: more than {_MOST_BYTES >> 20} MiB, too much for a YAML file")
     try:
         return data.decode(_BYTE_ORDER_MARKS.get(data[:2], "utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -166,7 +170,7 @@ def parse(text: str, origin: str, known: Collection[str]) -> Fields:
     is_shipped = Path(origin).is_relative_to(SUITES) and yaml.__with_libyaml__
     loader = yaml.CSafeLoader if is_shipped else yaml.SafeLoader
     try:
-        nodes = [n for n in yaml.compose_all(text, loader) if n.tag != _NULL]
+        nodes = [n for n in _compose(text, origin, loader) if n.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         raise UsageError(_syntax_error(text, origin, error)) from None
     except yaml.reader.ReaderError as error:
@@ -179,6 +183,7 @@ def parse(text: str, origin: str, known: Collection[str]) -> Fields:
     if len(nodes) > 1:
         Value(origin, nodes[1], "").fail("a second document starts here; use one file for each")
     document = Value(origin, nodes[0], "the file")
+    _check_aliases(document)
     version = document.fields().get("format")
     if version is not None:
         refuse_newer(version.place, version.integer(least=1), FORMAT)
@@ -190,6 +195,39 @@ def parse(text: str, origin: str, known: Collection[str]) -> Fields:
 
 def load(path: Path, known: Collection[str]) -> Fields:
     return parse(read_text(path), str(path), known)
+
+
+def _compose(
+    text: str, origin: str, kind: "type[yaml.SafeLoader | yaml.CSafeLoader]"
+) -> Iterator[yaml.Node]:
+    loader = kind(text)
+    try:
+        while loader.check_node():
+            if node := loader.get_node():
+                yield node
+    except (ValueError, OverflowError):  # from `chr` or `int`, in PyYAML's scanner
+        place = f"{origin}:{getattr(loader, 'line', 0) + 1}"
+        raise UsageError(f"{place}: an escape or a number that is out of range") from None
+
+
+def _check_aliases(document: Value) -> None:
+    """Go through it as if its aliases were spelled out, but only so far."""
+    seen, repeated, waiting = set(), 0, [(document.node, document.node)]
+    while waiting:
+        node, written_in = waiting.pop()
+        parts = node.value if isinstance(node, yaml.CollectionNode) else []
+        if isinstance(node, yaml.MappingNode):
+            parts = [part for pair in parts for part in pair]
+        if id(node) in seen:
+            repeated += len(parts)
+        else:
+            seen.add(id(node))
+            written_in = node
+        waiting += ((part, written_in) for part in reversed(parts))
+        if repeated > _MOST_REPEATED:
+            Value(document.origin, written_in, "").fail(
+                f"an alias here holds itself, or the aliases stand for over {_MOST_REPEATED} values"
+            )
 
 
 def _syntax_error(text: str, origin: str, error: yaml.MarkedYAMLError) -> str:

@@ -1,16 +1,17 @@
 """`refperf record`: from the command line to the closing summary."""
 
 import os
+import select
 import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
 
-from refperf.errors import RefperfError, UsageError, note, set_quiet, warn
+from refperf.errors import RefperfError, UsageError, note, set_quiet, tell, warn
 from refperf.record import config, flags
 from refperf.record.control import Control, Signals
 from refperf.record.options import Options
-from refperf.record.output import PipeOutput, is_pipe
+from refperf.record.output import PipeOutput, StalledError, is_pipe
 from refperf.record.parts import Parts
 from refperf.record.session import Session
 from refperf.record.writer import Writer
@@ -28,7 +29,7 @@ def main(argv: list[str]) -> int:
     control = Control(options.control) if options.control is not None else None
     # A FIFO's reader may never come, so we wait for it while a signal can still end us.
     pipe = PipeOutput(options.output) if is_pipe(options.output) else None
-    signals = Signals()
+    signals = Signals(on_stop=pipe.stop_waiting if pipe else None)
     if options.switching:
         signals.allow_switching()
     try:
@@ -38,6 +39,10 @@ def main(argv: list[str]) -> int:
             recording = _Recording(options, session, signals, control)
             recording.run(lambda: Writer(options, session, command_line, pipe))
             status = session.workload.status if session.workload else None
+    except StalledError as error:
+        if select.select([], [2], [], 0)[1]:  # Standard error may lead to the same reader.
+            tell(f"refperf: {error}")
+        status = error.exit_status
     except OSError as error:
         raise RefperfError(f"cannot record: {error}") from None
     signals.pass_on()

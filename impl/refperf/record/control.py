@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 
 from refperf.errors import UsageError, failing_as
@@ -13,7 +14,8 @@ _ACK = b"ack\n\0"  # perf sends the C string's zero too, and its clients read fi
 class Signals:
     """Notes a request to stop, so that the file can be finished. `fd` wakes a sleeping loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_stop: Callable[[], None] | None = None) -> None:
+        self._on_stop = on_stop
         self.received: int | None = None
         self.asked_to_switch = False
         self.fd, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -37,6 +39,8 @@ class Signals:
             signal.raise_signal(self.received)
 
     def _note(self, number: int, _frame: object) -> None:
+        if self._on_stop and not self.received:
+            self._on_stop()
         self.received = self.received or number
 
 

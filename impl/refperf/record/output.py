@@ -10,6 +10,7 @@ the first, and each perf expects its own number in the second.
 
 import os
 import select
+import signal
 import stat
 import sys
 from bisect import bisect_right
@@ -25,6 +26,7 @@ from refperf.record.features import packed_ids
 _DISPENSABLE = (Feature.BUILD_ID, Feature.SAMPLE_TIME, Feature.BPF_PROG_INFO, Feature.BPF_BTF)
 # Where /dev/stdout and its kind lead. To keep one as FILE.old would take it from the whole system.
 _DESCRIPTORS = ("/proc/self/fd/", "/dev/fd/")
+_STALL_SECONDS = 3
 
 
 class FileOutput:
@@ -130,6 +132,10 @@ class CpuFile:
         os.close(self._fd)
 
 
+class StalledError(RefperfError):
+    """The pipe's reader takes nothing, and the recording has been told to end."""
+
+
 class PipeOutput:
     """Opening a FIFO waits for its reader."""
 
@@ -141,16 +147,35 @@ class PipeOutput:
         if os.isatty(self._fd):
             raise UsageError("perf.data is not for a terminal: pipe it, or give -o FILE")
         self.size = 0
+        self._seconds_blocked: int | None = None  # None between writes
 
     def write(self, data: bytes) -> None:
         rest = memoryview(data)
         with failing_as(f"cannot write to {self._path}"):
-            while rest:
-                try:
-                    rest = rest[os.write(self._fd, rest) :]
-                except BlockingIOError:
-                    select.select([], [self._fd], [])
+            try:
+                while rest:
+                    self._seconds_blocked = 0
+                    try:
+                        rest = rest[os.write(self._fd, rest) :]
+                    except BlockingIOError:
+                        select.select([], [self._fd], [])
+            finally:
+                self._seconds_blocked = None
         self.size += len(data)
+
+    def stop_waiting(self) -> None:
+        """From now on, `write` gives up on a reader that has stalled. A slow one gets it all.
+
+        A timer interrupts the write, since others may share the descriptor and rely on it to block.
+        """
+        signal.signal(signal.SIGALRM, self._tick)
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
+
+    def _tick(self, *_: object) -> None:
+        if self._seconds_blocked is not None:
+            self._seconds_blocked += 1
+            if self._seconds_blocked >= _STALL_SECONDS:
+                raise StalledError(f"the reader of {self._path} has stalled; the recording is cut")
 
 
 def is_pipe(path: str) -> bool:

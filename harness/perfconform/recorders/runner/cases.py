@@ -185,7 +185,12 @@ class CaseRunner:
         shutil.rmtree(unfinished, ignore_errors=True)
         try:
             job = job_for(
-                planned.scenario, recorder, manifest.dropped, ready.target, self.plan.timeout
+                planned.scenario,
+                recorder,
+                manifest.dropped,
+                ready.target,
+                self.plan.timeout,
+                self.plan.max_output,
             )
             with room.writing_to(self.plan.out):
                 ready.target.collect(job, unfinished)

@@ -36,6 +36,7 @@ def job_for(
     dropped: Collection[str],
     target: Target,
     timeout: float | None,
+    max_output: int,
 ) -> Job:
     conditions = {field.name: getattr(scenario, field.name) for field in fields(Conditions)}
     with_engine = bool(target.engine_socket)
@@ -57,6 +58,7 @@ def job_for(
         environment={"PYTHONUSERBASE": site.getuserbase(), **os.environ},
         in_vm=target.in_vm,
         timeout=timeout or target.timeout,
+        max_output=max_output,
         engine_socket=target.engine_socket,
         with_control=scenario.steers or (answers and not with_workload),
         with_workload=with_workload,

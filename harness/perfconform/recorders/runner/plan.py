@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import perfconform_images as images
+from perfconform.agent import allowance
 from perfconform.common.text import distinct
 from perfconform.recorders.profiles import is_called_perf
 from perfconform.recorders.scenarios.model import Scenario
@@ -69,6 +70,7 @@ class Plan:
     unavailable: dict[str, str] = field(default_factory=dict)
     """Why a kernel or its perf could not be had before the run, so that nobody tries again."""
     timeout: float | None = None
+    max_output: int = allowance.DEFAULT
     level: Level = Level.SAME_AS_PERF
     """The mildest that fails a case."""
     compares: bool = True

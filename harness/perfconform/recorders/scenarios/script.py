@@ -40,6 +40,8 @@ class Script:
     roles: dict[str, Role] = field(default_factory=lambda: {STAGE: Role(STAGE)})
     recording: bool = False
     """Whether the recorder has started."""
+    idle_threads: int = 0
+    """How many the crowds have."""
     containers: set[str] = field(default_factory=set)
     function_names: set[str] = field(default_factory=set)
     programs: dict[str, str] = field(default_factory=dict)

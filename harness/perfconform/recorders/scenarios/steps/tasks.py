@@ -13,6 +13,8 @@ from perfconform.recorders.scenarios.world import CHILDREN, World
 
 NAMESPACES = (*SLOTS, "time")
 
+_MOST_IDLE_THREADS = 100_000
+
 
 class Birth(Step):
     records = RecordType.FORK, RecordType.NAMESPACES
@@ -72,7 +74,14 @@ class Crowd(Step, verb="crowd", keys="processes processes-in-vm threads"):
         yield from Process.read(script, role, fields)
         processes = fields["processes"].integer(1, 10_000)
         in_vm = fields.get("processes-in-vm", fields["processes"]).integer(1, 10_000)
-        yield cls(role.text(), processes, in_vm, fields["threads"].integer(1, 10_000))
+        threads = fields["threads"].integer(1, 10_000)
+        script.idle_threads += max(processes, in_vm) * threads
+        if script.idle_threads > _MOST_IDLE_THREADS:
+            fields.owner.fail(
+                f"the crowds have {script.idle_threads} threads in all, "
+                f"and a scenario may have {_MOST_IDLE_THREADS}"
+            )
+        yield cls(role.text(), processes, in_vm, threads)
 
 
 class Rename(Step, verb="rename", keys="to times"):
