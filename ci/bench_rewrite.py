@@ -1,6 +1,6 @@
 """Time `perfconform repair` and `perfconform scrub` beside `perfconform check`, on a 1 GB file.
 
-The file is bench_check.py's: real samples with call chains, repeated. `scrub` and `repair --for`
+The file holds real samples with call chains, repeated. `scrub` and `repair --for`
 get it whole, and `repair` gets it as a killed recorder would have left it. Each command is timed as
 a whole process, in turn, with the file in the page cache; the best round counts.
 
@@ -11,20 +11,17 @@ example: python ci/bench_rewrite.py --megabytes 100 --cpu-time
 
 import argparse
 import json
-import os
-import resource
 import sys
-import tempfile
 from pathlib import Path
 
-from bench_check import CHECK, DATA_SIZE_AT, MOST_MEGABYTES, Run, record, timed, write_file
+from bench_races import MOST_MEGABYTES, Run, ours, scratch_folder, timed
+from bench_recordings import BUSY, DATA_SIZE_AT, extend, record, repeated
 
 import perfconform
 from perfconform import RecordType
 
 GOAL = 10
 """How many times as long as a check a command may take."""
-PERFCONFORM = CHECK[:-1]
 
 
 def main() -> int:
@@ -38,14 +35,10 @@ def main() -> int:
     )
     args = parser.parse_args()
     runs: dict[str, list[Run]] = {}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # An installed package has its bytecode. The first round writes it, here.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
-        seed, path = record(folder / "seed.data", pipe=False), folder / "large.data"
-        samples = samples_in(args.megabytes, seed)
-        write_file(seed, samples, path)
+    with scratch_folder() as folder:
+        seed, path = record(folder / "seed.data", BUSY, "-F10000", "-g"), folder / "large.data"
+        extend(seed.read_bytes(), repeated(seed, samples_in(args.megabytes, seed)), path)
+        samples = count_samples(path)
         print(f"{samples} samples, {path.stat().st_size / 1e6:.0f} MB")
 
         def measure(label: str, *command: str) -> None:
@@ -91,21 +84,19 @@ def run(command: tuple[str, ...], path: Path, samples: int, cpu_time: bool) -> R
     """Time one command, and make sure that what it wrote conforms and has every sample."""
     out = path.with_name("out.data")
     writes = command[0] != "check"
-    before = children_cpu_time()
-    result = timed([*PERFCONFORM, *command, str(path), *(["-o", str(out)] * writes)])
+    result = timed(ours("perfconform", *command, str(path), *(["-o", str(out)] * writes)))
     if cpu_time:
-        result = result._replace(seconds=children_cpu_time() - before)
+        result = result._replace(seconds=result.cpu_seconds)
     if writes:
-        counted = json.loads(timed([*CHECK, "--json", str(out)]).output)["counts"]["9"]
-        if counted != samples:
+        if (counted := count_samples(out)) != samples:
             raise SystemExit(f"{command[0]} kept {counted} samples of {samples}")
         out.unlink()
     return result
 
 
-def children_cpu_time() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def count_samples(path: Path) -> int:
+    checked = timed(ours("perfconform", "check", "--json", str(path)))
+    return int(json.loads(checked.output)["counts"]["9"])
 
 
 if __name__ == "__main__":

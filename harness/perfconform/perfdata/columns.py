@@ -3,7 +3,6 @@
 `Record` stays the authority on what a record holds: the columns only pick out which ones to ask.
 """
 
-from collections import Counter
 from functools import cached_property
 from itertools import repeat
 from typing import Any
@@ -24,11 +23,9 @@ from perfconform.perfdata.constants import (
 )
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.layouts import PROT_AT, TEXT_STARTS
+from perfconform.perfdata.rows import Mask, Texts, Words
 from perfconform.perfdata.sample import Shape, counter_parts
 from perfconform.perfdata.walk import Batch
-
-Mask = NDArray[np.bool_]
-Words = NDArray[np.uint64]
 
 TOO_LONG = 1 << 17
 """Counts are clipped to this: it overruns any record, and cannot overflow a sum."""
@@ -52,7 +49,8 @@ class Columns:
 
     @cached_property
     def counts(self) -> dict[int, int]:
-        found = Counter(self.types[self._not_samples].tolist())
+        types, counts = np.unique(self.types[self._not_samples], return_counts=True)
+        found = dict(zip(types.tolist(), counts.tolist(), strict=True))
         if samples := int(np.count_nonzero(self.samples)):
             found[RecordType.SAMPLE.value] = samples
         return found
@@ -138,14 +136,13 @@ class Columns:
         return self.column("time")
 
     @cached_property
-    def texts(self) -> tuple[Indexes, list[bytes]]:
-        """The records that end with a string and have room for it, and that padded string."""
+    def texts(self) -> Texts:
+        """The strings that records end with, where they have room for one."""
         skips = _TEXT_STARTS[self.types[self.others]] - 8 * self.lack_prot
         which = (skips > 0) & (self.body_sizes >= skips) & bool(self.batch.events.shapes)
-        rows = self.others[which]
-        bodies = self.starts[rows] + RECORD_HEADER_SIZE
-        spans = (bodies + skips[which]).tolist(), (bodies + self.body_sizes[which]).tolist()
-        return rows, [bytes(self.batch.data[start:end]) for start, end in zip(*spans, strict=True)]
+        rows, skips = self.others[which], skips[which]
+        starts = self.starts[rows] + RECORD_HEADER_SIZE + skips
+        return Texts(self.batch.data, rows, starts, self.body_sizes[which] - skips)
 
     def column(self, name: str, bits: int = 64) -> tuple[Words, Mask]:
         """A field of each record's sample or trailer, or 0, and whether the record has it."""

@@ -53,6 +53,28 @@ class Batch:
         return Record(raw, self.place(start), self.order, self.events)
 
 
+class Places:
+    """Where records of many batches are stored, by number, without an object for each."""
+
+    def __init__(self) -> None:
+        self._numbers: list[int] = []
+        self._runs: list[Place] = []
+        self._end = 0
+
+    def add(self, batch: Batch, rows: Indexes) -> Indexes:
+        starts = batch.starts[rows]
+        for run in np.unique(np.searchsorted(batch.run_starts, starts, "right") - 1).tolist():
+            self._numbers.append(self._end + batch.run_starts[run])
+            self._runs.append(batch.run_places[run])
+        numbers = starts + self._end
+        self._end += len(batch.data)
+        return numbers
+
+    def __getitem__(self, number: int) -> Place:
+        run = bisect_right(self._numbers, number) - 1
+        return self._runs[run].advanced(number - self._numbers[run])
+
+
 class Walk:
     """Learns attributes and features from the records that carry them, as it passes."""
 

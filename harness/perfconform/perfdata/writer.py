@@ -10,7 +10,7 @@ import numpy as np
 
 from perfconform.perfdata import writing
 from perfconform.perfdata.attribute import Attribute
-from perfconform.perfdata.columns import Columns, Mask
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import (
     CONTAINERS,
     RECORD_HEADER_SIZE,
@@ -23,6 +23,7 @@ from perfconform.perfdata.fields import Values
 from perfconform.perfdata.framing import payload_size
 from perfconform.perfdata.record import HEADER, Record
 from perfconform.perfdata.recording import Recording
+from perfconform.perfdata.rows import Mask
 from perfconform.perfdata.source import WINDOW
 from perfconform.perfdata.store import File
 from perfconform.perfdata.walk import Batch

@@ -11,9 +11,10 @@ from perfconform.files.repair.sieve import OLD_MMAP2, RECORD_RULES, breaking
 from perfconform.files.scan import Scan
 from perfconform.perfdata import Place, Record, RecordType
 from perfconform.perfdata.chains import Indexes
-from perfconform.perfdata.columns import Columns, Mask
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import type_name
 from perfconform.perfdata.record import build_record
+from perfconform.perfdata.rows import Mask
 from perfconform.perfdata.walk import Batch, Walk
 from perfconform.perfdata.writer import Writer
 

@@ -18,11 +18,12 @@ from perfconform.files.repair.sections import drop_feature
 from perfconform.perfdata import Attribute, Feature, ReadFormat, Record, RecordType, SampleType
 from perfconform.perfdata.attribute import KNOWN_SIZE, LAYOUT
 from perfconform.perfdata.chains import Indexes
-from perfconform.perfdata.columns import Columns, Mask
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import USER_TYPE_START
 from perfconform.perfdata.features import dialects
 from perfconform.perfdata.layouts import framed
 from perfconform.perfdata.record import build_record
+from perfconform.perfdata.rows import Mask
 from perfconform.perfdata.sample import Shape
 from perfconform.perfdata.walk import Walk
 

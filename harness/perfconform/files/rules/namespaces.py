@@ -10,8 +10,10 @@ from perfconform.files.rules.records import misfit
 from perfconform.files.scan import UAPI, Scan, batch_rule, in_record, sweep
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.chains import Indexes
-from perfconform.perfdata.columns import Columns, Mask
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import INITIAL_NAMESPACES, NAMESPACE_SLOTS
+from perfconform.perfdata.fields import STRUCT_PREFIX
+from perfconform.perfdata.rows import Mask, Words, byte_rows
 from perfconform.results.rule import Bulk, Check, Finding, Flaw, Level, Policy, rule
 
 SOURCE = f"{UAPI}, PERF_RECORD_NAMESPACES"
@@ -20,7 +22,6 @@ COUNT_AT, SLOTS_AT = 16, 24
 
 Problem = tuple[str, str, str]
 """A slot's name, what it should hold, and what is wrong with it."""
-Slots = dict[str, tuple[int, int]]
 
 
 @batch_rule("namespaces.shape", Level.REQUIRED, source=SOURCE)
@@ -43,13 +44,13 @@ def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
 def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
     """The filled slots hold one device and different inodes, and an initial namespace is in the
     slot of its own kind."""
-    problems: dict[tuple[int, ...], Problem | None] = {}
-    for row, words in _slot_words(columns):
-        # Nearly all tasks share their namespaces with many others.
-        if words not in problems:
-            pairs = zip(words[0::2], words[1::2], strict=True)
-            problems[words] = _contradiction(dict(zip(NAMESPACE_SLOTS, pairs, strict=True)))
-        problem = problems[words]
+    if RecordType.NAMESPACES not in columns.counts:
+        return
+    rows, words = _slot_words(columns)
+    suspects = _suspects(words[0::2], words[1::2])
+    yield Bulk(len(rows) - len(suspects))
+    for row, own in zip(rows[suspects].tolist(), words.T[suspects].tolist(), strict=True):
+        problem = _contradiction(tuple(own))
         yield problem and Flaw(problem, partial(_explain, columns.batch[row], problem))
 
 
@@ -58,6 +59,17 @@ class _Gaps:
         self.counts = Counter[tuple[str, ...]]()
         """How many records have each set of empty slots."""
         self.firsts: dict[tuple[str, ...], Record] = {}
+
+    def enter(self, columns: Columns) -> None:
+        rows, words = _slot_words(columns)
+        bit_of_slot = np.uint8(1) << np.arange(SLOTS, dtype=np.uint8)[:, np.newaxis]
+        sets = np.bitwise_or.reduce(((words[0::2] | words[1::2]) == 0) * bit_of_slot, axis=0)
+        distinct, firsts, counts = np.unique(sets, return_index=True, return_counts=True)
+        for first, bits, count in sorted(zip(firsts, distinct, counts.tolist(), strict=True)):
+            empty = tuple(name for n, name in enumerate(NAMESPACE_SLOTS) if bits >> n & 1)
+            self.counts[empty] += count
+            if empty not in self.firsts:
+                self.firsts[empty] = columns.batch[rows[first]]
 
 
 @rule(
@@ -72,10 +84,8 @@ def namespaces_filled(scan: Scan) -> Iterator[Check]:
     namespace, which may be any but mnt, leaves that slot empty in every record."""
     gaps = scan.memory(_Gaps)
     if not scan.ended:
-        for row, words in _slot_words(scan.columns):
-            gaps.counts[empty := _empty_slots(words)] += 1
-            if empty not in gaps.firsts:
-                gaps.firsts[empty] = scan.columns.batch[row]
+        if RecordType.NAMESPACES in scan.columns.counts:
+            gaps.enter(scan.columns)
         return
     for empty, number in gaps.counts.items():
         lost = [n for n in empty if n == "mnt" or any(n not in other for other in gaps.counts)]
@@ -87,8 +97,23 @@ def namespaces_filled(scan: Scan) -> Iterator[Check]:
             yield Bulk(number)
 
 
-def _contradiction(slots: Slots) -> Problem | None:
-    filled = {name: slot for name, slot in slots.items() if any(slot)}
+def _suspects(devices: Words, inodes: Words) -> Indexes:
+    """All the records in which `_contradiction` can find anything. There is a row for each slot."""
+    filled, device = inodes != 0, devices.max(axis=0, initial=0)
+    suspect = ((devices != device * filled) | filled & (devices == 0)).any(axis=0)
+    for slot in range(1, SLOTS):
+        suspect |= (inodes[:slot] == inodes[slot]).any(axis=0) & filled[slot]
+    for inode, name in INITIAL_NAMESPACES.items():
+        holds = inodes == np.uint64(inode)
+        holds[np.array(NAMESPACE_SLOTS) == name] = False
+        suspect |= holds.any(axis=0)
+    return np.flatnonzero(suspect)
+
+
+@lru_cache(maxsize=4096)
+def _contradiction(words: tuple[int, ...]) -> Problem | None:
+    slots = zip(NAMESPACE_SLOTS, words[0::2], words[1::2], strict=True)
+    filled = {name: (dev, ino) for name, dev, ino in slots if dev or ino}
     devices = [dev for dev, _ in filled.values()]
     seen: dict[int, str] = {}
     for name, (dev, ino) in filled.items():
@@ -108,12 +133,6 @@ def _contradiction(slots: Slots) -> Problem | None:
     return None
 
 
-@lru_cache(maxsize=256)
-def _empty_slots(words: tuple[int, ...]) -> tuple[str, ...]:
-    slots = zip(NAMESPACE_SLOTS, words[0::2], words[1::2], strict=True)
-    return tuple(name for name, dev, ino in slots if not dev and not ino)
-
-
 def _shapes(columns: Columns) -> tuple[Indexes, Mask]:
     """The NAMESPACES records, and which of them have a sound shape."""
     which = columns.types[columns.others] == RecordType.NAMESPACES
@@ -122,14 +141,12 @@ def _shapes(columns: Columns) -> tuple[Indexes, Mask]:
     return rows, (numbers >= SLOTS) & (columns.body_sizes[which] == 16 + 16 * numbers)
 
 
-def _slot_words(columns: Columns) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Each sound NAMESPACES record's row, and the device and inode of each of its slots."""
-    if RecordType.NAMESPACES not in columns.counts:
-        return
+def _slot_words(columns: Columns) -> tuple[Indexes, Words]:
+    """The sound NAMESPACES records, and for them all the device, then the inode, of each slot."""
     rows, sound = _shapes(columns)
-    rows = rows[sound]
-    words = columns.words(columns.starts[rows, np.newaxis] + SLOTS_AT + 8 * np.arange(2 * SLOTS))
-    yield from zip(rows.tolist(), map(tuple, words.tolist()), strict=True)
+    rows, batch = rows[sound], columns.batch
+    slots = byte_rows(batch.data, columns.starts[rows] + SLOTS_AT, 16 * SLOTS)
+    return rows, slots.view(STRUCT_PREFIX[batch.order] + "u8").T.astype(np.uint64, order="C")
 
 
 def _explain(record: Record, problem: Problem) -> Finding:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from zlib import crc32
 
 import numpy as np
 
@@ -24,9 +23,8 @@ def string_terminated(columns: Columns, scan: Scan) -> Iterator[Check]:
         cause = "the NUL is missing, or the trailer is" if record.sample_id else None
         return replace(misfit(record), cause=cause)
 
-    rows, texts = columns.texts
-    wrong = np.array([0 not in text for text in texts], bool)
-    yield sweep(len(rows), columns, rows[wrong], explain)
+    texts = columns.texts
+    yield sweep(len(texts.rows), columns, texts.rows[~texts.terminated], explain)
 
 
 @batch_rule(
@@ -48,7 +46,6 @@ def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
             cause="the recorder reuses a buffer without clearing it",
         )
 
-    rows, texts = columns.texts
-    wrong = np.array([0 in text.rstrip(b"\0") for text in texts], bool)
-    names = [crc32(texts[index].partition(b"\0")[0]) for index in np.flatnonzero(wrong).tolist()]
-    yield sweep(len(rows), columns, rows[wrong], explain, np.array(names))
+    texts = columns.texts
+    wrong = np.flatnonzero(texts.stale)
+    yield sweep(len(texts.rows), columns, texts.rows[wrong], explain, texts.hashes(wrong))

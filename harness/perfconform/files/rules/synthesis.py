@@ -1,23 +1,28 @@
 """Records that the recorder made up, from /proc, for what existed before it started."""
 
-import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from perfconform.common.text import quoted
 from perfconform.files.scan import FILE_FORMAT, Scan
 from perfconform.perfdata import Place, Record, RecordType
+from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns
-from perfconform.perfdata.constants import MISC_CPUMODE_MASK, RECORD_HEADER_SIZE
-from perfconform.perfdata.fields import STRUCT_PREFIX
-from perfconform.perfdata.layouts import TEXT_STARTS
+from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.perfdata.rows import Mask, Words, hashed
+from perfconform.perfdata.walk import Places
 from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
 from perfconform.results.verdict import MAX_EXPLAINED, NOT_KEPT
 
-THREADS = {RecordType.COMM: "8xii", RecordType.NAMESPACES: "8xii", RecordType.FORK: "8xi4xi"}
-"""How to unpack the pid and tid of each record about a thread."""
+THREADS = RecordType.COMM, RecordType.NAMESPACES, RecordType.FORK
 MAPPINGS = RecordType.MMAP, RecordType.MMAP2
+PID_AT, TID_AT, FORK_TID_AT = 8, 12, 16
+RANGE_AT = 16, 24, 32
+"""Of a mapping's address, length and file offset."""
 
 MOST_REMEMBERED = 400_000
 """A bound on memory. Later records are still compared with these."""
@@ -30,11 +35,15 @@ class Subject(NamedTuple):
     """None for mappings, which belong to the process."""
 
 
-class Entry(NamedTuple):
-    subject: Subject
-    key: int
-    """A hash of what the record is about, which takes far less memory than the thing itself."""
-    place: Place
+class Entries(NamedTuple):
+    """Records of one batch, as columns."""
+
+    rows: Indexes
+    pids: Indexes
+    tids: Indexes
+    """0 for mappings."""
+    keys: Words
+    """A hash of what each is about, which takes far less memory than the thing itself."""
 
 
 @dataclass
@@ -46,24 +55,59 @@ class Duplicate:
     other_mappings: int = 0
 
 
-@dataclass
 class Ledger:
-    examined: int = 0
-    seen: dict[int, Place] = field(default_factory=dict)
-    duplicates: dict[Subject, Duplicate] = field(default_factory=dict)
-    unlisted: int = 0
+    def __init__(self) -> None:
+        self.examined = 0
+        self.duplicates: dict[Subject, Duplicate] = {}
+        self.unlisted = 0
+        self._keys = np.zeros(0, np.uint64)
+        """Sorted, and each once."""
+        self._numbers = np.zeros(0, np.intp)
+        """For each key, the number in `_places` of the first record that had it."""
+        self._places = Places()
 
-    def enter(self, entry: Entry, columns: Columns, row: int) -> None:
-        self.examined += 1
-        first = self.seen.get(entry.key)
-        if first is None:
-            if len(self.seen) < MOST_REMEMBERED:
-                self.seen[entry.key] = entry.place
-        elif duplicate := self.duplicates.get(entry.subject):
-            duplicate.records += duplicate.key == entry.key
-            duplicate.other_mappings += duplicate.key != entry.key
+    def copy(self) -> "Ledger":
+        """The places are shared: they are only ever added to."""
+        twin = copy(self)
+        twin.duplicates = {subject: copy(each) for subject, each in self.duplicates.items()}
+        return twin
+
+    def has(self, keys: Words) -> Mask:
+        if not len(self._keys):
+            return np.zeros(len(keys), bool)
+        found: Mask = self._keys.take(self._keys.searchsorted(keys), mode="clip") == keys
+        return found
+
+    def enter(self, columns: Columns, rows: Indexes) -> None:
+        if not len(rows):
+            return
+        entries = _entries(columns, rows)
+        self.examined += len(entries.rows)
+        keys, firsts, same_as = np.unique(entries.keys, return_index=True, return_inverse=True)
+        known = self.has(keys)
+        new = np.sort(firsts[~known])[: MOST_REMEMBERED - len(self._keys)]
+        if len(new):
+            numbers = self._places.add(columns.batch, entries.rows[new])
+            order = entries.keys[new].argsort()
+            added = entries.keys[new[order]]
+            at = self._keys.searchsorted(added)
+            self._keys = np.insert(self._keys, at, added)
+            self._numbers = np.insert(self._numbers, at, numbers[order])
+            known[same_as[new]] = True
+        repeats = known[same_as]
+        repeats[new] = False
+        if repeats.any():
+            each = (column[repeats].tolist() for column in (columns.types[entries.rows], *entries))
+            for type, row, pid, tid, key in zip(*each, strict=True):
+                self._repeat(Subject(type, pid, tid or None), key, columns, row)
+
+    def _repeat(self, subject: Subject, key: int, columns: Columns, row: int) -> None:
+        if duplicate := self.duplicates.get(subject):
+            duplicate.records += duplicate.key == key
+            duplicate.other_mappings += duplicate.key != key
         elif len(self.duplicates) < MAX_EXPLAINED:
-            self.duplicates[entry.subject] = Duplicate(entry.key, first, columns.batch[row])
+            first = self._places[int(self._numbers[self._keys.searchsorted(np.uint64(key))])]
+            self.duplicates[subject] = Duplicate(key, first, columns.batch[row])
         else:
             self.unlisted += 1
 
@@ -71,27 +115,28 @@ class Ledger:
 class Ledgers:
     def __init__(self) -> None:
         self._ledger = Ledger()
-        self._if_init: Ledger | None = Ledger()
-        """Every record so far: the ledger that counts if a FINISHED_INIT turns up."""
+        self._if_init: Ledger | None = None
+        """Every record so far: the ledger that counts if a FINISHED_INIT turns up. It is made
+        when it would first differ from the other."""
+        self._init_may_come = True
 
     def enter(self, columns: Columns) -> None:
-        rows = columns.rows(
-            RecordType.FINISHED_INIT, RecordType.FINISHED_ROUND, *THREADS, *MAPPINGS
-        )
-        times, timed = columns.times
-        at_zero = timed[rows] & (times[rows] == 0)
-        for row, zero in zip(rows.tolist(), at_zero.tolist(), strict=True):
-            if not zero and not self._if_init:
-                continue
-            if columns.types[row] == RecordType.FINISHED_ROUND:
-                self._if_init = None  # under tail synthesis, FINISHED_INIT follows everything
-            elif columns.types[row] == RecordType.FINISHED_INIT:
-                self._ledger, self._if_init = self._if_init or self._ledger, None
-            elif entry := _entry(columns, row):
-                if zero:
-                    self._ledger.enter(entry, columns, row)
-                if self._if_init:
-                    self._if_init.enter(entry, columns, row)
+        rows = columns.rows(*THREADS, *MAPPINGS)
+        if self._init_may_come:
+            ends = columns.rows(RecordType.FINISHED_INIT, RecordType.FINISHED_ROUND)
+            early, rows = np.split(rows, [rows.searchsorted(ends[0]) if len(ends) else len(rows)])
+            at_zero = _at_zero(columns, early)
+            if not self._if_init and len(at_zero) < len(early):
+                self._if_init = self._ledger.copy()
+            self._ledger.enter(columns, at_zero)
+            if self._if_init:
+                self._if_init.enter(columns, early)
+            if len(ends):
+                # Under tail synthesis, FINISHED_INIT follows everything.
+                if self._if_init and columns.types[ends[0]] == RecordType.FINISHED_INIT:
+                    self._ledger = self._if_init
+                self._if_init, self._init_may_come = None, False
+        self._ledger.enter(columns, _at_zero(columns, rows))
 
     def checks(self) -> Iterator[Check]:
         ledger = self._ledger
@@ -129,7 +174,7 @@ class Ledgers:
         if duplicate.records > 2 or subject.tid not in (None, pid):
             return None
         repeated = {s.type for s in ledger.duplicates if s.pid == pid}
-        scanned = hash(Subject(RecordType.FORK, pid, pid)) in ledger.seen
+        scanned = ledger.has(hashed(*np.array([[RecordType.FORK], [pid], [pid]])))[0]
         if RecordType.COMM not in repeated or RecordType.FORK in repeated:
             return None
         if not repeated.isdisjoint(MAPPINGS):
@@ -155,20 +200,31 @@ def synth_once(scan: Scan) -> Iterator[Check]:
         scan.memory(Ledgers).enter(scan.columns)
 
 
-def _entry(columns: Columns, row: int) -> Entry | None:
-    batch = columns.batch
-    type, start = RecordType(int(columns.types[row])), int(columns.starts[row])
-    raw = batch.data[start : start + columns.sizes[row]]
-    code = STRUCT_PREFIX[batch.order] + THREADS.get(type, "8xi28x")
-    if len(raw) < struct.calcsize(code):
-        return None
-    pid, *rest = struct.unpack_from(code, raw)
-    if type in THREADS:
-        subject = Subject(type, pid, rest[0])
-        # Tasks outside the recorder's pid namespace all appear as 0, and exiting ones as -1.
-        return Entry(subject, hash(subject), batch.place(start)) if rest[0] > 0 else None
-    # Under kptr_restrict every module is at address 0, so the name is part of what is mapped.
-    name = bytes(raw[RECORD_HEADER_SIZE + TEXT_STARTS[type] :]).partition(b"\0")[0]
-    mode = int(columns.misc[row]) & MISC_CPUMODE_MASK
-    key = hash((type, pid, mode, bytes(raw[16:40]), name))
-    return Entry(Subject(type, pid), key, batch.place(start))
+def _at_zero(columns: Columns, rows: Indexes) -> Indexes:
+    times, timed = columns.times
+    found: Indexes = rows[timed[rows] & (times[rows] == 0)]
+    return found
+
+
+def _entries(columns: Columns, rows: Indexes) -> Entries:
+    """Those of these records that are long enough to say what they are about."""
+    types, starts = columns.types[rows], columns.starts[rows]
+    is_map = np.isin(types, MAPPINGS)
+    tid_at = np.where(types == RecordType.FORK, FORK_TID_AT, TID_AT)
+    pids, tids = (
+        columns.words(starts + at, 32).astype(np.int32).astype(np.intp) for at in (PID_AT, tid_at)
+    )
+    tids[is_map] = 0
+    keys = hashed(types, pids, tids)
+    if len(maps := rows[is_map]):
+        # Under kptr_restrict every module is at address 0, so the name is part of what is mapped.
+        texts, names = columns.texts, np.zeros(len(columns.starts), np.uint64)
+        named = np.flatnonzero(np.isin(texts.rows, maps, kind="table"))
+        names[texts.rows[named]] = texts.hashes(named)
+        where = (columns.words(columns.starts[maps] + at) for at in RANGE_AT)
+        modes = columns.misc[maps] & MISC_CPUMODE_MASK
+        keys[is_map] = hashed(keys[is_map], modes, *where, names[maps])
+    whole = columns.sizes[rows] >= np.where(is_map, RANGE_AT[-1] + 8, tid_at + 4)
+    # Tasks outside the recorder's pid namespace all appear as 0, and exiting ones as -1.
+    kept = whole & (is_map | (tids > 0))
+    return Entries(rows[kept], pids[kept], tids[kept], keys[kept])

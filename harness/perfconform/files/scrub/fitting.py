@@ -19,6 +19,7 @@ from perfconform.perfdata.constants import (
 )
 from perfconform.perfdata.fields import Unterminated
 from perfconform.perfdata.layouts import PROT_AT
+from perfconform.perfdata.rows import values_in
 from perfconform.perfdata.walk import Batch
 
 LARGEST_TYPE = 0xFFFF
@@ -52,8 +53,7 @@ class Fitter:
         for shape, samples, others in columns.groups:
             which[samples] = which[others] = len(shapes)
             shapes.append(shape)
-        rows, texts = columns.texts
-        which[rows[np.array([0 not in text for text in texts], bool)]] = 1
+        which[columns.texts.rows[~columns.texts.terminated]] = 1
         keys = which << np.uint64(48) | columns.types.astype(np.uint64) << np.uint64(16)
         keys |= columns.sizes.astype(np.uint64)
         order = keys.argsort()
@@ -149,9 +149,3 @@ def _tracepoint_id_at(record: Record) -> int | None:
         same = int.from_bytes(start, record.byte_order) == attribute["config"]
         return record.span("raw.data").start if same else None
     return None
-
-
-def values_in(data: memoryview, type: str | np.dtype[Any], step: int = 1) -> NDArray[Any]:
-    """An array whose entry `n` is the value that starts at byte `n * step`."""
-    count = max((len(data) - np.dtype(type).itemsize) // step + 1, 0)
-    return np.ndarray((count,), type, data, strides=(step,))

@@ -6,16 +6,17 @@ import numpy as np
 
 from perfconform.files.scrub import allowed
 from perfconform.files.scrub.allowed import Treatment
-from perfconform.files.scrub.fitting import Fitter, values_in
+from perfconform.files.scrub.fitting import Fitter
 from perfconform.files.scrub.stencil import Bytes, Mark, Scrubber, Stencil
 from perfconform.files.scrub.survey import USER_MODES
 from perfconform.perfdata import Feature, RecordType
 from perfconform.perfdata.chains import Indexes
-from perfconform.perfdata.columns import Columns, Words
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.perfdata.features import BITS, name_of
 from perfconform.perfdata.fields import STRUCT_PREFIX, Span
 from perfconform.perfdata.framing import holds_payload
+from perfconform.perfdata.rows import Words, values_in
 from perfconform.perfdata.walk import Batch
 
 _DEFERRED = 2**64 - 640

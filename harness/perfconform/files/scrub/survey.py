@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from perfconform.perfdata import RecordType
-from perfconform.perfdata.columns import Columns, Words
+from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.perfdata.rows import Words
 from perfconform.perfdata.walk import Batch
 
 KERNEL_BASE = 0xFFFF_A000_0000_0000

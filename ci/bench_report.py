@@ -1,0 +1,28 @@
+"""Time `refperf report --stdio` and `refperf script` beside perf's, on a million real samples.
+
+Both are timed as whole processes, in turn, with the file in the page cache. Exits 1 if a goal is
+missed. It needs about 8 GB in the temporary folder.
+
+example: python ci/bench_report.py --shape samples
+"""
+
+import sys
+
+from bench_races import FILE, Command, Race, main, ours, said
+
+REPORT = ("report", "--stdio", "-g", "none", "-i", FILE), said(r"Event count \(approx.\): (\d+)")
+SCRIPT = ("script", "--no-inline", "-i", FILE), lambda run: run.size
+RACES = [
+    Race(
+        shape,
+        10**6,
+        Command(ours("refperf", *words), amount),
+        Command(["perf", *words], amount),
+        goal=1.5,
+    )
+    for words, amount in (REPORT, SCRIPT)
+    for shape in ("samples", "samples-g", "processes")
+]
+
+if __name__ == "__main__":
+    sys.exit(main(__doc__, RACES))
