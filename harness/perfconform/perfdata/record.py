@@ -76,9 +76,10 @@ class Record:
     @property
     def fields(self) -> dict[str, Any]:
         """The body, by the names in the uapi header. Raises `FormatError` if it is damaged."""
-        if damage := self.damage:
+        decoded = self._cache or self.decoded
+        if decoded.problem is not None and (damage := self.damage):
             raise damage
-        return self.decoded.fields
+        return decoded.fields
 
     @property
     def sample_id(self) -> dict[str, int]:

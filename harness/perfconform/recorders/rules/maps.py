@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -146,9 +146,9 @@ class AddressSpaces:
         return [mapping for mapping in maps if mapping.start <= address < mapping.end]
 
 
-def _covers(records: Sequence[Record], mapping: Mapping) -> bool:
-    """Whether records reach from its start to its end. One that is too long is not missing."""
-    ends = {record["addr"]: record["addr"] + record["len"] for record in records if record["len"]}
+def _covers(ends: dict[int, int], mapping: Mapping) -> bool:
+    """Whether records reach from its start to its end. One that is too long is not missing.
+    `ends` has the end of each by its start."""
     address = mapping.start
     while address < mapping.end and address in ends:
         address = ends[address]
@@ -180,8 +180,9 @@ def maps_complete(run: Run) -> Iterator[Check]:
         if wanted and not written:
             yield who.finding(f"{who} has no record for any of its {len(wanted)} maps", "MMAP2")
             continue
+        ends = {r["addr"]: r["addr"] + r["len"] for r in written if r["len"]}
         for mapping in wanted:
-            if _covers(written, mapping):
+            if _covers(ends, mapping):
                 yield None
             else:
                 name = show("filename", as_bytes(mapping.path))
