@@ -122,6 +122,7 @@ def maps(tid: int, with_data: bool) -> Iterator[Mapping]:
         path = "".join(named)
         link = f"/proc/{tid}/map_files/{start:x}-{end:x}"
         if "\\012" in path:  # either a newline or these four characters: only the link tells
+            path = path.replace("\\012", "\n")  # for a path that is too long for a link
             with suppress(OSError):
                 path = os.readlink(link)
         build_id = _BUILD_IDS.get((device, inode, path)) if inode != "0" else ""

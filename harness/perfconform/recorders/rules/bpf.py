@@ -1,12 +1,13 @@
 """The records and features about BPF programs, against the programs that steps loaded."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from perfconform.common.text import as_bytes
 from perfconform.evidence.bpf import ARRAYS, KernelSymbol, Program, info_fields
+from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.schema import Act
 from perfconform.perfdata import Feature, Record, RecordType
 from perfconform.perfdata.fields import STRUCT_PREFIX
@@ -21,7 +22,8 @@ from perfconform.recorders.rules.base import (
 )
 from perfconform.recorders.rules.expected import paired
 from perfconform.recorders.rules.features import each_present, false_feature, holds
-from perfconform.recorders.rules.run import TRACKING, Run, Who
+from perfconform.recorders.rules.run import TRACKING, Run, Who, is_a
+from perfconform.recorders.scenarios.steps.tasks import Exec, Exit
 from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _SYMBOL_OF_BPF, _UNREGISTER = 1, 1
@@ -56,8 +58,31 @@ def _moments(run: Run) -> Iterator[tuple[Program, Act, bool]]:
 def _is_resident(run: Run, program: Program) -> bool:
     """Whether it was there all the while that the recorder started, for it to describe."""
     acts, end = run.evidence.acts, program.unloaded
-    lasts = end is None or acts[end].phase in ("paused", "during")
+    ends = _closings(run, program) if end is None else [acts[end]]
+    lasts = all(act.phase in ("paused", "during") for act in ends)
     return acts[program.loaded].phase == "before" and lasts
+
+
+def _closings(run: Run, program: Program) -> list[Act]:
+    """Its holder's process closes it at an exec or at its end. That unloads it, unless a child
+    has it too."""
+    loading, *later = run.evidence.acts[program.loaded :]
+    return [act for act in later if is_a(act, Exec, Exit) and act.task.pid == loading.task.pid]
+
+
+def _tells_of_closing(run: Run, record: Record) -> bool:
+    """Whether it says that a program has gone which was closed, though by no `bpf-unload`."""
+    programs = [
+        program
+        for program in run.evidence.programs
+        if program.unloaded is None
+        # The recorder may end the workload, which leaves no act.
+        if _closings(run, program)
+        or run.evidence.acts[program.loaded].task.pid == run.tids.get(WORKLOAD)
+    ]
+    if record.type == RecordType.BPF_EVENT:
+        return record["type"] == _UNLOAD and _is_about(programs, record)
+    return record["flags"] == _UNREGISTER and _is_about(programs, record)
 
 
 def _describes_residents(run: Run) -> bool:
@@ -93,16 +118,16 @@ def _judged(run: Run, type: RecordType, dues: list[tuple[Program, _Due]]) -> Ite
             yield compare(record, due.who, {"header.misc": [0], **due.fields}) or trailer
     for record in unclaimed:
         tid = record.sample_id.get("tid")
-        if _is_about_ours(run, record) or (record.time and tid in run.roles):
+        is_ours = _is_about(run.evidence.programs, record) or (record.time and tid in run.roles)
+        if is_ours and not _tells_of_closing(run, record):
             who = run.who(tid or 0) if record.time else Who("the kernel")
             yield misplaced(record, who, f"{who}: the {record} tells of what no step did")
 
 
-def _is_about_ours(run: Run, record: Record) -> bool:
+def _is_about(programs: Sequence[Program], record: Record) -> bool:
     """The machine has programs of its own, and recorders load some to probe the kernel."""
     if record.type == RecordType.BPF_EVENT:
-        return any(record["id"] == program.id for program in run.evidence.programs)
-    programs = run.evidence.programs
+        return any(record["id"] == program.id for program in programs)
     return any(record["name"] in _names(p, symbol) for p in programs for symbol in p.symbols)
 
 

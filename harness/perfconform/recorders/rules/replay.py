@@ -68,6 +68,12 @@ def _at_start(run: Run) -> _Moment:
     tasks = {tid: p.task for tid in run.roles if (p := run.population.get(tid)) and p.steady}
     tasks = {tid: task for tid, task in tasks.items() if not run.born_at_start(tid)}
     told = {(t, tid) for tid in tasks for t in run.types_per_thread if run.must_know(tasks[tid])}
+    # What changes in mid-scan, the recorder may find in any of its states.
+    told = {
+        (type, tid)
+        for type, tid in told
+        if len({_of_task(type, state) for state in run.population[tid].states}) == 1
+    }
     spaces = AddressSpaces(run)
     has_maps = not (timeout_is_zero(run) or run.scenario.unprivileged)
     pids = {task.pid for task in tasks.values()}.intersection(spaces.wanted() if has_maps else ())

@@ -10,7 +10,7 @@ from perfconform.common.text import quoted
 from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
 from perfconform.evidence.schema import Act, Container, Evidence, Namespace
 from perfconform.recorders.scenarios.model import Scenario
-from perfconform.recorders.scenarios.steps.tasks import Exec, Exit
+from perfconform.recorders.scenarios.steps.tasks import Exit
 from perfconform.recorders.scenarios.world import OF_HOST, OF_STAGE, State, World
 
 Links = dict[tuple[str, int], Namespace]
@@ -18,8 +18,10 @@ Links = dict[tuple[str, int], Namespace]
 
 
 def contradictions(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
-    by_recorder = (Exec.verb, WORKLOAD), (Exit.verb, WORKLOAD)
-    acts = [act for act in evidence.acts[1:] if (act.verb, act.role) not in by_recorder]
+    # The workload's first act is its start by the recorder, and no step makes it exit.
+    start = next((act for act in evidence.acts if act.role == WORKLOAD), None)
+    acts = [act for act in evidence.acts[1:] if act is not start]
+    acts = [act for act in acts if (act.verb, act.role) != (Exit.verb, WORKLOAD)]
     steps = [step.resolved(with_engine=evidence.bystanders) for step in scenario.steps]
     if len(acts) > len(steps):
         yield "the evidence has more steps than the scenario"

@@ -57,8 +57,8 @@ class Script:
             value.fail(f"{role} has exited by now")
         return role
 
-    def acting(self, value: Value) -> str:
-        role = self.living(value)
+    def acting(self, value: Value, role: str | None = None) -> str:
+        role = self.living(value, role)
         if self.roles[role].inert:
             value.fail(f"{role} {self.roles[role].inert}, and can only exit")
         return role

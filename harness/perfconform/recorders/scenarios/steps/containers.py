@@ -71,6 +71,7 @@ class Sandbox(Step, verb="sandbox", keys="name"):
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
+        script.acting(role, STAGE)  # which forks it, where there is no engine
         return named(cls(_new_container(script, role, None, admin=False)), fields)
 
     def resolved(self, with_engine: bool) -> Step:
