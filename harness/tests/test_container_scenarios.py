@@ -105,7 +105,7 @@ def test_shifted_code_has_an_address_that_is_not_its_offset(monkeypatch):
 
 def test_other_architectures_are_a_skip(monkeypatch):
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(("", "", "", "", "riscv64")))
-    with pytest.raises(LackingError, match="for x86_64, not for riscv64"):
+    with pytest.raises(LackingError, match="for x86_64, aarch64, s390x, not for riscv64"):
         elf.text(1)
 
 

@@ -13,7 +13,7 @@ from perfconform_images.errors import ImageError
 from perfconform_images.fetch import Order, Recipe
 from perfconform_images.perf_packages import perf_offers, with_libraries
 
-TOOLS = ("busybox-static", "coreutils", "dash", "kmod", "procps")
+TOOLS = ("busybox-static", "coreutils", "dash", "kmod", "procps", "python3-zstandard")
 IN_USR = ("bin", "lib", "lib64", "sbin")
 """The folders of / that are links into /usr."""
 UNUSED = ("usr/share", "usr/lib/{machine}-linux-gnu/gconv")

@@ -15,7 +15,10 @@ def python_command(module: str, *arguments: str, function: str = "main") -> list
         "import sys; sys.path.append(sys.argv[1]); "
         f"from {__name__}.{module} import {function}; {function}(*sys.argv[2:])"
     )
-    return [str(Path(sys.executable).resolve()), "-IS", "-Xutf8", "-c", code, packages, *arguments]
+    options = ["-IS", "-Xutf8"]
+    if byte_code := sys._xoptions.get("pycache_prefix"):
+        options.append(f"-Xpycache_prefix={byte_code}")
+    return [str(Path(sys.executable).resolve()), *options, "-c", code, packages, *arguments]
 
 
 class LackingError(Exception):

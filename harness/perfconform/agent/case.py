@@ -17,6 +17,7 @@ from perfconform.agent import (
     hardware,
     kernel,
     linux,
+    machines,
     procfs,
 )
 from perfconform.agent.actors import Actors
@@ -57,6 +58,8 @@ class Case:
         conditions = self._conditions
         for options in conditions.record:
             events.require(options)
+            if conditions.has_series:
+                events.require_call_chain(options)
         tracing = events.tracing(event for options in conditions.record for event in options.events)
         if self._uses_cgroups:
             cgroups.mount()
@@ -177,6 +180,8 @@ class Case:
             return str(-(-size // os.sysconf("SC_PAGESIZE")))
         if feature == "event":
             return with_addresses(value)
+        if feature in ("user-regs", "intr-regs") and (code := machines.current().code):
+            return ",".join(code.registers.for_x86.get(name, name) for name in value.split(","))
         if feature not in NAMES_ROLES:
             return value
         tasks = [self._actors.task(role) for role in value.split(",")]

@@ -13,7 +13,7 @@ from perfconform.evidence.events import SOFTWARE, read_event
 from perfconform.evidence.series import PERF_CLOCK, Readings
 
 _SAMPLE_TIME = 1 << 2
-_USER_ONLY = 0b110_0000
+_USER_ONLY = linux.bit_fields(0b110_0000)
 _DATA_HEAD = 1024
 
 

@@ -3,11 +3,12 @@
 import mmap
 import os
 import struct
+import sys
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from perfconform.agent import LackingError
+from perfconform.agent import LackingError, machines
 
 FUNCTION_SIZE = 64
 TEXT_OFFSET = 0x1000
@@ -23,22 +24,12 @@ _SHIFT = 3 * mmap.PAGESIZE
 _SEGMENT_LEAD = 0x100
 """A shifted segment starts this far before its code, and so not with a page, as lld's do."""
 
-_COUNT_DOWN = {
-    "x86_64": (62, bytes.fromhex("48ffcf 75fb c3")),  # 1: dec %rdi; jnz 1b; ret
-}
-"""By architecture: its e_machine, and a function that counts its argument down to zero."""
+_HEADER = struct.Struct("=4s5B7xHHIQQQIHHHHHH")
+_SEGMENT = struct.Struct("=IIQQQQQQ")
+_SECTION = struct.Struct("=IIQQQQIIQQ")
+_SYMBOL = struct.Struct("=IBBHQQ")
 
-_CALL_NEXT = {
-    # push %rbp; mov %rsp,%rbp; call 1f; pop %rbp; ret; 1: the same twice more, to the next function
-    "x86_64": bytes.fromhex("55 4889e5 e802000000 5d c3" * 2 + "55 4889e5 e821000000 5d c3"),
-}
-"""A function with frame pointers, which calls itself twice and then the function after it."""
-
-_HEADER = struct.Struct("<4s5B7xHHIQQQIHHHHHH")
-_SEGMENT = struct.Struct("<IIQQQQQQ")
-_SECTION = struct.Struct("<IIQQQQIIQQ")
-_SYMBOL = struct.Struct("<IBBHQQ")
-
+_BYTE_ORDER = 1 if sys.byteorder == "little" else 2
 _ET_DYN, _PT_LOAD, _PT_NOTE, _PF_R, _PF_RX = 3, 1, 4, 4, 5
 _PROGBITS, _SYMTAB, _STRTAB, _NOTE = 1, 2, 3, 7
 _ALLOC, _ALLOC_EXEC = 2, 6
@@ -56,14 +47,14 @@ class _Section(NamedTuple):
     entry_size: int = 0
 
 
-def _architecture() -> tuple[int, bytes]:
-    if (machine := os.uname().machine) not in _COUNT_DOWN:
-        raise LackingError(f"there is machine code for {', '.join(_COUNT_DOWN)}, not for {machine}")
-    return _COUNT_DOWN[machine]
-
-
 def text(functions: int) -> bytes:
-    return _architecture()[1].ljust(FUNCTION_SIZE, b"\0") * functions
+    return machines.code().count_down.ljust(FUNCTION_SIZE, b"\0") * functions
+
+
+def _caller() -> bytes:
+    if not machines.code().call_next:
+        raise LackingError(f"the steps have no known call chain on {os.uname().machine}")
+    return machines.code().call_next
 
 
 def shared_object(
@@ -73,16 +64,18 @@ def shared_object(
     code: bytes = b"",
     unwinding: Sequence[bytes] = (),
     id_size: int = 20,
+    places: Sequence[range] = (),
 ) -> bytes:
     """Files with other names have another build id, and their functions at the same addresses.
 
     `caller` comes before the functions, and calls the first. If `shifted`, the code has a segment
     of its own, whose address is not its offset in the file. `code` replaces the functions' own,
-    and `unwinding` is the content of .eh_frame_hdr and .eh_frame.
+    and `unwinding` is the content of .eh_frame_hdr and .eh_frame. `places` says where in `code`
+    each function lies, if not every `FUNCTION_SIZE` bytes.
     """
     code = code or text(len(functions))
     if caller:
-        code = _CALL_NEXT[os.uname().machine].ljust(FUNCTION_SIZE, b"\0") + code
+        code = _caller().ljust(FUNCTION_SIZE, b"\0") + code
         functions = [caller, *functions]
     text_at, shift = TEXT_OFFSET + SHIFTED_OFFSET * shifted, _SHIFT * shifted
     tables = list(zip(_UNWINDING, unwinding, UNWINDING_OFFSETS, strict=False))
@@ -93,12 +86,15 @@ def shared_object(
     def string(name: str) -> int:
         return strings.index(f"\0{name}\0".encode()) + 1
 
+    places = places or [range(at, at + FUNCTION_SIZE) for at in addresses(0, len(functions))]
     symbols = bytes(_SYMBOL.size) + b"".join(
-        _SYMBOL.pack(string(name), _GLOBAL_FUNCTION, 0, text_index, address, FUNCTION_SIZE)
-        for name, address in zip(functions, addresses(text_at + shift, len(functions)), strict=True)
+        _SYMBOL.pack(
+            string(name), _GLOBAL_FUNCTION, 0, text_index, text_at + shift + at[0], len(at)
+        )
+        for name, at in zip(functions, places, strict=True)
     )
-    build_id = struct.pack("<5I", *(zlib.crc32(strings, seed) for seed in range(5)))[:id_size]
-    note = struct.pack("<3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
+    build_id = struct.pack("=5I", *(zlib.crc32(strings, seed) for seed in range(5)))[:id_size]
+    note = struct.pack("=3I4s", 4, len(build_id), _NT_GNU_BUILD_ID, b"GNU") + build_id
     sections = [
         _Section(".note.gnu.build-id", _NOTE, _ALLOC, note, 4),
         *(_Section(name, _PROGBITS, _ALLOC, data, offset) for name, data, offset in tables),
@@ -125,8 +121,8 @@ def shared_object(
         image += s.data
     image += bytes(-len(image) % 8)
     image[: _HEADER.size] = _HEADER.pack(
-        *(b"\x7fELF", 2, 1, 1, 0, 0),  # 64 bits, little-endian, version 1
-        *(_ET_DYN, _architecture()[0], 1, 0, _HEADER.size, len(image), 0, _HEADER.size),
+        *(b"\x7fELF", 2, _BYTE_ORDER, 1, 0, 0),  # 64 bits, version 1
+        *(_ET_DYN, machines.current().elf_machine, 1, 0, _HEADER.size, len(image), 0, _HEADER.size),
         *(_SEGMENT.size, segments, _SECTION.size, len(sections) + 1, strings_index),
     )
     return bytes(image + table)

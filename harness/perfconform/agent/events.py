@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterable
 from contextlib import suppress
 
-from perfconform.agent import LackingError, linux, procfs
+from perfconform.agent import LackingError, linux, machines, procfs
 from perfconform.evidence.conditions import Options
 from perfconform.evidence.events import BREAKPOINT, HARDWARE, SOFTWARE, TRACEPOINT, Event
 from perfconform.evidence.series import Tracing
@@ -33,19 +33,28 @@ def require(options: Options) -> None:
             raise LackingError(f"this machine has no {what} {event}: {os.strerror(error)}")
 
 
+def require_call_chain(options: Options) -> None:
+    """If these flags ask the kernel for one, it must be able to follow the routines' frames."""
+    unwinds = options.last("call-graph-mode").startswith("dwarf")
+    asks = "call-graph" in options or "call-graph-mode" in options
+    if asks and not (unwinds or machines.code().kernel_follows_frames):
+        raise LackingError(f"the steps have no known call chain on {os.uname().machine}")
+
+
 def open_error(feature: str = "", cpu_wide: bool = False) -> int:
     """0 if an event that counts nothing can be opened, with the bits that a feature sets."""
     flags, fields = (
         1 << bits[feature] if feature in bits else 0 for bits in (_ATTRIBUTE_BITS, _SAMPLE_BITS)
     )
-    numbers = SOFTWARE, 64, _DUMMY, fields, _DISABLED_AND_USER_ONLY | flags
+    numbers = SOFTWARE, 64, _DUMMY, fields, linux.bit_fields(_DISABLED_AND_USER_ONLY | flags)
     return _error(struct.pack("=IIQ8xQ8xQ16x", *numbers), cpu_wide)
 
 
 def _event_error(event: Event) -> int:
     """A counter that cannot interrupt is refused only with a period."""
     watched = (_BREAKPOINT_WRITE, event.address & ~7, 4) if event.type == BREAKPOINT else (0, 0, 0)
-    numbers = event.type, 72, event.config, 1 << 20, _DISABLED_AND_USER_ONLY, *watched
+    flags = linux.bit_fields(_DISABLED_AND_USER_ONLY)
+    numbers = event.type, 72, event.config, 1 << 20, flags, *watched
     return _error(struct.pack("=IIQQ16xQ4xIQQ", *numbers), cpu_wide=False)
 
 

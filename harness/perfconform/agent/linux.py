@@ -4,9 +4,12 @@ import ctypes
 import os
 import signal
 import struct
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
+
+from perfconform.agent import machines
 
 NOBODY = 65534
 
@@ -29,12 +32,7 @@ MAP_FIXED_NOREPLACE = 0x100000
 _MADV_NOHUGEPAGE = 15
 
 _SYS_PIDFD_OPEN, _SYS_CLONE3 = 434, 435
-_SYS_EXIT, _SYS_PERF_EVENT_OPEN = {
-    "x86_64": (60, 298),
-    "ppc64le": (1, 319),
-    "s390x": (1, 331),
-}.get(os.uname().machine, (93, 241))
-_SYS_BPF = {"x86_64": 321, "ppc64le": 361, "s390x": 351}.get(os.uname().machine, 280)
+_SYSTEM_CALLS = machines.current().system_calls
 
 _PR_SET_PDEATHSIG, _PR_SET_NAME, _PR_SET_SECUREBITS = 1, 15, 28
 _PR_SET_CHILD_SUBREAPER, _PR_CAP_AMBIENT, _PR_CAP_AMBIENT_RAISE = 36, 47, 2
@@ -108,7 +106,7 @@ def start_idle_threads(count: int) -> None:
 
 def exit_thread() -> NoReturn:
     """End the calling thread alone, even if it is the leader."""
-    _call("syscall", _SYS_EXIT, 0)
+    _call("syscall", _SYSTEM_CALLS["exit"], 0)
     raise AssertionError("exit(2) returned")
 
 
@@ -173,7 +171,7 @@ def mmap(address: int, length: int, protection: int, flags: int, fd: int, offset
 
 
 def bpf(command: int, attributes: ctypes.Array[ctypes.c_char]) -> int:
-    return _call("syscall", _SYS_BPF, command, attributes, len(attributes))
+    return _call("syscall", _SYSTEM_CALLS["bpf"], command, attributes, len(attributes))
 
 
 def drop_page(address: int) -> None:
@@ -198,6 +196,11 @@ def function_at(address: int) -> Callable[[int], None]:
     return ctypes.CFUNCTYPE(None, ctypes.c_long)(address)
 
 
+def bit_fields(flags: int) -> int:
+    """A word of one-bit fields. On a big-endian machine, C fills it from the other end."""
+    return flags if sys.byteorder == "little" else int(f"{flags:064b}"[::-1], 2)
+
+
 def perf_event_open(attribute: bytes, pid: int, cpu: int) -> int:
     buffer = ctypes.create_string_buffer(attribute)
-    return _call("syscall", _SYS_PERF_EVENT_OPEN, buffer, pid, cpu, -1, 0)
+    return _call("syscall", _SYSTEM_CALLS["perf_event_open"], buffer, pid, cpu, -1, 0)

@@ -3,48 +3,69 @@
 It lies at the same address in each process, so that a breakpoint can be set before there is one.
 """
 
-import os
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from perfconform.agent import LackingError, elf
-from perfconform.agent import x86_64 as machine
+from perfconform.agent import elf, machines
 from perfconform.evidence.conditions import LINKS
 from perfconform.evidence.events import ADDRESSES
 from perfconform.evidence.series import Register, Series, Stack
-
-_FUNCTIONS = {
-    "enter": machine.ENTER,
-    **{name: loop.code for name, loop in machine.LOOPS.items()},
-    **dict.fromkeys(LINKS, machine.LINK),
-}
 
 CODE = ADDRESSES["INSTRUCTION"] & ~0xFFFF
 DATA = ADDRESSES["VARIABLE"] & ~0xFFFF
 """The variable, and then each of these:"""
 SCRATCH, SCRATCH_SIZE = DATA + 0x1000, 0x1000
 BLOCK = DATA + 0x2000
-_PATH = BLOCK + 0x100
+_PATH = BLOCK + 0x200
 DATA_END = DATA + 0x20000
 _STACK = DATA_END - 0x1780
 """It grows down from here. What lies above makes a dump of it longer than a page."""
 
-ADDRESS_OF = dict(
-    zip(_FUNCTIONS, elf.addresses(CODE + elf.TEXT_OFFSET, len(_FUNCTIONS)), strict=True)
-)
-COUNTER = BLOCK + 8 * (1 + machine.LOADED.index(machine.COUNTER))
-"""Where the block holds the number of rounds."""
-
 _WORD = (1 << 64) - 1
+_DATA_ALIGNMENT = 0x78
+"""Of .eh_frame: -8, as a signed LEB128."""
+
+
+class _Function(NamedTuple):
+    address: int
+    code: bytes
+    size: int
+
+
+def _functions() -> dict[str, _Function]:
+    """The loop `visit` has its event at the watched address. `enter` comes first if it fits."""
+    machine, start = machines.code(), CODE + elf.TEXT_OFFSET
+    address = ADDRESSES["INSTRUCTION"] - machine.loops["visit"].event
+    codes = {name: loop.code for name, loop in machine.loops.items()}
+    codes |= dict.fromkeys(LINKS, machine.link) | {"enter": machine.enter}
+    found = {}
+    if len(machine.enter) <= address - start:
+        found["enter"] = _Function(start, codes.pop("enter"), address - start)
+    for name, code in codes.items():
+        found[name] = _Function(address, code, max(len(code), elf.FUNCTION_SIZE))
+        address += found[name].size
+    return found
+
+
+def address_of(name: str) -> int:
+    return _functions()[name].address
+
+
+def counter() -> int:
+    """Where the block holds the number of rounds."""
+    registers = machines.code().registers
+    return BLOCK + 8 * (1 + registers.loaded.index(registers.counter))
 
 
 def library() -> bytes:
-    if (name := os.uname().machine) != "x86_64":
-        raise LackingError(f"the routines have machine code for x86_64, not for {name}")
-    code = b"".join(own.ljust(elf.FUNCTION_SIZE, b"\0") for own in _FUNCTIONS.values())
-    return elf.shared_object(list(_FUNCTIONS), code=code, unwinding=_unwinding())
+    functions, code, places = _functions(), b"", []
+    for function in functions.values():
+        at = function.address - CODE - elf.TEXT_OFFSET
+        code = code.ljust(at, b"\0") + function.code.ljust(function.size, b"\0")
+        places.append(range(at, len(code)))
+    return elf.shared_object(list(functions), code=code, unwinding=_unwinding(), places=places)
 
 
 def _unwinding() -> tuple[bytes, bytes]:
@@ -55,17 +76,18 @@ def _unwinding() -> tuple[bytes, bytes]:
         return struct.pack("=I", len(body)) + body
 
     relative_32, unsigned_32, from_header_32 = 0x1B, 0x03, 0x3B
-    numbers = [machine.CODE_ALIGNMENT, machine.DATA_ALIGNMENT, machine.RETURN_COLUMN]
-    common = bytes(4) + b"\1zR\0" + bytes([*numbers, 1, relative_32]) + machine.RULES_AT_ENTRY
+    parts, functions = machines.code().unwinding, _functions()
+    numbers = [parts.code_alignment, _DATA_ALIGNMENT, parts.return_column]
+    common = bytes(4) + b"\1zR\0" + bytes([*numbers, 1, relative_32]) + parts.at_entry
     frames, table = entry(common), b""
     header_at, frames_at = elf.UNWINDING_OFFSETS
-    for name, code in _FUNCTIONS.items():
-        at, start = frames_at + len(frames), ADDRESS_OF[name] - CODE
-        rules = machine.RULES_OF_ENTER if name == "enter" else machine.RULES_OF_FRAME
+    for name, (address, code, _) in functions.items():
+        at, start = frames_at + len(frames), address - CODE
+        rules = parts.of_enter if name == "enter" else parts.of_frame
         table += struct.pack("=ii", start - header_at, at - header_at)
         frames += entry(struct.pack("=IiIx", len(frames) + 4, start - at - 8, len(code)) + rules)
     encodings = bytes([1, relative_32, unsigned_32, from_header_32])
-    header = encodings + struct.pack("=iI", frames_at - header_at - 4, len(_FUNCTIONS))
+    header = encodings + struct.pack("=iI", frames_at - header_at - 4, len(functions))
     return header + table, frames + bytes(4)
 
 
@@ -85,25 +107,29 @@ def plan(
     arguments: Sequence[int] = (),
 ) -> Plan:
     """`count` rounds of a loop that is reached through `links`, the outermost first."""
-    loaded = {name: 0x0101_0101_0101_0101 * (0x21 + bit) for name, bit in machine.REGISTERS.items()}
-    loaded |= dict(zip(machine.ARGUMENTS, arguments, strict=False))
-    loaded |= {machine.COUNTER: count, machine.FIRST: first, machine.STRIDE: stride}
-    loaded |= {machine.PATH: _PATH, machine.BLOCK: BLOCK, machine.STACK: _STACK, machine.FRAME: 0}
+    machine = machines.code()
+    named, addresses = machine.registers, {name: f.address for name, f in _functions().items()}
+    loaded = {name: 0x0101_0101_0101_0101 * (0x21 + bit) for name, bit in named.bits.items()}
+    loaded |= dict(zip(named.arguments, arguments, strict=False))
+    loaded |= {named.counter: count, named.first: first, named.stride: stride}
+    loaded |= {named.path: _PATH, named.block: BLOCK, named.stack: _STACK, named.frame: 0}
     if system_call:
-        loaded[machine.CALL_NUMBER] = machine.SYSTEM_CALLS[system_call]
+        loaded[named.call_number] = machines.current().system_calls[system_call]
 
-    returns = [ADDRESS_OF["enter"] + machine.ENTER_RETURN]
-    returns += [ADDRESS_OF[link] + machine.LINK_RETURN for link in links]
+    returns = [addresses["enter"] + machine.enter_return]
+    returns += [addresses[link] + machine.link_return for link in links]
     frames: list[int] = []
     pointer, frame = _STACK, 0
     for address in returns:
         frames[:0] = frame, address
         pointer = frame = pointer - 16
 
-    in_loop = loaded | {machine.STACK: pointer, machine.FRAME: frame}
-    in_loop[machine.PATH] += 8 * len(links)
-    strides = {machine.COUNTER: -1, machine.FIRST: stride}
-    loop, at = machine.LOOPS[loop_name], ADDRESS_OF[loop_name]
+    in_loop = loaded | {named.stack: pointer, named.frame: frame}
+    in_loop[named.path] += 8 * len(links)
+    if named.link:
+        in_loop[named.link] = returns[-1]
+    strides = {named.counter: -1, named.first: stride}
+    loop, at = machine.loops[loop_name], addresses[loop_name]
     series = Series(
         count,
         ip=at + loop.event,
@@ -113,22 +139,23 @@ def plan(
         callers=tuple(reversed(returns)),
         registers=tuple(
             Register(bit, name, in_loop[name], strides.get(name, 0))
-            for name, bit in machine.REGISTERS.items()
-            if not (system_call and name in machine.CHANGED_BY_SYSTEM_CALL)
+            for name, bit in named.bits.items()
+            if not (system_call and name in named.changed_by_system_call)
         ),
-        ip_register=machine.IP,
+        ip_register=named.ip,
         stack=Stack(pointer, tuple(frames), DATA_END),
         first=first,
         stride=stride,
         instructions=loop.instructions,
+        stops_before_write=machine.stops_before_write,
     )
     if system_call:
-        others = tuple(loaded[name] for name in machine.ARGUMENTS)
-        series = replace(series, system_call=loaded[machine.CALL_NUMBER], arguments=others)
+        others = tuple(loaded[name] for name in named.arguments)
+        series = replace(series, system_call=loaded[named.call_number], arguments=others)
     memory = {
         DATA: bytes(SCRATCH + SCRATCH_SIZE - DATA),
-        BLOCK: _words([0, *(loaded[name] for name in machine.LOADED)]),
-        _PATH: _words([ADDRESS_OF[name] for name in (*links, loop_name)]),
+        BLOCK: _words([0, *(loaded[name] for name in named.loaded)]),
+        _PATH: _words([addresses[name] for name in (*links, loop_name)]),
         pointer: _words([*frames, *range(_STACK, DATA_END, 8)]),
     }
     return Plan(series, memory)

@@ -70,6 +70,8 @@ class Series:
     """The same with stalls, and with what a hypervisor took."""
     instructions: int = 0
     """In each round, of which one is a branch."""
+    stops_before_write: bool = False
+    """Whether a breakpoint on data stops at the instruction here, as on arm64."""
 
 
 STALL = 2_000_000

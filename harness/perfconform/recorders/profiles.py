@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from importlib import metadata
@@ -56,10 +56,11 @@ def _like_perf(*program: str) -> dict[str, tuple[str, ...]]:
     return _PERF_FEATURES | {tool: (*program, *words) for tool, words in _PERF_TOOLS.items()}
 
 
-def refperf() -> Recorder:
+def refperf(in_guest: str = "") -> Recorder:
     """The refperf that was installed with this harness, run as a command like any other."""
     script = Path(sys.executable).with_name("refperf")  # gives the process its own name
     command = (str(script),) if script.exists() else programs.REFPERF
+    command = (in_guest,) if in_guest else command
     version = metadata.version("perfconform")
     return Recorder("refperf", version, (*command, *_PERF_TEMPLATE), _like_perf(*command))
 
@@ -74,20 +75,29 @@ def executable(path: Path) -> Recorder:
     Real perf declares those that its own help lists. No other program is asked anything: one that
     is meant for a VM must not run on the host.
     """
-    program = str(path.absolute())
-    recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
-    recorder = replace(recorder, unsure=frozenset(TRIALS))
+    program, recorder = str(path.absolute()), unasked(path)
     banner = programs.banner([program]) if is_called_perf(path) else None
     if not (banner and banner.name == "perf" and banner.version):
         return recorder
-    recorder = replace(recorder, name="perf", version=banner.version)
     offered = set(re.findall(r"(?<![\w-])--?\w[\w-]*", _output(program, "record", "-h")))
     absent = {name for name, flag in FLAGS.items() if offered.isdisjoint(flag.spellings.split())}
     if re.search(r"zstd: \[ *OFF", _output(program, "version", "--build-options")):
         absent.add("compression")
     features = {name: words for name, words in recorder.features.items() if name not in absent}
-    guest = (program, "kvm", "--host", "--guest", "--guestmount={guestmount}", *_PERF_TEMPLATE)
-    return replace(recorder, features=features | {"guestmount": ()}, guest_command=guest)
+    return as_perf(replace(recorder, features=features), banner.version)
+
+
+def unasked(path: Path) -> Recorder:
+    """A program that takes perf's arguments, of which only trials can tell more."""
+    program = str(path.absolute())
+    recorder = Recorder(path.name, "", (program, *_PERF_TEMPLATE), _like_perf(program))
+    return replace(recorder, unsure=frozenset(TRIALS))
+
+
+def as_perf(recorder: Recorder, version: str) -> Recorder:
+    kvm = (recorder.command[0], "kvm", "--host", "--guest", "--guestmount={guestmount}")
+    recorder = replace(recorder, name="perf", version=version, guest_command=kvm + _PERF_TEMPLATE)
+    return replace(recorder, features=recorder.features | {"guestmount": ()})
 
 
 def perf_on_path() -> Recorder | None:
@@ -97,7 +107,7 @@ def perf_on_path() -> Recorder | None:
     return recorder if recorder and recorder.version else None
 
 
-def named(spec: str) -> Recorder:
+def named(spec: str, of_program: Callable[[Path], Recorder] = executable) -> Recorder:
     """The recorder at a path or on PATH."""
     if spec.endswith((".yaml", ".yml")):
         return profile(Path(spec))
@@ -106,7 +116,7 @@ def named(spec: str) -> Recorder:
             f"there is no recorder {quoted(spec)}: give refperf, perf, a catalog build such as "
             "perf-6.12, a YAML profile or an executable"
         )
-    return executable(Path(program))
+    return of_program(Path(program))
 
 
 def profile(path: Path) -> Recorder:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfconform.agent import cgroups, clocks, linux, routines
+from perfconform.agent import cgroups, clocks, linux, machines, routines
 from perfconform.agent.actors import Actors
 from perfconform.agent.steps.base import Maps, performs
 from perfconform.evidence.events import ADDRESSES
@@ -48,7 +48,8 @@ def _fresh_pages_in_actor(size: int, address: int = 0, flags: int = mmap.MAP_PRI
 
 @performs("touch")
 def touch(actors: Actors, role: str, links: Sequence[str], count: int, kernel: bool) -> Series:
-    first = actors.call(role, _fresh_pages_in_actor, count * mmap.PAGESIZE) + _INTO_PAGE
+    first = actors.call(role, _fresh_pages_in_actor, count * mmap.PAGESIZE)
+    first += _INTO_PAGE if machines.code().faults_tell_offset else 0
     loop, call = ("system_call", "getcpu") if kernel else ("store", "")
     plan = routines.plan(loop, links, count, first, mmap.PAGESIZE, call, (0, 0) if kernel else ())
     series = _run(actors, role, plan)
@@ -117,7 +118,7 @@ def _run(actors: Actors, role: str, plan: routines.Plan, nanoseconds: int = 0) -
 
 
 def _run_in_actor(nanoseconds: int) -> dict[str, object]:
-    enter = linux.function_at(routines.ADDRESS_OF["enter"])
+    enter = linux.function_at(routines.address_of("enter"))
     outer_before = resource.getrusage(resource.RUSAGE_THREAD)
     began = clocks.read_posix()
     inner_before = resource.getrusage(resource.RUSAGE_THREAD)
@@ -139,8 +140,8 @@ def _run_in_actor(nanoseconds: int) -> dict[str, object]:
 
 def _work_in_actor(nanoseconds: int) -> dict[str, int]:
     """In bursts that are long beside the time between them, and short enough to show a stall."""
-    enter = linux.function_at(routines.ADDRESS_OF["enter"])
-    rounds = ctypes.c_uint64.from_address(routines.COUNTER)
+    enter = linux.function_at(routines.address_of("enter"))
+    rounds = ctypes.c_uint64.from_address(routines.counter())
     steady = count = 0
     start = then = time.thread_time_ns()
     while steady < nanoseconds:

@@ -23,7 +23,7 @@ from perfconform.recorders.rules.expected import paired
 from perfconform.recorders.rules.expected_samples import FAULTS, Caused, Round, caused, payload_of
 from perfconform.recorders.rules.run import KERNEL, TRACKING, USER, Run, is_a
 from perfconform.recorders.rules.sampled import clock_of, in_kernel, window
-from perfconform.recorders.scenarios.steps.series import Call, Touch, Work
+from perfconform.recorders.scenarios.steps.series import Call, Touch, Work, Write
 from perfconform.results.rule import Check, Level, rule
 
 _EXACT_IP = 1 << 14
@@ -38,6 +38,8 @@ def user_ip(known: Caused) -> int:
     act, series, _ = known.round
     if is_a(act, Work):
         return int(known.sample["ip"])
+    if is_a(act, Write) and series.stops_before_write:
+        return series.ip
     return series.ip if is_a(act, Touch, Call) and series.system_call is None else series.next_ip
 
 
@@ -175,7 +177,7 @@ def samples_registers(run: Run) -> Iterator[Check]:
 
 
 def _asked(run: Run, feature: str, truth: dict[int, tuple[str, int]]) -> set[str]:
-    names = {name.lower() for name in run.options.values(feature)}
+    names = {name.lower().replace("pc", "ip") for name in run.options.values(feature)}
     return {name for name, _ in truth.values() if names & {name, ""}}
 
 

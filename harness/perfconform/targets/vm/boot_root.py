@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from perfconform.targets.vm import host
+from perfconform.targets.vm import host, userland
 from perfconform.targets.vm.errors import VmError
 from perfconform_images import Kernel
 
@@ -37,14 +37,14 @@ def write(
 ) -> None:
     for folder in ("bin", "new", "proc", "dev"):
         (root / folder).mkdir(parents=True)
-    shutil.copy(host.busybox(), root / "bin/busybox")
+    shutil.copy(host.busybox(kernel), root / "bin/busybox")
     for applet in APPLETS:
         (root / "bin" / applet).symlink_to("busybox")
     shutil.copyfile(Path(__file__).with_name("init.sh"), root / "init")
     (root / "init").chmod(0o755)
 
     skeleton = root / "skeleton"
-    seen = _must_be_seen([*visible, shared])
+    seen = _must_be_seen([*visible, shared, *[userland.refperf_packages()] * bool(kernel.userland)])
     mounts = [
         *_lay_out(skeleton, kernel),
         *(("make_writable", folder) for folder in WRITABLE if os.path.isdir(folder)),
@@ -54,7 +54,7 @@ def write(
     start: list[Step] = [
         *(("link_if_hidden", given, real) for given, real in seen.items() if given != real),
         ("cd", shared.resolve()),
-        _exec(command, environment),
+        _exec(command, environment, kernel.userland),
     ]
     plan = f"{_shell(mounts)}run_command() {{\n{_shell(start)}}}\n"
     (root / "plan").write_bytes(os.fsencode(plan))
@@ -68,11 +68,15 @@ def _lay_out(skeleton: Path, kernel: Kernel) -> list[Step]:
     """Make the folders and links of the guest's root, and return the mounts that complete it."""
     for folder in EMPTY_FOLDERS:
         (skeleton / folder).mkdir(parents=True)
-    shutil.copytree(kernel.modules, skeleton / "lib/modules" / kernel.release)
-    # /lib is made here, not taken from the host, where it may have no `modules` to mount on.
     entries = [path for path in Path("/").iterdir() if str(path) not in GUESTS_OWN]
-    entries += [path for path in Path("/lib").iterdir() if path.name != "modules"]
     steps: list[Step] = []
+    if kernel.userland:
+        steps += [("show", *pair) for pair in userland.lay_out(skeleton, kernel.userland)]
+        entries = [path for path in entries if path.name not in ("usr", *userland.IN_USR)]
+    else:
+        # /lib is made here, not taken from the host, where it may have no `modules` to mount on.
+        entries += [path for path in Path("/lib").iterdir() if path.name != "modules"]
+    shutil.copytree(kernel.modules, skeleton / "lib/modules" / kernel.release)
     for path in sorted(entries):
         place, real = skeleton / path.relative_to("/"), Path(os.path.realpath(path))
         if real != path:
@@ -82,11 +86,13 @@ def _lay_out(skeleton: Path, kernel: Kernel) -> list[Step]:
             steps.append(("show", path))
         elif os.path.isfile(path):
             steps.append(("show", path))
-    if os.path.isdir("/usr/lib/modules"):
+    if os.path.isdir("/usr/lib/modules") and not kernel.userland:
         steps.append(("mount", "-o", "bind", "/new/lib/modules", "/new/usr/lib/modules"))
     for path in (skeleton, *skeleton.rglob("*")):
         if not path.is_symlink():
             path.chmod(0o755 if path.is_dir() else 0o644)
+    if kernel.userland:
+        userland.write_refperf(skeleton)
     return steps
 
 
@@ -103,12 +109,18 @@ def _must_be_seen(visible: Iterable[Path]) -> dict[Path, Path]:
     return {path: path.resolve() for path in paths}
 
 
-def _exec(command: Sequence[str], extra: Mapping[str, str]) -> Step:
+def _exec(command: Sequence[str], extra: Mapping[str, str], usr: Path | None) -> Step:
     folders = [*os.get_exec_path(), os.path.dirname(sys.executable), *SYSTEM_PATH]
     search = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders)))
-    environment = {"PATH": search, "HOME": HOME, "LANG": "C.UTF-8", **extra}
+    environment = {
+        "PATH": userland.PATH if usr else search,
+        "HOME": HOME,
+        "LANG": "C.UTF-8",
+        **extra,
+    }
     # Given a bare name, busybox would run its own applet of that name.
-    program = shutil.which(command[0], path=environment["PATH"])
+    name = command[0]
+    program = userland.which(name, usr) if usr else shutil.which(name, path=environment["PATH"])
     if program is None:
         raise VmError(f"cannot run {command[0]} in the VM: there is no such executable")
     return (

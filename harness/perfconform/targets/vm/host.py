@@ -12,29 +12,43 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from perfconform.targets.vm.errors import VmError
-from perfconform_images import Requirement, find_program
+from perfconform_images import ARCHITECTURES, Kernel, Requirement, find_program
 
-QEMU = "qemu-system-x86_64"
-# virtme-ng runs the last two, to find a kernel's release and the modules that it needs.
-PACKAGE_OF = {QEMU: "qemu-system-x86", "file": "file", "modprobe": "kmod"}
+# virtme-ng runs these, to find a kernel's release and the modules that it needs.
+PACKAGE_OF = {"file": "file", "modprobe": "kmod"}
+STRINGS = {"strings": "binutils"}
+"""It runs this too, for any image but x86's."""
 BUSYBOX = Requirement("a statically linked busybox", "busybox-static")
 VIRTME = Requirement("virtme-run", "virtme-ng")
 CPUINFO = Path("/proc/cpuinfo")
 KVM_DEVICE = Path("/dev/kvm")
 
 
-def missing_programs() -> list[Requirement]:
+def missing_programs(kernel: Kernel | None = None) -> list[Requirement]:
     """What this machine lacks to boot a cached kernel. The functions below give "" for those."""
-    missing = [Requirement(*pair) for pair in PACKAGE_OF.items() if not find_program(pair[0])]
-    found = {BUSYBOX: busybox(), VIRTME: virtme_run()}
+    architecture = ARCHITECTURES[kernel.architecture if kernel else "amd64"]
+    needed = {architecture.qemu: architecture.qemu_package, **PACKAGE_OF}
+    needed |= {} if architecture.machine == "x86_64" else STRINGS
+    missing = [Requirement(*pair) for pair in needed.items() if not find_program(pair[0])]
+    found = {BUSYBOX: busybox(kernel), VIRTME: virtme_run()}
     return missing + [requirement for requirement, path in found.items() if not path]
 
 
-def check() -> None:
-    if platform.machine() != "x86_64":
-        raise VmError(f"a VM needs an x86_64 host, and this machine is {platform.machine()}")
-    if missing := missing_programs():
+def check(kernel: Kernel | None = None) -> None:
+    if platform.machine() != "x86_64" and not (kernel and kernel.userland):
+        raise VmError(
+            f"this kernel needs an x86_64 host, and this machine is {platform.machine()}; "
+            "one with an architecture, such as 6.12:arm64, runs on any"
+        )
+    if missing := missing_programs(kernel):
         raise VmError(f"cannot start a VM without {', '.join(map(str, missing))}")
+
+
+def why_emulated(kernel: Kernel) -> str | None:
+    guest = ARCHITECTURES[kernel.architecture].machine
+    if guest != platform.machine():
+        return f"the guest is {guest}, and this machine {platform.machine()}"
+    return why_no_kvm()
 
 
 def why_no_kvm() -> str | None:
@@ -59,7 +73,9 @@ def virtme_run() -> str:
     )
 
 
-def busybox() -> str:
+def busybox(kernel: Kernel | None = None) -> str:
+    if kernel and kernel.userland:
+        return str(kernel.userland / "bin/busybox")
     paths = map(find_program, ("busybox-static", "busybox.static", "busybox"))
     return next((path for path in paths if path and _is_static(path)), "")
 

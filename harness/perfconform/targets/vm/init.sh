@@ -6,14 +6,16 @@ export PATH=/bin
 NINE_P=version=9p2000.L,trans=virtio,access=any,msize=512000
 
 # Each of these takes an absolute path of the host, which is also the path in the guest.
+# Only `show` can be given another.
 show() {
+    place=/new${2:-$1}
     if [ -d "/host$1" ]; then
-        [ -d "/new$1" ] || mkdir -p "/new$1"
+        [ -d "$place" ] || mkdir -p "$place"
     else
-        mkdir -p "/new${1%/*}"
-        [ -e "/new$1" ] || : >"/new$1"
+        mkdir -p "${place%/*}"
+        [ -e "$place" ] || : >"$place"
     fi
-    mount -o bind "/host$1" "/new$1" || echo "init: cannot show $1"
+    mount -o bind "/host$1" "$place" || echo "init: cannot show $1"
 }
 
 show_if_hidden() {

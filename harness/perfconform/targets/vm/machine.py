@@ -50,7 +50,7 @@ class VirtualMachine:
         self.kernel = kernel
         self.shared = Path(shared).absolute()
         self.console_log = Path(console_log).absolute()
-        self.why_emulated = host.why_no_kvm()
+        self.why_emulated = host.why_emulated(kernel)
         self._command = [os.fspath(word) for word in command]
         self._visible = [Path(path) for path in visible]
         self._environment = environment or {}
@@ -68,9 +68,7 @@ class VirtualMachine:
         return self._qemu.pid
 
     def __enter__(self) -> Self:
-        host.check()
-        if self.kernel.userland:
-            raise errors.VmError("a guest with programs of its own cannot be booted yet")
+        host.check(self.kernel)
         with ExitStack() as self._cleanup:
             self._prepare()
             if not self.why_emulated:

@@ -12,15 +12,13 @@ from pathlib import Path
 
 from perfconform.targets.vm import host
 from perfconform.targets.vm.errors import VmDidNotBoot
-from perfconform_images import Kernel
+from perfconform_images import ARCHITECTURES, Kernel
 
 CPUS = 2
 MEMORY = "2G"
 VIRTME_SECONDS = 120
 
 KERNEL_ARGUMENTS = (
-    "console=ttyS0",
-    "earlyprintk=serial",
     "loglevel=5",
     "init=/init",
     # With -no-reboot, an oops or a panic ends QEMU at once.
@@ -31,9 +29,7 @@ KERNEL_ARGUMENTS = (
     "audit=0",
     "cryptomgr.notests",
     "init_on_alloc=0",
-    # On a busy host, a guest takes its own timers for broken.
-    "no_timer_check",
-    "tsc=reliable",
+    # On a busy host, a guest takes itself for hung.
     "nowatchdog",
 )
 
@@ -41,39 +37,41 @@ KERNEL_ARGUMENTS = (
 # a stale int3. Opening a perf event patches the scheduler. One thread also leaves a core free.
 EMULATOR = "tcg,thread=single"
 
-# `max` runs programs built for any x86-64 level. The features left out only slow an emulator.
-EMULATED_CPU = "max,erms=off,fsrm=off,la57=off,smap=off"
-
 
 def command_line(kernel: Kernel, scratch: Path, shared: Path, *, kvm: bool) -> list[str]:
     """For a guest that starts on `scratch`/root and reports in `scratch`/control."""
+    architecture = ARCHITECTURES[kernel.architecture]
     initramfs = scratch / "initramfs"
     initramfs.unlink(missing_ok=True)
     words = _ask_virtme(
         scratch,
         *("--kimg", str(kernel.image), "--mods", "auto", "--root", str(scratch / "root")),
-        *("--busybox", host.busybox(), "--force-initramfs", "--save-initramfs", str(initramfs)),
+        *("--arch", architecture.machine, "--busybox", host.busybox(kernel)),
+        *("--force-initramfs", "--save-initramfs", str(initramfs)),
         *("--cpus", str(CPUS), "--memory", MEMORY, "--force-9p", "--disable-monitor"),
         *("--overlay-rwdir", "/tmp"),  # Puts overlayfs in the initramfs.
         "--disable-kvm",  # Its own choice would fall back to emulation without a word.
     )
-    words[words.index("-append") + 1] = " ".join(KERNEL_ARGUMENTS)
-    words[words.index("-cpu") + 1] = "host" if kvm else EMULATED_CPU
+    words[words.index("-append") + 1] = " ".join(architecture.kernel_arguments + KERNEL_ARGUMENTS)
+    if "-cpu" not in words:
+        words += ["-cpu", ""]
+    words[words.index("-cpu") + 1] = "host" if kvm else architecture.emulated_cpu
+    device = f"virtio-9p-{architecture.virtio}"
     return [
         *words,
         *("-accel", "kvm" if kvm else EMULATOR),
         "-no-reboot",
-        *_export("host", Path("/"), ",readonly=on"),
-        *_export("shared", shared.resolve()),
-        *_export("control", scratch / "control"),
+        *_export(device, "host", Path("/"), ",readonly=on"),
+        *_export(device, "shared", shared.resolve()),
+        *_export(device, "control", scratch / "control"),
     ]
 
 
-def _export(tag: str, folder: Path, options: str = "") -> list[str]:
+def _export(device: str, tag: str, folder: Path, options: str = "") -> list[str]:
     path = str(folder).replace(",", ",,")
     return [
         *("-fsdev", f"local,id={tag},path={path},security_model=none,multidevs=remap{options}"),
-        *("-device", f"virtio-9p-pci,fsdev={tag},mount_tag={tag}"),
+        *("-device", f"{device},fsdev={tag},mount_tag={tag}"),
     ]
 
 

@@ -2,11 +2,14 @@
 
 import compileall
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from perfconform.agent import python_command
+from perfconform.agent.job import Job
 from perfconform.targets.base import Target
+from perfconform.targets.vm import userland
 from perfconform.targets.vm.machine import VirtualMachine
 from perfconform_images import Kernel
 
@@ -22,8 +25,11 @@ class VmTarget(Target):
         self.versions["kernel-sha256"] = kernel.sha256 or ""
 
     def _start_agent(self, mailbox: Path) -> None:
-        _compile("perfconform", "refperf")
         command = python_command("serve", str(mailbox), "/run/stage")
+        if self._kernel.userland:
+            command[:1] = userland.PYTHON
+        else:
+            _compile("perfconform", "refperf")
         machine = VirtualMachine(
             self._kernel,
             command,
@@ -34,6 +40,11 @@ class VmTarget(Target):
         self._machine = self._cleanup.enter_context(machine)
         if self._machine.why_emulated:
             self.notice = f"emulated, which is slow: {self._machine.why_emulated}"
+
+    def collect(self, job: Job, folder: Path) -> None:
+        if self._kernel.userland:  # The user's PATH leads to programs that cannot run there.
+            job = replace(job, environment=job.environment | {"PATH": userland.PATH})
+        super().collect(job, folder)
 
     def _wait_for(self, path: Path, seconds: float) -> None:
         self._machine.wait_for(path, seconds)
