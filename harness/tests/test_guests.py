@@ -115,7 +115,7 @@ def build(tmp_path):
 @pytest.mark.parametrize("spec", ["perf", "perf-6.12", "perf-6.12:s390x"])
 def test_the_guests_perf_is_known_without_being_run(build, spec):
     perf = guests.recorder(spec, "6.12:s390x", build)
-    assert (perf.name, perf.version, perf.command[0]) == ("perf", "6.12.9", str(build.executable))
+    assert (perf.name, perf.version, perf.command[0]) == ("perf", "6.12.9", "/usr/bin/perf")
 
 
 def test_a_recorder_must_be_built_for_the_guest(build, tmp_path):

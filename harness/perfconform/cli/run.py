@@ -68,8 +68,9 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
         "--kernel",
         action="append",
         metavar="K",
-        help=f"local, a series ({', '.join(images.SERIES)}), a version such as 6.12.117, all, or "
-        "the path of an image, a build tree or a .deb "
+        help=f"local, a series ({', '.join(images.SERIES)}), a version such as 6.12.117, a series "
+        "with an architecture (6.12:arm64, 6.12:arm64-16k, 6.12:s390x), all, or the path of an "
+        "image, a build tree or a .deb "
         f"(default: local, or {FALLBACK_KERNEL} without permission to record here)",
     )
     parser.add_argument(

@@ -25,7 +25,7 @@ def recorder(spec: str, kernel: str, build: images.PerfBuild) -> Recorder:
     if spec == REFPERF:
         return profiles.refperf(userland.REFPERF)
     if spec == PERF or catalog_series(spec) in (kernel, series):
-        found = profiles.unasked(build.executable)
+        found = profiles.unasked(Path(userland.PERF))
         found = profiles.as_perf(found, build.version.rpartition("-")[0].replace("~", "-"))
         return replace(found, origin=f"{build.package} {build.version}, sha256 {build.sha256}")
     if catalog_series(spec):

@@ -11,6 +11,7 @@ from pathlib import Path
 IN_USR = ("bin", "lib", "lib64", "sbin")
 """The folders of / that are links into /usr."""
 PATH = "/usr/bin:/usr/sbin"
+PERF = "/usr/bin/perf"
 REFPERF = "/run/vm/refperf"
 
 BYTE_CODE = "/run/vm/byte-code"
