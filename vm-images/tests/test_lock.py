@@ -108,7 +108,9 @@ def test_a_bad_lock_file_is_refused_and_kept(fetch, tmp_path, text, message):
 
 def test_a_run_writes_its_lock_and_reruns_with_it(mirror, tmp_path):
     publish(mirror, "6.12.9")
-    args = _parser("run").parse_args(["run", "--kernel=6.12", "-kcensus", f"--lock={tmp_path}/lock"])
+    args = _parser("run").parse_args(
+        ["run", "--kernel=6.12", "-kcensus", f"--lock={tmp_path}/lock"]
+    )
     run.get_ready(plan := run.make_plan(args, print), args, print)
     assert set(images.Lock(tmp_path / "lock").pins) == {"kernel/6.12", "perf/6.12"}
     assert f"--lock {tmp_path}/lock" in plan.rerun(next(plan.cases()))

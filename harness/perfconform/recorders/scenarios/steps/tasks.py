@@ -36,7 +36,9 @@ class Process(Birth, verb="process", keys="parent name namespaces"):
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
-        parent = script.acting(fields["parent"]) if "parent" in fields else script.acting(role, STAGE)
+        parent = (
+            script.acting(fields["parent"]) if "parent" in fields else script.acting(role, STAGE)
+        )
         namespaces = tuple(v.choice(NAMESPACES, "namespace") for v in fields.each("namespaces"))
         if namespaces:
             script.require_admin(role, parent)
