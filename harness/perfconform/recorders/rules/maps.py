@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -146,9 +146,12 @@ class AddressSpaces:
         return [mapping for mapping in maps if mapping.start <= address < mapping.end]
 
 
+def _ends_by_start(records: Iterable[Record]) -> dict[int, int]:
+    return {record["addr"]: record["addr"] + record["len"] for record in records if record["len"]}
+
+
 def _covers(ends: dict[int, int], mapping: Mapping) -> bool:
-    """Whether records reach from its start to its end. One that is too long is not missing.
-    `ends` has the end of each by its start."""
+    """Whether records reach from its start to its end. One that is too long is not missing."""
     address = mapping.start
     while address < mapping.end and address in ends:
         address = ends[address]
@@ -180,7 +183,7 @@ def maps_complete(run: Run) -> Iterator[Check]:
         if wanted and not written:
             yield who.finding(f"{who} has no record for any of its {len(wanted)} maps", "MMAP2")
             continue
-        ends = {r["addr"]: r["addr"] + r["len"] for r in written if r["len"]}
+        ends = _ends_by_start(written)
         for mapping in wanted:
             if _covers(ends, mapping):
                 yield None
@@ -246,10 +249,11 @@ def maps_timeout(run: Run) -> Iterator[Check]:
     spaces = AddressSpaces(run)
     for pid in sorted(spaces.chosen()) if timeout_is_zero(run) else ():
         records = run.synthesized_for(RecordType.MMAP2, pid)
+        ends = _ends_by_start(records)
         if flagged := next((r for r in reversed(records) if r.misc & TIMED_OUT), None):
             misc = USER | TIMED_OUT | flagged.misc & (DATA | MISC_MMAP_BUILD_ID)
             yield compare(flagged, run.who(pid), {"header.misc": [misc]})
-        elif all(_covers(records, mapping) for mapping in spaces.due(pid)):
+        elif all(_covers(ends, mapping) for mapping in spaces.due(pid)):
             yield None
         else:
             message = f"{run.who(pid)}: no time was allowed, but its maps end without the flag"
