@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 
 import pytest
 from convert_tools import basic, builder, converted, raw, tracepoint
@@ -9,8 +10,13 @@ from perfdata_builder import NO_PID, event
 
 from refperf.abi import RecordType
 from refperf.bulk import intake, sorter
+from refperf.bulk.arrays import Pieces
+from refperf.bulk.ordered import in_bulk
 from refperf.cli import main
-from refperf.reader import framing
+from refperf.ctf.strings import encode_strings
+from refperf.ctf.text import encode_string
+from refperf.reader import Damage, Recording, framing
+from refperf.reader.ordered import in_memory
 
 
 @pytest.fixture(params="<>", ids=["little", "big"])
@@ -24,8 +30,9 @@ def small_batches(monkeypatch):
         (framing, "BLOCK_BYTES", 500),
         (intake, "BATCH_BYTES", 500),
         (sorter, "BATCH_BYTES", 700),
-        (sorter, "RUN_BYTES", 5000),
-        (sorter, "PAGE_BYTES", 300),
+        (sorter, "RUN_ENTRIES", 50),
+        (sorter, "PAGE_ENTRIES", 4),
+        (sorter, "MERGED_ENTRIES", 20),
     ):
         monkeypatch.setattr(module, name, size)
 
@@ -204,3 +211,39 @@ def test_missing_and_unusable_times_and_cpus(tmp_path, order, capsys):
 def test_samples_without_any_field(tmp_path, order):
     b = builder(event("", size=64, ids=[]), order=order)
     assert len(converted(tmp_path, b.file([b.sample()] * 2))) == 2
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_records_about_tasks_are_taken_in_bulk_as_they_are_one_by_one(seed, tmp_path, order):
+    """Each has one byte changed, and some lack their first words."""
+    chance = random.Random(seed)
+    events = event(ids=[1]), event("IDENTIFIER IP TID TIME", ids=[2])
+    b = builder(*events, order=order)
+    kinds = b.comm, b.fork, b.mmap2, b.namespaces, partial(b.mmap2, build_id="ab" * 20)
+    for number in range(60):
+        which = chance.randrange(2)
+        record = bytearray(chance.choice(kinds)(time=5 + number, event=which, id=1 + which))
+        record[chance.randrange(8, len(record))] = chance.choice(b"\0\x07/A\xff")
+        cut = chance.choice([0, 0, chance.randrange(len(record) // 8)]) * 8
+        type, misc, _ = framing.HEADERS[b.byte_order].unpack_from(record)
+        (path := tmp_path / "perf.data").write_bytes(
+            b.file([b.frame(type, record[8 + cut :], misc)])
+        )
+        assert outcome(in_bulk(Recording(path), False)) == outcome(in_memory(Recording(path)))
+
+
+def outcome(records):
+    try:
+        return [(each.record.data, each.time) for each in records]
+    except Damage as damage:
+        return str(damage)
+
+
+def test_strings_are_encoded_in_bulk_as_they_are_one_by_one():
+    chance = random.Random(1)
+    fields = [bytes(chance.choices(b"aaaa ~\0\0\n\x7f\xc3\xa9", k=n % 9)) for n in range(500)]
+    data, starts, sizes = encode_strings(Pieces.of(fields))
+    found = [
+        data[start : start + size].tobytes() for start, size in zip(starts, sizes, strict=True)
+    ]
+    assert found == [*map(encode_string, fields)]

@@ -1,6 +1,6 @@
 """Reading and copying many unaligned pieces of a byte buffer at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,13 +66,28 @@ def spread(starts: Array, counts: Array, step: int) -> Array:
     return offsets
 
 
+def among(values: Array, wanted: Iterable[int]) -> Array:
+    """`np.isin` for a few numbers, which takes a fraction of its time."""
+    found = np.zeros(len(values), bool)
+    for each in wanted:
+        found |= values == int(each)
+    return found
+
+
 def groups(keys: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct key, with the ascending positions that hold it."""
     if not len(keys):
         return
+    keys = np.ascontiguousarray(keys)
+    least, most = keys.min(), keys.max()
+    if least == most:
+        yield int(least), np.arange(len(keys))
+        return
     # numpy's stable sort is a radix sort for 16-bit keys.
-    small = keys.min() >= 0 and keys.max() <= 0xFFFF
-    order = np.argsort(keys.astype(np.uint16) if small else keys, kind="stable")
+    small = int(most) - int(least) <= 0xFFFF
+    order = np.argsort((keys - least).astype(np.uint16) if small else keys, kind="stable")
     ordered = keys[order]
-    for rows in np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1):
-        yield int(keys[rows[0]]), rows
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    ends = [*firsts[1:].tolist(), len(keys)]
+    for key, first, end in zip(ordered[firsts].tolist(), firsts.tolist(), ends, strict=True):
+        yield key, order[first:end]

@@ -1,18 +1,19 @@
 """The first pass: picking the records that become events, and finding their times."""
 
 import mmap
-from collections.abc import Container, Iterator
-from typing import NoReturn, Protocol
+from collections.abc import Collection, Iterator
+from typing import NoReturn
 
 import numpy as np
 
 from refperf.abi import RecordType, SampleType
-from refperf.bulk.arrays import Array, Pieces, everywhere, groups
+from refperf.bulk.arrays import Array, Pieces, among, everywhere, groups
+from refperf.bulk.batch import BATCH_BYTES, ENTRY, Batch
 from refperf.bulk.deferred import DeferredChains
 from refperf.bulk.ids import EventIds
+from refperf.bulk.others import Others
 from refperf.bulk.samples import BadRow, decode_samples, require
-from refperf.bulk.sorter import BATCH_BYTES, ENTRY, Batch
-from refperf.reader import Block, Damage, Fields, Incomplete, Record, Recording
+from refperf.reader import Block, Damage, Incomplete, Record, Recording
 from refperf.reader.framing import HEADER_SIZE
 from refperf.reader.layout import PREFIX
 from refperf.reader.samples import SAMPLE_HEAD
@@ -28,20 +29,11 @@ _NOTHING_TO_CHECK = [
 ]
 
 
-class NonSamples(Protocol):
-    """Which other records are kept, and in what form."""
-
-    @property
-    def types(self) -> Container[int]: ...
-
-    def encode(self, stored: Record, record: Fields, /) -> tuple[int, bytes]: ...
-
-
 class Intake:
     """Makes batches for the sorter.
 
-    A sample stays as it is, and its `kind` is the index of its event. Any other record is encoded
-    here, and its `kind` is the complement (~) of the number that `NonSamples.encode` gives.
+    It keeps the samples, whose `kind` is the index of their event, and the records of the types in
+    `non_samples`, whose `kind` is the complement (~) of their type.
 
     With `up_to_damage`, all before a damaged record is given, and `damage` is set and not raised.
     """
@@ -49,7 +41,7 @@ class Intake:
     def __init__(
         self,
         recording: Recording,
-        non_samples: NonSamples,
+        non_samples: Collection[int],
         deferred: DeferredChains,
         up_to_damage: bool = False,
     ) -> None:
@@ -65,8 +57,7 @@ class Intake:
         self._prefix = PREFIX[recording.order]
         self._non_samples = non_samples
         self._deferred = deferred
-        self._ids = EventIds([])
-        self._time_offsets = np.zeros(0, np.int64)
+        self._learn_events()
         self._places: dict[tuple[str, bool], int] = {}
 
     def batches(self) -> Iterator[Batch]:
@@ -97,25 +88,37 @@ class Intake:
             self._recording.decoder.decode(record)
         raise record.damage(cause or "its fields do not fit in it") from None
 
+    def _learn_events(self) -> None:
+        events = self._recording.events
+        self._ids = EventIds(events)
+        self._others = Others(self._recording.decoder, self._ids)
+        self._time_offsets = np.array([_time_offset(event.attr["sample_type"]) for event in events])
+
     def _batch(self, blocks: list[Block]) -> Batch:
-        entries, data = self._gather(blocks)
+        if self._ids.event_count != len(self._recording.events):  # a pipe declares them as it goes
+            self._learn_events()
+        records = self._gather(blocks)
         while True:
             try:
-                return self._kept(Batch(entries.copy(), data))
+                return self._kept(records)
             except Damage as error:
                 if not self._up_to_damage:
                     raise
-                self.damage, entries = error, entries[: self._damaged_row]
+                self.damage = error
+                records = records._replace(entries=records.entries[: self._damaged_row])
 
     def _kept(self, records: Batch) -> Batch:
         entries = records.entries
-        entries["size"] = everywhere(records.data, self._prefix + "H")[entries["start"] + 6]
-        types = everywhere(records.data, self._prefix + "I")[entries["start"]]
-        kept = types == RecordType.SAMPLE
+        starts = entries["start"].copy()
+        headers = everywhere(records.data, "V8")[starts]
+        types = headers.view(self._prefix + "I")[::2].astype(np.uint32)
+        entries["size"] = sizes = headers.view(self._prefix + "H")[3::4].astype(np.int64)
+        whole = Pieces(records.data, starts, sizes)
+        kept = types == int(RecordType.SAMPLE)
         samples = np.flatnonzero(kept)
         if len(samples):
             try:
-                pieces = Pieces(records.data, entries["start"][samples], entries["size"][samples])
+                pieces = whole.select(samples)
                 entries["kind"][samples] = events = self._events_of(pieces)
                 entries["time"][samples] = self._times_of(pieces, events)
             except BadRow as bad:
@@ -127,51 +130,57 @@ class Intake:
                 except BadRow as bad:
                     self.reject(records, samples[rows[bad.row]], bad.cause)
 
-        encoded = bytearray()
-        for row in np.flatnonzero(~np.isin(types, _NOTHING_TO_CHECK)).tolist():
+        if len(samples) < len(types):
+            kept[self._take_others(records, whole, types)] = True
+        entries["time"][entries["time"] == np.uint64(NO_TIME)] = 0
+        return records if kept.all() else records._replace(entries=entries.compress(kept))
+
+    def _take_others(self, records: Batch, whole: Pieces, types: Array) -> Array:
+        """Check the records that are not samples, and fill in the entries of those to keep."""
+        entries = records.entries
+        rows = np.flatnonzero(~among(types, _NOTHING_TO_CHECK))
+        pieces = whole.select(rows)
+        for row in rows[~self._others.plainly_sound(pieces, types[rows])].tolist():
             record, self._damaged_row = self.record(records, row), row
             fields = self._recording.decoder.decode(record)
             if record.type == RecordType.CALLCHAIN_DEFERRED:
                 self._deferred.add(fields)
-            elif record.type in self._non_samples.types:
-                index, payload = self._non_samples.encode(record, fields)
-                time = fields.get("sample_id", {}).get("time", 0)
-                start = len(records.data) + len(encoded)
-                entries[row] = (time, 0, start, len(payload), ~index, 0, 0)
-                encoded += payload
-                kept[row] = True
-                self.non_sample_count += 1
-                self.non_sample_bytes += len(record.data)
-        entries["time"][entries["time"] == np.uint64(NO_TIME)] = 0
-        data = (
-            np.append(records.data, np.frombuffer(encoded, np.uint8)) if encoded else records.data
-        )
-        return Batch(entries.compress(kept), data)
+        wanted = among(types[rows], self._non_samples)
+        rows, pieces = rows[wanted], pieces.select(wanted)
+        entries["time"][rows] = self._others.times(pieces)
+        entries["kind"][rows] = ~types[rows].astype(np.int32)
+        self.non_sample_count += len(rows)
+        self.non_sample_bytes += int(pieces.sizes.sum())
+        return rows
 
     def _gather(self, blocks: list[Block]) -> Batch:
-        """Copy the blocks into one buffer, noting where each record came from."""
+        """Note where each record came from. Blocks that are not of one mapped file are copied."""
         entries = np.zeros(sum(len(block.starts) for block in blocks), ENTRY)
-        data = bytearray()
+        source = blocks[0].data
+        shared = all(block.data is source for block in blocks)
+        mapping = source if shared and isinstance(source, mmap.mmap) else None
+        copy = bytearray()
         done = 0
         for block in blocks:
             first, compressed = block.starts[0], block.container is not None
-            starts = np.array(block.starts)
+            starts = np.asarray(block.starts)
             part = entries[done : done + len(starts)]
-            part["start"] = starts + (len(data) - first)
+            part["start"] = starts if mapping else starts + (len(copy) - first)
             part["offset"] = block.container if compressed else starts
             part["place"] = self._places.setdefault((block.file, compressed), len(self._places))
-            # This leaves out an AUX trace, which follows its record and may be huge.
-            end = block.starts[-1] + len(block.record(block.starts[-1]).data)
-            data += memoryview(block.data)[first:end]
             done += len(starts)
             if not compressed:
                 self.position += block.end - first
-            if isinstance(block.data, mmap.mmap):
-                _release(block.data, first, block.end)
-        return Batch(entries, np.frombuffer(data, np.uint8))
+            if not mapping:
+                # This leaves out an AUX trace, which follows its record and may be huge.
+                end = block.starts[-1] + len(block.record(block.starts[-1]).data)
+                copy += memoryview(block.data)[first:end]
+                if isinstance(block.data, mmap.mmap):
+                    _release(block.data, first, block.end)
+        return Batch(entries, np.frombuffer(mapping or copy, np.uint8), mapping)
 
     def record(self, batch: Batch, row: int) -> Record:
-        _, _, start, size, _, place, offset = batch.entries[row].item()
+        _, _, start, offset, size, _, _, place = batch.entries[row].item()
         file, compressed = list(self._places)[place]
         data = batch.data[start : start + size].tobytes()
         record = Block(data, self._recording.order, [0], size).record(0)
@@ -184,8 +193,6 @@ class Intake:
             raise BadRow(0)
         if len(decoder.events) == 1 or decoder.sample_id_offset is None or not decoder.by_id:
             return np.zeros(len(samples.sizes), np.int64)
-        if self._ids.event_count != len(decoder.events):
-            self._ids = EventIds(decoder.events)
         require(samples.sizes >= decoder.sample_id_offset + 8)
         words = everywhere(samples.data, self._prefix + "Q")
         ids = words[samples.starts + decoder.sample_id_offset]
@@ -194,9 +201,6 @@ class Intake:
         return np.maximum(events, 0)
 
     def _times_of(self, samples: Pieces, events: Array) -> Array:
-        if len(self._time_offsets) != len(self._recording.events):
-            types = [event.attr["sample_type"] for event in self._recording.events]
-            self._time_offsets = np.array([_time_offset(type) for type in types])
         offsets = self._time_offsets[events]
         require(samples.sizes >= offsets + 8)
         words = everywhere(samples.data, self._prefix + "Q")[samples.starts + offsets]

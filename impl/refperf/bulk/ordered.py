@@ -10,12 +10,13 @@ import numpy as np
 
 from refperf.abi import RecordType, SampleType, cpu_mode
 from refperf.bulk.arrays import Array, Pieces, everywhere, groups
+from refperf.bulk.batch import Batch
 from refperf.bulk.deferred import DeferredChains
 from refperf.bulk.intake import NO_TIME, Intake
 from refperf.bulk.samples import decode_samples
-from refperf.bulk.sorter import Batch, Sorter
+from refperf.bulk.sorter import Sorter
 from refperf.errors import failing_as
-from refperf.reader import CounterHistory, Fields, Record, Recording
+from refperf.reader import CounterHistory, Recording
 from refperf.reader.layout import PREFIX
 from refperf.reader.ordered import ABOUT_TASKS, ABSENT, Decoded, SampleRun, is_timed, time_of
 
@@ -25,27 +26,20 @@ _MODE = cpu_mode(0xFFFF)
 _SAVING = "cannot sort the recording in a temporary file", "TMPDIR chooses its folder"
 
 
-class _AsTheyAre:
-    types = ABOUT_TASKS
-
-    def encode(self, record: Record, fields: Fields) -> tuple[int, bytes]:
-        return 0, record.data
-
-
 def in_bulk(recording: Recording, with_records: bool) -> Iterator[SampleRun | Decoded]:
     with (
         failing_as(*_SAVING),
         tempfile.TemporaryFile() as spill,
         closing(DeferredChains(PREFIX[recording.order], as_user=True)) as deferred,
     ):
-        intake = Intake(recording, _AsTheyAre(), deferred, up_to_damage=True)
+        intake = Intake(recording, ABOUT_TASKS, deferred, up_to_damage=True)
         sorter = Sorter(spill)
         for batch in intake.batches():
             if not is_timed(recording):
                 batch.entries["time"] = 0
             sorter.add(batch)
         unpacker = _Unpacker(recording, intake, deferred, with_records)
-        for entries, data in sorter.batches():
+        for entries, data, _ in sorter.batches():
             for first in range(0, len(entries), _ROWS):
                 yield from unpacker.unpack(Batch(entries[first : first + _ROWS], data))
     if stop := intake.damage or intake.incomplete:
@@ -66,9 +60,9 @@ class _Unpacker:
         self._one_by_one = np.array([*reads, True])
 
     def unpack(self, batch: Batch) -> Iterator[SampleRun | Decoded]:
-        """The last entry of `_one_by_one` is for the `kind` of records that are no samples, -1."""
+        """The last entry of `_one_by_one` is for the records that are no samples."""
         whole = self._samples(batch)
-        apart = np.flatnonzero(self._one_by_one[batch.entries["kind"]]).tolist()
+        apart = np.flatnonzero(self._one_by_one[batch.entries["kind"].clip(min=-1)]).tolist()
         for last, row in pairwise([-1, *apart, len(batch.entries)]):
             if row > last + 1:
                 yield whole.part(last + 1, row)
@@ -85,7 +79,7 @@ class _Unpacker:
     def _samples(self, batch: Batch) -> SampleRun:
         """With a row for every record. That of one which is no sample means nothing."""
         entries, count = batch.entries, len(batch.entries)
-        records = Pieces(batch.data, entries["start"], entries["size"])
+        records = batch.records
         words = {name: np.full(count, absent, np.uint64) for name, absent in ABSENT.items()}
         chains = np.full(count, None, object)
         for kind, rows in groups(entries["kind"]):
@@ -102,7 +96,7 @@ class _Unpacker:
                 chains[rows] = np.array(_each(samples.callchain), object)
         words["time"][words["time"] == np.uint64(NO_TIME)] = 0
         modes = everywhere(batch.data, self._prefix + "H")[entries["start"] + 4] & _MODE
-        events = self._events[entries["kind"]] if len(self._events) else chains
+        events = self._events[entries["kind"].clip(min=0)] if len(self._events) else chains
         columns: list[Array] = [events, modes, *(words[n] for n in ("pid", "tid", "cpu", "ip"))]
         sites: list[Any] = list(zip(*(c.tolist() for c in (*columns, chains)), strict=True))
         data = _each(records) if self._with_records else []

@@ -1,6 +1,7 @@
 """Decoding many samples of one event at once. `refperf.reader.samples` does one at a time."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -100,12 +101,11 @@ def decode_samples(records: Pieces, attr: Attr, prefix: str) -> Samples:
     has = SampleType(attr["sample_type"] & sum(SampleType)).__contains__
     nothing = Pieces.empty(len(records.sizes))
     samples = Samples({}, nothing, nothing)
-    for bit, spec in SAMPLE_HEAD.items():
-        for name, _, code in (item.rpartition(":") for item in spec.split() if has(bit)):
-            if name:
-                samples.words[name] = cursors.integer(code)
-            else:
-                cursors.skip(4)
+    if (head := _head(attr["sample_type"], prefix)).itemsize:
+        heads = everywhere(records.data, f"V{head.itemsize}")[cursors.skip(head.itemsize)].view(
+            head
+        )
+        samples.words = {name: heads[name] for name in head.names or () if name != "padding"}
     if "identifier" in samples.words:
         samples.words.setdefault("id", samples.words["identifier"])
     if has(SampleType.READ):
@@ -133,6 +133,16 @@ def decode_samples(records: Pieces, attr: Attr, prefix: str) -> Samples:
     if has(SampleType.AUX):
         cursors.skip(cursors.count())
     return samples
+
+
+@cache
+def _head(sample_type: int, prefix: str) -> np.dtype[np.void]:
+    """The fields before the first of variable size, to be fetched in one piece."""
+    specs = (spec for bit, spec in SAMPLE_HEAD.items() if sample_type & int(bit))
+    items = (item.rpartition(":") for spec in specs for item in spec.split())
+    return np.dtype(
+        [(name, prefix + code) if name else ("padding", "V4") for name, _, code in items]
+    )
 
 
 def _counters(cursors: _Cursors, read_format: int) -> Counters | None:

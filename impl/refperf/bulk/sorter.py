@@ -1,5 +1,6 @@
 """Sorting records by time in bounded memory, whatever their order in the file."""
 
+import mmap
 import os
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -7,83 +8,51 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from refperf.bulk.arrays import Array, Pieces, starts_of
+from refperf.bulk.arrays import Array, Pieces, groups, starts_of
+from refperf.bulk.batch import BATCH_BYTES, ENTRY, Batch
 
-RUN_BYTES = 24 << 20
-PAGE_BYTES = 64 << 10
-BATCH_BYTES = 4 << 20
-
-ENTRY = np.dtype(
-    [
-        ("time", "u8"),
-        ("serial", "u8"),
-        ("start", "i8"),
-        ("size", "i8"),
-        ("kind", "i4"),
-        ("place", "i4"),
-        ("offset", "i8"),
-    ]
-)
-"""`serial` keeps equal times in file order. The last three belong to the caller."""
-
-
-class Batch(NamedTuple):
-    entries: Array
-    data: Array
-
-    @classmethod
-    def join(cls, batches: Sequence["Batch"]) -> "Batch":
-        entries = np.frombuffer(bytearray().join(b.entries.data for b in batches), ENTRY)
-        shifts = starts_of(np.array([len(batch.data) for batch in batches]))
-        entries["start"] += np.repeat(shifts, [len(batch.entries) for batch in batches])
-        return cls(entries, np.concatenate([batch.data for batch in batches]))
-
-    @property
-    def nbytes(self) -> int:
-        return self.entries.nbytes + self.data.nbytes
-
-    def sorted(self) -> "Batch":
-        order = np.lexsort((self.entries["serial"], self.entries["time"]))
-        return Batch(self.entries.take(order), self.data)
-
-    def packed(self) -> "Batch":
-        """With the data in the order of the entries, and nothing else in it."""
-        entries = self.entries.copy()
-        data = Pieces(self.data, entries["start"], entries["size"]).joined()
-        entries["start"] = starts_of(entries["size"])
-        return Batch(entries, data)
+RUN_ENTRIES = 1 << 19
+PAGE_ENTRIES = 1 << 10
+MERGED_ENTRIES = 1 << 16
 
 
 class _Page(NamedTuple):
     first_time: int
     first_serial: int
     at: int
-    records: int
-    data_size: int
+    entries: int
 
 
 class Sorter:
-    """Sorts runs in memory and spills them as pages.
+    """Only entries are sorted. A record stays where it is mapped, or else is copied to `spill`.
 
-    Pages are read back in the order of their first record. What sorts before the next page's first
-    record is then final, and at most one page of each run has to wait.
+    Runs of entries are sorted in memory and spilled as pages, which are read back in the order of
+    their first entry. What sorts before the next page's first entry is then final, and at most one
+    page of each run has to wait. `serial` keeps equal times in file order.
     """
 
     def __init__(self, spill: BinaryIO) -> None:
         self.count = 0
         self._spill = spill
-        self._run: list[Batch] = []
-        self._run_bytes = 0
+        self._sources: dict[mmap.mmap | None, int] = {}
+        """The number of each mapped file. None is the spill."""
+        self._run: list[Array] = []
+        self._run_start = 0
         self._pages: list[_Page] = []
 
     def add(self, batch: Batch) -> None:
-        if not len(batch.entries):
-            return
-        batch.entries["serial"] = np.arange(self.count, self.count + len(batch.entries))
-        self.count += len(batch.entries)
-        self._run.append(batch)
-        self._run_bytes += batch.nbytes
-        if self._run_bytes >= RUN_BYTES:
+        entries = batch.entries
+        if len(entries):
+            if not batch.mapping:
+                kept = batch.records.joined()
+                entries["start"] = self._spill.tell() + starts_of(entries["size"])
+                self._spill.write(kept.data)
+            entries["source"] = self._sources.setdefault(batch.mapping, len(self._sources))
+            entries["serial"] = np.arange(self.count, self.count + len(entries))
+            self.count += len(entries)
+            self._run.append(entries)
+        batch.release()
+        if self.count - self._run_start >= RUN_ENTRIES:
             self._spill_run()
 
     def batches(self) -> Iterator[Batch]:
@@ -91,39 +60,63 @@ class Sorter:
         if self._run:
             self._spill_run()
         self._spill.flush()
-        held: list[Batch] = []
-        room = BATCH_BYTES
+        sources = [
+            mapping or mmap.mmap(self._spill.fileno(), 0, access=mmap.ACCESS_READ)
+            for mapping in self._sources
+        ]
+        for entries in self._merged():
+            numbers = starts_of(entries["size"]) // BATCH_BYTES
+            cuts = np.flatnonzero(np.diff(numbers)) + 1
+            for first, stop in pairwise([0, *cuts.tolist(), len(entries)]):
+                yield (batch := _with_data(entries[first:stop], sources))
+                batch.release()
+
+    def _merged(self) -> Iterator[Array]:
+        held: list[Array] = []
+        room = MERGED_ENTRIES
         for page in sorted(self._pages):
             if room <= 0:
-                entries, data = Batch.join(held).sorted()
+                entries = _sorted(held)
                 early = entries["time"] < np.uint64(page.first_time)
                 tied = entries["time"] == np.uint64(page.first_time)
                 final = np.count_nonzero(early | tied & (entries["serial"] < page.first_serial))
-                held = [Batch(entries[final:], data).packed()]
-                room = max(BATCH_BYTES, held[0].nbytes)
-                yield Batch(entries[:final], data)
-            held.append(self._read(page))
-            room -= held[-1].nbytes
+                held = [entries[final:]]
+                room = max(MERGED_ENTRIES, len(held[0]))
+                yield entries[:final]
+            stored = os.pread(self._spill.fileno(), page.entries * ENTRY.itemsize, page.at)
+            held.append(np.frombuffer(stored, ENTRY))
+            room -= page.entries
         if held:
-            yield Batch.join(held).sorted()
+            yield _sorted(held)
 
     def _spill_run(self) -> None:
-        run = Batch.join(self._run)
-        self._run, self._run_bytes = [], 0
-        entries, data = run.sorted().packed()
-        page_numbers = starts_of(entries["size"] + ENTRY.itemsize) // PAGE_BYTES
-        cuts = np.flatnonzero(np.diff(page_numbers)) + 1
-        for first, stop in pairwise([0, *cuts.tolist(), len(entries)]):
-            page = entries[first:stop]
-            start, size = int(page["start"][0]), int(page["size"].sum())
-            page["start"] -= start
-            key = int(page["time"][0]), int(page["serial"][0])
-            self._pages.append(_Page(*key, self._spill.tell(), len(page), size))
-            self._spill.write(page.data)
-            self._spill.write(data[start : start + size].data)
+        entries, at = _sorted(self._run), self._spill.tell()
+        self._run, self._run_start = [], self.count
+        self._spill.write(entries.data)
+        for first in range(0, len(entries), PAGE_ENTRIES):
+            key = int(entries["time"][first]), int(entries["serial"][first])
+            size = min(PAGE_ENTRIES, len(entries) - first)
+            self._pages.append(_Page(*key, at + first * ENTRY.itemsize, size))
 
-    def _read(self, page: _Page) -> Batch:
-        split = page.records * ENTRY.itemsize
-        stored = os.pread(self._spill.fileno(), split + page.data_size, page.at)
-        entries = np.frombuffer(stored, ENTRY, page.records)
-        return Batch(entries, np.frombuffer(stored, np.uint8)[split:])
+
+def _sorted(parts: Sequence[Array]) -> Array:
+    entries = np.frombuffer(bytearray().join(part.data for part in parts), ENTRY)
+    return entries.take(np.lexsort((entries["serial"], entries["time"])))
+
+
+def _with_data(entries: Array, sources: Sequence[mmap.mmap]) -> Batch:
+    parts = [
+        (rows, Batch(entries, np.frombuffer(sources[source], np.uint8), sources[source]))
+        for source, rows in groups(entries["source"])
+    ]
+    if len(parts) == 1:
+        return parts[0][1]
+    sizes = entries["size"]
+    joined = Pieces.packed(np.empty(sizes.sum(dtype=np.int64), np.uint8), sizes)
+    for rows, part in parts:
+        Pieces(part.data, entries["start"][rows], sizes[rows]).copy_to(
+            joined.data, joined.starts[rows]
+        )
+        part.release()
+    entries["start"] = joined.starts
+    return Batch(entries, joined.data)

@@ -10,11 +10,12 @@ from uuid import uuid4
 import numpy as np
 
 from refperf.bulk.arrays import Array, Pieces, groups
+from refperf.bulk.batch import Batch
 from refperf.bulk.deferred import DeferredChains
 from refperf.bulk.ids import EventIds
 from refperf.bulk.intake import Intake
 from refperf.bulk.samples import BadRow, Samples, decode_samples
-from refperf.bulk.sorter import Batch, Sorter
+from refperf.bulk.sorter import Sorter
 from refperf.ctf import metadata
 from refperf.ctf.counters import split_by_counter
 from refperf.ctf.non_samples import NonSamples
@@ -51,14 +52,16 @@ def convert(
     non_samples = NonSamples(prefix, all=all, namespaces=namespaces)
     uuid = uuid4()
     with tempfile.TemporaryFile(dir=folder) as spill, closing(DeferredChains(prefix)) as deferred:
-        intake = Intake(recording, non_samples, deferred)
+        intake = Intake(recording, non_samples.types, deferred)
         sorter = Sorter(spill)
         total = sum(region.end - region.start for region in recording.regions)
         for batch in intake.batches():
             sorter.add(batch)
             progress("Sorting", intake.position, total)
 
-        encoder = _Encoder(recording, intake, deferred, MAX_TIME - max(clock.offset, 0))
+        encoder = _Encoder(
+            recording, intake, non_samples, deferred, MAX_TIME - max(clock.offset, 0)
+        )
         streams = Streams(folder, uuid, prefix)
         done = 0
         for batch in sorter.batches():
@@ -76,11 +79,17 @@ class _Encoder:
     """The second pass: from batches in time order to events."""
 
     def __init__(
-        self, recording: Recording, intake: Intake, deferred: DeferredChains, max_time: int
+        self,
+        recording: Recording,
+        intake: Intake,
+        non_samples: NonSamples,
+        deferred: DeferredChains,
+        max_time: int,
     ) -> None:
         self.classes = [SampleClass(recording, event) for event in recording.events]
         self._recording = recording
         self._intake = intake
+        self._non_samples = non_samples
         self._deferred = deferred
         self._history = CounterHistory(recording.decoder)
         self._ids = EventIds(recording.events)
@@ -91,12 +100,13 @@ class _Encoder:
         self._sample_bytes = 0
 
     def events(self, batch: Batch) -> Iterator[Events]:
-        records = Pieces(batch.data, batch.entries["start"], batch.entries["size"])
+        records = batch.records
         for kind, rows in groups(batch.entries["kind"]):
             if kind < 0:
-                # perf puts every non-sample in the stream of CPU 0.
-                cpus = np.zeros(len(rows), np.uint32)
-                yield Events(len(self.classes) + ~kind, rows, cpus, [records.select(rows)])
+                for index, own, columns in self._non_samples.encode(~kind, records.select(rows)):
+                    # perf puts every non-sample in the stream of CPU 0.
+                    cpus = np.zeros(len(own), np.uint32)
+                    yield Events(len(self.classes) + index, rows[own], cpus, columns)
                 continue
             try:
                 for events in self._sample_events(kind, rows, records.select(rows)):

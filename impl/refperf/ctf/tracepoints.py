@@ -1,7 +1,6 @@
 """A tracepoint's fields, with the names and types that perf gives them."""
 
 import re
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from refperf.bulk.arrays import Array, Pieces, everywhere, spread
 from refperf.bulk.samples import require
 from refperf.ctf.metadata import HEX64, S32, S64, STRING, U32, U64, Field, Type, identifier
 from refperf.ctf.streams import Column
-from refperf.ctf.text import encode_string
+from refperf.ctf.strings import encode_strings
 from refperf.reader.tracing import TraceField
 
 _INTEGER_SIZES = 1, 2, 4, 8
@@ -20,8 +19,6 @@ _ELEMENT_SIZES = (
     (r"\bint\b|32\b|32_t|unsigned$|\b[pug]id_t", 4),
 )
 """By a pattern in the C type. None is the size of a long. Any other type is taken as bytes."""
-
-_cached_string = lru_cache(maxsize=1024)(encode_string)
 
 
 class TracepointField:
@@ -48,9 +45,7 @@ class TracepointField:
     def columns(self, raw: Pieces, prefix: str) -> list[Column]:
         found = self._locate(raw, prefix)
         if self._type == STRING:
-            data = raw.data.data
-            spans = zip(found.starts.tolist(), (found.starts + found.sizes).tolist(), strict=True)
-            return [Pieces.of([_cached_string(bytes(data[start:end])) for start, end in spans])]
+            return [encode_strings(found)]
         stored = f"{prefix}{'i' if self._field.signed else 'u'}{self._element_size}"
         written = np.dtype(prefix + self._type.code)
         if not self._is_array:

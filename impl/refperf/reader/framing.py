@@ -23,6 +23,8 @@ _SIP_BYTES = 512
 _STEPPED_BYTES = 16 << 10
 _BULK_BYTES = 256 << 10
 """Data of this size is framed with numpy, between stretches of `_STEPPED_BYTES`."""
+_LARGE_RECORD = 2048
+"""Records of this size are stepped over sooner than numpy has looked at all their words."""
 
 _FINISHED_ROUND = int(RecordType.FINISHED_ROUND)
 _COMPRESSED = RecordType.COMPRESSED, RecordType.COMPRESSED2
@@ -227,7 +229,7 @@ def _plain_records(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[S
             at += size
         # The window grows with the run, so little is wasted on one that ends soon.
         window = min(16 * (at - first), limit - at)
-        if in_bulk and window >= _STEPPED_BYTES:
+        if in_bulk and window >= _STEPPED_BYTES and at - first < _LARGE_RECORD * len(starts):
             from refperf.reader.runs import follow_run
 
             offsets, after = follow_run(data, order, at, at + window)

@@ -205,7 +205,7 @@ _BY_MISC: dict[int, tuple[int, Layout]] = {
 
 _MMAP2_WITHOUT_PROT = (_MAP, _INODE, string("filename"))
 """Before Linux 3.16, and in RHEL 7.0."""
-_PROT_AT = 64
+PROT_AT = 64
 _PATH = re.compile(rb"[/[][^\x00-\x1f]")
 """How a path starts, and no `prot` does."""
 
@@ -213,7 +213,7 @@ _PATH = re.compile(rb"[/[][^\x00-\x1f]")
 def layout_of(type: int, misc: int, data: bytes = b"") -> Layout:
     """Empty for an unknown type. `data` is the whole record."""
     bit, layout = _BY_MISC.get(type, (0, ()))
-    if type == RecordType.MMAP2 and not misc & bit and _PATH.match(data, _PROT_AT):
+    if type == RecordType.MMAP2 and not misc & bit and _PATH.match(data, PROT_AT):
         return _MMAP2_WITHOUT_PROT
     return layout if misc & bit else LAYOUTS.get(type, ())
 

@@ -1,11 +1,16 @@
 """Stepping over a long run of kernel records with numpy, which is worth its import only then."""
 
+import struct
 from bisect import bisect_left
 
 import numpy as np
 
 from refperf.abi import FIRST_USER_TYPE, RecordType
 from refperf.reader.layout import PREFIX, Buffer, ByteOrder
+
+_CACHED_WORDS = 1 << 15
+"""How many words are searched at a time, for them to stay in the processor's cache."""
+_HAS_SIZE = np.uint64(1 << 48)
 
 
 def follow_run(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[bytes, int]:
@@ -15,12 +20,19 @@ def follow_run(data: Buffer, order: ByteOrder, at: int, end: int) -> tuple[bytes
     candidate. So only the few that do not are followed one by one, and the false ones never are.
     """
     words = (end - at) // 8
-    types = np.ndarray(words, PREFIX[order] + "u4", data, at, 8)
-    sizes = np.ndarray(words, PREFIX[order] + "u2", data, at + 6, 8)
+    stored = np.frombuffer(data, "<u8", words, at)
+    # A type below 128 and a size that is a multiple of 8, in the bytes as they are stored.
+    zeros = int.from_bytes(struct.pack(PREFIX[order] + "IHH", 2**32 - 128, 0, 7), "little")
+    likely = np.empty(words, bool)
+    for first in range(0, words, _CACHED_WORDS):
+        part = stored[first : first + _CACHED_WORDS]
+        likely[first : first + len(part)] = (part & np.uint64(zeros) == 0) & (part >= _HAS_SIZE)
+    found = np.flatnonzero(likely)
+    headers = stored[found]
+    types = headers.view(PREFIX[order] + "u4")[::2]
+    following = found + (headers.view(PREFIX[order] + "u2")[3::4] >> 3)
     plain = (types < FIRST_USER_TYPE) | (types == int(RecordType.FINISHED_ROUND))
-    found = np.flatnonzero(plain & (sizes != 0))
-    following = found + (sizes[found] >> 3)
-    whole = (sizes[found] & 7 == 0) & (following <= words)
+    whole = plain & (following <= words)
     found, following = found[whole], following[whole]
     if not len(found) or found[0]:
         return b"", at
