@@ -3,10 +3,10 @@ description: Test a recorder, a reader or a converter of Linux perf.data. See do
 
 inputs:
   command:
-    description: run, readers or converters
+    description: run, explore, readers or converters
     default: run
   kernel:
-    description: For run, one kernel. A series such as "6.12", local, or the path of your own
+    description: For run and explore, one kernel. A series such as "6.12", local, or the path of your own
     default: "6.12"
   implementation:
     description: The recorders, readers or converters to test, one a line

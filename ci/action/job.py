@@ -25,7 +25,12 @@ from perfconform.results.reports import files, terminal
 from publish import publish
 
 PERFCONFORM = str(Path(sys.executable).with_name("perfconform"))
-IMPLEMENTATION_FLAGS = {"run": "--recorder", "readers": "--reader", "converters": "--converter"}
+IMPLEMENTATION_FLAGS = {
+    "run": "--recorder",
+    "explore": "--recorder",
+    "readers": "--reader",
+    "converters": "--converter",
+}
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,13 @@ class Job:
     def of(cls, inputs: dict[str, str]) -> "Job":
         command = inputs["command"]
         if command not in IMPLEMENTATION_FLAGS:
-            raise UsageError(f"command is run, readers or converters, not {quoted(command)}")
-        kernel = inputs["kernel"].strip() if command == "run" else ""
+            raise UsageError(
+                f"command is run, explore, readers or converters, not {quoted(command)}"
+            )
+        kernel = inputs["kernel"].strip() if command in ("run", "explore") else ""
         if kernel == "5.1":
             raise UsageError('YAML reads 5.10 as the number 5.1: write "5.10", in quotes')
-        lock = inputs["lock"].strip() if command == "run" else ""
+        lock = inputs["lock"].strip() if command in ("run", "explore") else ""
         if lock and not os.path.isfile(lock):
             raise UsageError(f"there is no lock file {quoted(lock)}: make one, and commit it")
         options = [

@@ -31,7 +31,7 @@ def publish(out: Path, reports: Path, evidence: Path, with_host_data: bool) -> P
     if not with_host_data:
         private.update(filter(_holds_host_data, bundles))
         private.update(log for log in logs if log.stem in HOST_TARGETS)
-    for path in [*bundles, *logs, *out.glob("traces")]:
+    for path in [*bundles, *logs, *out.glob("traces"), *out.glob("found")]:
         if path not in private:
             _copy(path, evidence / path.relative_to(out))
 

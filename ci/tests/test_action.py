@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "ci" / "action"
 ACTION = yaml.safe_load((FOLDER / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
-EXAMPLE = ROOT / "ci" / "example-workflow.yml"
+EXAMPLES = sorted(ROOT.glob("ci/example-*.yml"))
 
 SECRET = "s3cret-of-the-host"
 READERS = {"command": "readers", "implementation": "refperf", "arguments": "-k samples-only-ip"}
@@ -26,7 +26,9 @@ def actionlint(workflow):
     return subprocess.run(command, cwd=ROOT, input=workflow, text=True, capture_output=True).stdout
 
 
-@pytest.mark.parametrize("path", [*ROOT.glob(".github/workflows/*"), EXAMPLE], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path", [*ROOT.glob(".github/workflows/*"), *EXAMPLES], ids=lambda p: p.name
+)
 def test_a_workflow_passes_actionlint_and_gives_only_inputs_that_exist(path):
     workflow = path.read_text()
     assert actionlint(workflow) == ""
@@ -130,7 +132,7 @@ def test_in_an_outage_the_job_goes_on_and_saves_no_cache(runner):
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"command": "judge"}, "command is run, readers or converters"),
+        ({"command": "judge"}, "command is run, explore, readers or converters"),
         ({"kernel": "5.1"}, 'write "5.10", in quotes'),
         ({"lock": "absent"}, "there is no lock file"),
         ({"host-data": "no"}, "host-data is true or false"),

@@ -21,6 +21,7 @@ from perfconform.common.text import printable
 
 COMMANDS = {
     "run": "run recorders on real kernels and judge what they write",
+    "explore": "generate scenarios, and shrink those that show a fault",
     "judge": "judge evidence bundles again, without root or a VM",
     "check": "say what is wrong with a perf.data file",
     "show": "print a perf.data file's header, features or records",

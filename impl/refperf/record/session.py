@@ -31,6 +31,7 @@ class Session:
         self._counters = Counters()
         self.workload = None
         self._has_started = False
+        self._workload_at_start = b""
         with ExitStack() as cleanup:
             if options.workload:
                 stdout_is_taken = is_standard_output(options.output)
@@ -69,6 +70,8 @@ class Session:
         """As they are now. Later in a recording, that includes those which it has met since."""
         workload = self.workload.pid if self.workload else None
         if self._has_started:
+            if self.workload and self._workload_at_start and self.workload.has_ended():
+                yield self._workload_at_start  # The kernel never tells of its first namespaces.
             runs_alone = workload and not self._target.attached
             scan = self._scan.records(
                 None, self._met | ({workload} if workload and runs_alone else set())
@@ -88,6 +91,8 @@ class Session:
             waiting = [event for event in self._leaders if not event.flags & Flag.ENABLE_ON_EXEC]
             self._counters.switch(waiting, on=True)
         if self.workload:
+            if self._options.tail_synthesis and not self._target.cpu_wide:
+                self._workload_at_start = self._scan.of_workload(self.workload.pid)
             self.workload.start()
 
     def set_sampling(self, on: bool, name: str | None = None) -> bool:

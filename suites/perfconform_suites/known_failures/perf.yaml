@@ -22,6 +22,8 @@ known_failures:
     cause: >-
       `perf_event__synthesize_thread_map` adds the leader's COMM, NAMESPACES and maps for each
       thread whose leader is not in the list, and does not remember having done so.
+    elsewhere:
+      - {given: -t, message: has 2 synthesized}
 
   - implementation: perf
     scenario: names-like-status
@@ -32,6 +34,12 @@ known_failures:
       `perf_event__get_comm_ids` searches the text of `/proc/PID/status` instead of reading `comm`,
       and any process can choose its own name. A thread named `Tgid: 1` gets pid 1 in its FORK, COMM
       and NAMESPACES.
+    elsewhere:
+      # Its maps go to pid 1 too, and under -p perf describes that process as its leader.
+      - given: "Tgid: 1"
+        rule: [synth.fork, synth.comm, synth.once, synth.spelling, namespaces.match-proc,
+               records.as-asked, maps.complete, maps.match-proc, replay.maps]
+        message: .
 
   - implementation: perf
     scenario: names-empty
@@ -41,6 +49,8 @@ known_failures:
     cause: >-
       `perf_event__get_comm_ids` skips the end of the line too, and the name becomes `Umask:\t0022`,
       or whatever the mask is.
+    elsewhere:
+      - message: 'has comm "(Umask|State):'
 
   - implementation: perf
     scenario: names-spaces
@@ -49,6 +59,8 @@ known_failures:
     reason: perf skips all white space after "Name:", the name's own included.
     cause: >-
       The same skip in `perf_event__get_comm_ids` drops leading spaces.
+    elsewhere:
+      - message: 'has comm "(\w+)"; expected .*" +\1"'
 
   - implementation: perf
     scenario: names-newline
@@ -58,6 +70,9 @@ known_failures:
     cause: >-
       `perf_event__get_comm_ids` does not undo them: a newline stays `\n`, and a backslash stays
       doubled.
+    elsewhere:
+      - message: 'has comm "(\w*)\\\\n(\w*)"; expected .*"\1\\n\2"'
+      - message: 'has comm "(\w*)\\\\\\\\(\w*)"; expected .*"\1\\\\\2"'
 
   - implementation: perf
     scenario: names-backslash
@@ -72,6 +87,9 @@ known_failures:
     reason: perf reads only the leader's maps file, which is empty once the leader has exited.
     cause: >-
       `perf_event__synthesize_mmap_events` opens no other thread's, so the process has no maps.
+    elsewhere:
+      - {given: an exited leader, message: has no record for any of its}
+      - {given: an exited leader, rule: replay.maps, message: a reader has no file at}
 
   - implementation: perf
     scenario: maps-newline
@@ -81,6 +99,18 @@ known_failures:
     cause: >-
       `read_proc_maps_line` copies the path as /proc escapes it, where the kernel's own record has
       the newline.
+    elsewhere:
+      - message: 'has filename ".*\\\\012'
+
+  - implementation: perf
+    versions: "<7.3"
+    scenario: maps-not-ascii
+    rule: maps.complete
+    message: 'has no record of its map at \w+, ".*([^ -~]|\\x[89a-f])'
+    reason: perf synthesizes no map whose path has a byte above 127, such as that of an umlaut.
+    cause: >-
+      `io__get_char` in `tools/lib/api/io.h` returns a `char`, which is signed on x86. So
+      `read_proc_maps_line` takes that byte for the end of the file, and drops the line.
 
   - implementation: perf
     versions: "<7.3"
@@ -99,6 +129,8 @@ known_failures:
     reason: perf takes the trailer's room from the path, and so drops paths that the kernel keeps.
     cause: >-
       The sample-id trailer shares the path's buffer, so a path of 4087 bytes becomes `//toolong`.
+    elsewhere:
+      - message: 'has filename "//toolong"; expected .* \(40[5-8]\d bytes\)$'
 
   - implementation: perf
     versions: "<7.3"
@@ -154,6 +186,9 @@ known_failures:
     cause: >-
       `__event__synthesize_thread` leaves its loop, so the threads after one that died during the
       scan get no records.
+    elsewhere:
+      - {given: [mid-scan, thread, exit later], message: has no records}
+      - {given: [mid-scan, thread, exit later], rule: synth.complete, message: has no synthesized}
 
   - implementation: perf
     versions: "<6.1"
@@ -182,6 +217,11 @@ known_failures:
       Tracking is opened on those alone, so a task that is born or maps code on another has samples
       with no name and no file. `record__config_tracking_events` in `builtin-record.c` later came to
       open it on all.
+    elsewhere:
+      - {given: -C, message: 'has \d+ \w+ records?( for \w+)? from the kernel'}
+      - given: -C
+        rule: [replay.names, replay.maps, replay.namespaces]
+        message: 'at the SAMPLE record at \w+, a reader has'
 
   - implementation: perf
     versions: "<6.7"
@@ -198,6 +238,8 @@ known_failures:
     cause: >-
       `record__switch_output` in `builtin-record.c` synthesizes the threads that perf attached to
       again, and not the children that have inherited their events since.
+    elsewhere:
+      - {given: [-p, process later], message: 'read alone, \S+ lacks'}
 
   - implementation: perf
     scenario: modes-tail-in-a-pipe
@@ -207,6 +249,9 @@ known_failures:
     cause: >-
       `record__synthesize` in `builtin-record.c` also writes a pipe's attributes and features, so
       the flag puts those after the samples too.
+    elsewhere:
+      - {given: [-o -, --tail-synthesize], rule: "*", message: .}
+      - {given: [-o -, --overwrite], rule: "*", message: .}
 
   - implementation: perf
     scenario: modes-tail-in-a-pipe

@@ -19,6 +19,7 @@ from perfconform.evidence.series import STALL, Series
 
 _INTO_PAGE = 0x28
 """So that an address which was rounded to its page is wrong."""
+_ROOM_FOR_A_STEP = 1 << 30
 _GRND_INSECURE = 4
 _BURST = STALL // 8
 _PRESENT, _FRAME_NUMBER = 1 << 63, (1 << 55) - 1
@@ -48,7 +49,9 @@ def _fresh_pages_in_actor(size: int, address: int = 0, flags: int = mmap.MAP_PRI
 
 @performs("touch")
 def touch(actors: Actors, role: str, links: Sequence[str], count: int, kernel: bool) -> Series:
-    first = actors.call(role, _fresh_pages_in_actor, count * mmap.PAGESIZE)
+    # Where the kernel would put them, the interpreter may have had page faults of its own.
+    unused = routines.DATA + (1 + len(actors.acts)) * _ROOM_FOR_A_STEP
+    first = actors.call(role, _fresh_pages_in_actor, count * mmap.PAGESIZE, unused)
     first += _INTO_PAGE if machines.code().faults_tell_offset else 0
     loop, call = ("system_call", "getcpu") if kernel else ("store", "")
     plan = routines.plan(loop, links, count, first, mmap.PAGESIZE, call, (0, 0) if kernel else ())

@@ -33,9 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bisecting.add_argument(parser)
 
 
-add_out = out_folder.add_argument
-
-
 def add_known_failures(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--known-failures",

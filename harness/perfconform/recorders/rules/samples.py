@@ -31,7 +31,8 @@ _NO_DATA_SOURCE = [0x5080021, 0x1E05080021]
 def samples_busy_thread(run: Run) -> Iterator[Check]:
     """A followed thread that spins has samples, with its process id, in code that it has mapped."""
     frequency = max(map(int, run.options.values("frequency")), default=0)
-    replaced = {act.task.pid for act in run.acts(Exec) if act.role != WORKLOAD}
+    start = next((act for act in run.acts(Exec) if act.role == WORKLOAD), None)
+    replaced = {act.task.pid for act in run.acts(Exec) if act is not start}
     for spin in run.acts(Spin):
         if not run.hears(spin) or run.options.values("event") == ["dummy"]:
             continue
@@ -45,10 +46,12 @@ def samples_busy_thread(run: Run) -> Iterator[Check]:
                 "SAMPLE",
                 missing=1,
             )
+        # Its samples may also be of later steps, in code that those have mapped.
+        code = {*spin.maps, *(m for m in run.history.maps[spin.task.pid] if "x" in m.permissions)}
         for sample in samples:
             ip = sample.fields.get("ip") if sample.misc & MISC_CPUMODE_MASK == USER else None
             checkable = ip is not None and spin.task.pid not in replaced
-            if checkable and not any(ip in range(m.start, m.end) for m in spin.maps):
+            if checkable and not any(ip in range(m.start, m.end) for m in code):
                 yield wrong_field(sample, who, "ip", f"{ip:#x}", "an address in its code")
             yield compare(sample, who, {"pid": [spin.task.pid]})
 

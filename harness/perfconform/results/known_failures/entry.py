@@ -10,6 +10,8 @@ from perfconform.results.result import NOTHING_EXAMINED, Outcome, Result
 from perfconform.results.rule import Finding
 from perfconform.results.selection import Selection
 
+ANY = "*"
+
 
 def is_judged(result: Result) -> bool:
     """Whether it says the same of the implementation in every run, as a loss does not."""
@@ -29,9 +31,9 @@ class Sign:
 
     message: re.Pattern[str]
     rules: tuple[str, ...] = ()
-    """If they are not the entry's."""
+    """If they are not the entry's. ANY stands for all."""
     given: tuple[str, ...] = ()
-    """The flags and steps that a scenario must have."""
+    """The flags, verbs and names that a scenario must have."""
 
 
 @dataclass(frozen=True)

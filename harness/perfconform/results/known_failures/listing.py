@@ -16,7 +16,7 @@ from perfconform.common.text import quoted
 from perfconform.common.versions import Release, dotted, series
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.results import selection
-from perfconform.results.known_failures.entry import KnownFailure, Sign
+from perfconform.results.known_failures.entry import ANY, KnownFailure, Sign
 from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
@@ -108,7 +108,7 @@ def _entry(implementation: str, fields: Fields, rules: Registry) -> KnownFailure
 
 def _sign(value: Value, rules: Registry) -> Sign:
     fields = value.fields(("message", "rule", "given"))
-    named = tuple(_rule(name, rules) for name in fields.each("rule"))
+    named = tuple(ANY if n.text() == ANY else _rule(n, rules) for n in fields.each("rule"))
     return Sign(fields["message"].pattern(), named, tuple(v.text() for v in fields.each("given")))
 
 

@@ -66,7 +66,12 @@ class Scan:
                 yield describer.describe(pid, list_threads(pid), self._with_maps)
         # The workload waits to be started, so a scan of all tasks has met it already.
         if workload and not scans_all:
-            yield describer.describe(workload, [workload], with_maps=False)
+            yield self.of_workload(workload)
+
+    def of_workload(self, pid: int) -> bytes:
+        """While it waits to be started. Its maps are then still the recorder's."""
+        describer = TaskDescriber(self._options, self._encoder, forks=False)
+        return describer.describe(pid, [pid], with_maps=False)
 
     def _tasks(self, describer: TaskDescriber) -> Generator[bytes, None, None]:
         batches: list[list[_Job]] = []

@@ -37,8 +37,8 @@ class Step(_Defined):
     records: ClassVar[tuple[RecordType, ...]] = ()
     """What the kernel writes about the role. MMAP2 stands for one for each map that was made."""
 
-    weight: ClassVar[float] = 1
-    """How often `explore` takes it, beside the other steps."""
+    weight: ClassVar[float] = 3
+    """How often `explore` takes it, beside the other steps. Below 1, it is a rare one."""
     usual: ClassVar[tuple[str, ...]] = ()
     """The optional keys that `explore` gives more often than not."""
     examples: ClassVar[Mapping[str, Sequence[str | int]]] = {}

@@ -31,7 +31,7 @@ class Load(Step, verb="bpf", keys="name btf"):
 
 
 class Unload(Step, verb="bpf-unload", keys="name"):
-    examples = Load.examples
+    weight, examples = 1, Load.examples
     name: str
 
     @classmethod

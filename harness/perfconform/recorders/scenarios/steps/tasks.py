@@ -135,7 +135,6 @@ class Exec(Step, verb="exec", keys="name takes-steps"):
 
 class Exit(Step, verb="exit"):
     records = (RecordType.EXIT,)
-    weight = 3
 
     @classmethod
     def read(cls, script: Script, role: Value, fields: Fields) -> Iterator[Step]:
@@ -176,7 +175,6 @@ class Spin(Step, verb="spin", keys="milliseconds"):
 
 class Unshare(Step, verb="unshare", keys="namespaces"):
     records = (RecordType.NAMESPACES,)
-    weight = 3
     namespaces: tuple[str, ...]
 
     @classmethod
@@ -200,7 +198,6 @@ class Unshare(Step, verb="unshare", keys="namespaces"):
 
 class Setns(Step, verb="setns", keys="namespace of"):
     records = (RecordType.NAMESPACES,)
-    weight = 3
     namespace: str
     other: str
 

@@ -1,0 +1,1 @@
+"""`perfconform explore`: generating scenarios, and cutting down those that show a fault."""
