@@ -43,6 +43,12 @@ def is_ours(out: Path, file: Path) -> bool:
     return _matches(out, file, _read(out))
 
 
+def has_any(out: Path, folder: Path) -> bool:
+    """Whether a file was entered in that folder."""
+    inside = os.path.relpath(folder, out) + os.sep
+    return any(name.startswith(inside) for name in _read(out))
+
+
 def remove(out: Path, path: Path) -> None:
     """Remove what is ours of a file or a folder."""
     remove_listed(out, path, _read(out))

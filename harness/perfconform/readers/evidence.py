@@ -19,7 +19,8 @@ class Evidence:
     def __init__(self, out: Path) -> None:
         self._out = out
         for folder in list(out.glob(f"{FOLDER}/*--*")):
-            written.remove(out, folder)
+            if written.has_any(out, folder):  # an empty one may be the user's
+                written.remove(out, folder)
 
     def keep(self, reader: str, fixture: Fixture, ending: str, outputs: Mapping[str, bytes]) -> str:
         """Gives the new folder, relative to the output folder."""
