@@ -105,7 +105,9 @@ OTHER_FAULTS = {
         MAP + 'filename ""; expected "//toolong"',
         MAP + 'filename "//toolong"; expected "/files/1/ordinary.so"',
     ],
-    "maps.timeout": [MAP + "header.misc 0x1001; expected 0x1002"],
+    "maps.timeout": [
+        MAP + "header.misc KERNEL|PROC_MAP_PARSE_TIMEOUT; expected USER|PROC_MAP_PARSE_TIMEOUT"
+    ],
     "attr.present": ["the recording has no attribute"],
     "samples.count": ["thread 3 (app) has 29 samples of page-faults:u; expected 30, for 30 events"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],

@@ -22,6 +22,12 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
+def common_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many bytes or characters two texts have in common before they differ."""
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 def distinct(names: Sequence[str], mark: str) -> list[str]:
     """Each name that repeats an earlier one gets the mark, and the lowest free number from 2."""
     given: list[str] = []

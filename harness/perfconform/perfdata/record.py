@@ -28,6 +28,7 @@ from perfconform.perfdata.fields import (
     Values,
     built,
 )
+from perfconform.perfdata.meanings import FLAG_FIELDS, meaning
 from perfconform.perfdata.place import Place as Place
 from perfconform.perfdata.sample import Shape, counter_values
 
@@ -198,7 +199,8 @@ class Record:
         for span in [*sorted(self.spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
             if span.start > covered:
                 spans.append(Span("(not decoded)", covered, span.start, None))
-            spans.append(span)
+            named = span.name in FLAG_FIELDS and meaning(self.name, span.name, span.value)
+            spans.append(span._replace(value=named) if named else span)
             covered = max(covered, span.end)
         return annotate(self.raw, self.place.base, spans, at)
 

@@ -138,7 +138,7 @@ known_failures:
     rule: maps.timeout
     # The agent's MALLOC_PERTURB_ fills new memory with 0x87, to which perf adds the flag.
     # 7.2 also adds that of a build id, 0x4000.
-    message: 'the MMAP2 record at \w+ has header\.misc (0x9787; expected 0x1002|0xd787; expected 0x5002)$'
+    message: 'the MMAP2 record at \w+ has header\.misc 0x7(\|PROC_MAP_PARSE_TIMEOUT(\|MMAP_BUILD_ID)?)\|0x8780; expected USER\1$'
     reason: &unset-misc When the time runs out at a process's first map, perf leaves header.misc unset.
     cause: >-
       The jump on `--proc-map-timeout` passes over the line that sets `misc`, and the flag is then

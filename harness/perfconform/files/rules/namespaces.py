@@ -152,10 +152,12 @@ def _slot_words(columns: Columns) -> tuple[Indexes, Words]:
 def _explain(record: Record, problem: Problem) -> Finding:
     name, expected, wrong = problem
     index = NAMESPACE_SLOTS.index(name)
+    link = record["link_info"][index]
+    is_of_device = expected.startswith("device") or (link["ino"] and not link["dev"])
     return in_record(
         record,
-        f"link_info[{index}].ino",
+        f"link_info[{index}].{'dev' if is_of_device else 'ino'}",
         f"for thread {record['tid']}: the {name} slot {wrong}",
         expected=expected,
-        actual="device {dev}, inode {ino:#x}".format_map(record["link_info"][index]),
+        actual="device {dev}, inode {ino:#x}".format_map(link),
     )

@@ -163,7 +163,7 @@ class Ledgers:
             "1",
             str(duplicate.records),
             self._cause(subject, duplicate),
-            second.excerpt(8),
+            second.excerpt(),
             duplicate.other_mappings,
             record=second.name,
         )

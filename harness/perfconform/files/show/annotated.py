@@ -6,11 +6,12 @@ from perfconform.common.text import count, printable
 from perfconform.files.show import tracepoints
 from perfconform.files.show.reading import Bytes, Inside, Part, Reading
 from perfconform.files.show.text import attribute_name, damage_lines, flags_of, record_lines
-from perfconform.files.show.values import BINARY, last_name, text_of
+from perfconform.files.show.values import BINARY, text_of
 from perfconform.perfdata import Attribute, Feature, Header, Place, Record, header
 from perfconform.perfdata.excerpt import ROW
 from perfconform.perfdata.features import name_of
 from perfconform.perfdata.fields import Cursor, Span
+from perfconform.perfdata.meanings import last_name
 
 ROWS_SHOWN = 4
 """Of a long field, at its start and around the marked byte."""

@@ -4,9 +4,10 @@ from typing import Any
 
 from perfconform.files.show import contents, tracepoints
 from perfconform.files.show.reading import Bytes, Inside, Part, Reading
-from perfconform.files.show.values import json_of, meaning
+from perfconform.files.show.values import json_of
 from perfconform.perfdata import Attribute, Feature, FormatError, Header, Place, Record
 from perfconform.perfdata.fields import Values
+from perfconform.perfdata.meanings import meaning
 
 
 def of_part(reading: Reading, part: Part) -> Values:

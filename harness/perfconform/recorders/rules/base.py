@@ -1,14 +1,16 @@
 """What the recording rules share: their sources, and comparing fields."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from perfconform.common.text import as_bytes, printable, quoted
+from perfconform.common.text import as_bytes, common_start, printable, quoted
 from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import Namespace
 from perfconform.perfdata import Record
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.perfdata.meanings import FLAG_FIELDS, meaning
 from perfconform.recorders.rules.run import Who
 from perfconform.results.rule import Check, Finding
 
@@ -59,14 +61,39 @@ def show(field: str, value: Any) -> str:
     return hex(value) if field in _HEXADECIMAL else str(value) or "nothing"
 
 
+def show_in(record: Record, field: str, value: Any) -> str:
+    """The same, with the flags by the names that they have in this type of record."""
+    if field in FLAG_FIELDS:
+        return meaning(record.name, field, value) or (hex(value) if value else "0")
+    return show(field, value)
+
+
 def compare(record: Record, who: Who, allowed: Allowed) -> Check:
     """The first field that holds none of its right values. Absent fields are not compared."""
     for field, values in allowed.items():
         actual = value_of(record, field)
         if actual is not None and actual not in values:
-            expected = " or ".join(dict.fromkeys(show(field, value) for value in values))
-            return wrong_field(record, who, field, show(field, actual), expected)
+            return wrong_value(record, who, field, values)
     return None
+
+
+def wrong_value(
+    record: Record, who: Who, field: str, right: Collection[Any], whence: str = ""
+) -> Finding:
+    """The message may shorten a long text. The finding has it whole, and marks where it differs."""
+    actual = value_of(record, field)
+    expected = _either(show_in(record, field, value) for value in right)
+    finding = wrong_field(record, who, field, show_in(record, field, actual), expected + whence)
+    if not (isinstance(actual, bytes) and right):
+        return replace(finding, expected=expected)
+    alike = max(common_start(actual, value) for value in right)
+    excerpt = record.excerpt(record.span(field).start + alike)
+    whole = _either(map(quoted, right))
+    return replace(finding, actual=quoted(actual), expected=whole, excerpt=excerpt)
+
+
+def _either(values: Iterable[str]) -> str:
+    return " or ".join(dict.fromkeys(values))
 
 
 def flags_are(record: Record, *flags: int) -> dict[str, list[int]]:
@@ -104,15 +131,37 @@ def misplaced(record: Record, who: Who, message: str) -> Finding:
 
 
 def compare_slots(record: Record, who: Who, states: Collection[Sequence[Namespace]]) -> Check:
-    for index, (slot, link) in enumerate(zip(SLOTS, record["link_info"], strict=False)):
-        allowed = [state[index] for state in states]
-        if (link["dev"], link["ino"]) not in allowed:
-            actual = f"{link['dev']}/{link['ino']:#x}"
-            expected = " or ".join(dict.fromkeys(f"{dev}/{ino:#x}" for dev, ino in allowed))
-            return wrong_field(
-                record, who, f"link_info[{index}]", actual, expected, f"{slot} namespace"
-            )
+    slots = [(link["dev"], link["ino"]) for link in record["link_info"][: len(SLOTS)]]
+    for index, slot in enumerate(slots):
+        if slot not in (right := [state[index] for state in states]):
+            finding = wrong_slot(record, who, index, right)
+            return replace(finding, cause=next(_swaps(slots, index, states), None))
     return None
+
+
+def wrong_slot(
+    record: Record, who: Who, index: int, right: Collection[Namespace], whence: str = ""
+) -> Finding:
+    link = record["link_info"][index]
+    actual = f"{link['dev']}/{link['ino']:#x}"
+    expected = _either(f"{dev}/{ino:#x}" for dev, ino in right)
+    field, label = slot_field(index, (link["dev"], link["ino"]), right), f"{SLOTS[index]} namespace"
+    finding = wrong_field(record, who, field, actual, expected + whence, label)
+    return replace(finding, expected=expected)
+
+
+def slot_field(index: int, actual: Namespace, right: Iterable[Namespace]) -> str:
+    """The wrong half of a slot: the inode, unless only the device is wrong."""
+    return f"link_info[{index}].{'dev' if any(ino == actual[1] for _, ino in right) else 'ino'}"
+
+
+def _swaps(
+    slots: Sequence[Namespace], wrong: int, states: Iterable[Sequence[Namespace]]
+) -> Iterator[str]:
+    for state in states:
+        for other, slot in enumerate(slots):
+            if slot == state[wrong] and slots[wrong] == state[other]:
+                yield f"the {SLOTS[wrong]} and {SLOTS[other]} slots are swapped"
 
 
 def printed(message: str, lines: Iterable[str], role: str | None = None) -> Finding:

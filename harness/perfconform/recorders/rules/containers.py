@@ -6,7 +6,7 @@ from perfconform.common.grouping import by
 from perfconform.evidence.conditions import SLOTS, STAGE, WORKLOAD
 from perfconform.evidence.schema import Container, Namespace, Task
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.base import PERF_RECORD, uapi, wrong_field
+from perfconform.recorders.rules.base import PERF_RECORD, slot_field, uapi, wrong_field
 from perfconform.recorders.rules.run import Run, is_a, subject_of
 from perfconform.recorders.scenarios.steps.containers import ByEngine
 from perfconform.recorders.scenarios.steps.tasks import Birth
@@ -87,7 +87,7 @@ def _wrong_slot(run: Run, record: Record, container: Container, task: Task) -> C
         if link != right:
             who = run.who(task.tid).then(f" in the container {container.role}")
             actual, expected = (_whose(run, container, number, each) for each in (link, right))
-            field = f"link_info[{number}]"
+            field = slot_field(number, link, [right])
             return wrong_field(record, who, field, actual, expected, f"{slot} namespace")
     return None
 

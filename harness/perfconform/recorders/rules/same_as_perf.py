@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from perfconform.common.text import as_bytes, count
 from perfconform.evidence.conditions import SLOTS, WORKLOAD
+from perfconform.evidence.schema import Namespace
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
-from perfconform.recorders.rules.base import misplaced, show, wrong_field
+from perfconform.recorders.rules.base import misplaced, show, value_of, wrong_slot, wrong_value
 from perfconform.recorders.rules.differences import Difference, listed_reason
 from perfconform.recorders.rules.expected import accounts
 from perfconform.recorders.rules.history import PATH_MAX, is_data
@@ -19,6 +20,7 @@ from perfconform.results.rule import Check, Excused, Finding, Level, rule
 
 _TASK_FIELDS = ("pid", "tid", "ppid", "ptid")
 _PLAIN_FIELDS = ("comm", "nr_namespaces", "len", "prot", "flags")
+_OWN, _ITS_ADDRESS = "its own", "its address"
 _LONG_PATH = PATH_MAX - 64
 """From here on, a path and a sample-id trailer may not fit into PATH_MAX bytes together."""
 
@@ -67,14 +69,38 @@ def perf_same_records(run: Run) -> Iterator[Check]:
             right = _portrait(run.perf, reference)
             for field, value in _portrait(run, record).items():
                 if value != right.get(field, value):
-                    finding = wrong_field(record, who, field, value, f"{right[field]} as perf has")
-                    excuse = _listed(run, kind, field, value, right[field])
-                    yield excuse or _perfs_fault(run, kind, reference, field) or finding
+                    yield (
+                        _listed(run, kind, field, value, right[field])
+                        or _perfs_fault(run, kind, reference, field)
+                        or _unlike(run, record, who, field, reference, right[field])
+                    )
             yield None
     for role in dict.fromkeys(kind.role for kind in ours):
         order, perfs_order = _order(ours, theirs, role), _order(theirs, ours, role)
         message = f"{role}: synthesized in the order {order}; perf has {perfs_order}"
         yield None if order == perfs_order else Finding(message, role=role)
+
+
+def _unlike(
+    run: Run, record: Record, who: Who, field: str, reference: Record, stands_for: str
+) -> Finding:
+    """It expects what perf's value stands for in this run, whose ids and paths are its own."""
+    assert run.perf is not None
+    value, whence = value_of(reference, field), " as perf has"
+    if field.startswith("link_info"):
+        index = int(field.removeprefix("link_info").strip("[]"))
+        own = _own_namespaces(run, record, index) if stands_for == _OWN else []
+        right = own or [(value["dev"], value["ino"])]
+        return wrong_slot(record, who, index, right, f" ({stands_for}){whence}")
+    if field in _TASK_FIELDS:
+        value, whence = run.tids.get(stands_for, value), f" ({stands_for}){whence}"
+    elif field == "header.misc":
+        value = value & ~MISC_MMAP_BUILD_ID | record.misc & MISC_MMAP_BUILD_ID
+    elif field == "filename":
+        value = value.replace(as_bytes(run.perf.evidence.stage), as_bytes(run.evidence.stage))
+    elif field == "pgoff" and stands_for == _ITS_ADDRESS:
+        value = record["addr"]
+    return wrong_value(record, who, field, [value], whence)
 
 
 def _listed(run: Run, kind: _Kind, field: str, ours: str, perfs: str) -> Excused | None:
@@ -148,15 +174,20 @@ def _portrait(run: Run, record: Record) -> dict[str, str]:
     if record.type in MAPS:
         portrait["filename"] = _file_name(run, record)
         portrait["pgoff"] = (
-            "its address" if fields["pgoff"] == fields["addr"] else hex(fields["pgoff"])
+            _ITS_ADDRESS if fields["pgoff"] == fields["addr"] else hex(fields["pgoff"])
         )
     if record.type == RecordType.NAMESPACES:
-        states = [act.task for act in run.evidence.acts if act.task.tid == fields["tid"]]
         for index, link in enumerate(fields["link_info"][: len(SLOTS)]):
-            known = [task.namespaces[index] for task in states]
-            own = "its own" if (link["dev"], link["ino"]) in known else "another task's"
+            known = _own_namespaces(run, record, index)
+            own = _OWN if (link["dev"], link["ino"]) in known else "another task's"
             portrait[f"link_info[{index}]"] = own if link["ino"] else "zeroes"
     return portrait
+
+
+def _own_namespaces(run: Run, record: Record, index: int) -> list[Namespace]:
+    """Those that the record's thread has had in that slot."""
+    tasks = (act.task for act in run.evidence.acts)
+    return [task.namespaces[index] for task in tasks if task.tid == record["tid"]]
 
 
 def _order(kinds: dict[_Kind, list[Record]], other: dict[_Kind, list[Record]], role: str) -> str:
