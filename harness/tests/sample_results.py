@@ -26,6 +26,11 @@ def result(outcome="pass", scenario="census-process", rule="synth.comm", **field
     )
 
 
+def wrong(record, field, role="server", offset=0x40, **more):
+    message = f"thread 4 ({role}): the {record} record at {offset:#x} has {field} 1; expected 2"
+    return Finding(message, offset, role=role, record=record, field=field, **more)
+
+
 def every_outcome():
     finding = Finding(
         "thread 4 has the wrong name",

@@ -148,7 +148,11 @@ def test_failures_fold_by_cause_within_a_rule_and_across_rules(readers):
         2,
         2,
     ]
-    assert re.findall(r"^FAIL reader\.(\w+)", output, re.MULTILINE) == ["accepts"] * 2 + ["notices"]
+    assert sorted(re.findall(r"^  breaks: (.*)", output, re.MULTILINE)) == [
+        "reader.accepts",
+        "reader.accepts",
+        "reader.rejects (in 2), reader.notices-damage (in 2)",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_the_summary_keeps_names_as_text():
     tokens = [token for block in blocks for token in block.children or [block]]
     assert {token.type for token in tokens if "img" in token.content} == {"code_inline", "fence"}
     codes = [token.content for token in tokens if token.type == "code_inline"]
-    assert codes.count(HOSTILE_SHOWN) == 4 + 2 * 3  # four headings, and two rows of a table
+    assert codes.count(HOSTILE_SHOWN) == 3 + 2 * 3  # three headings, and two rows of a table
 
 
 def test_the_terminal_keeps_names_as_text(capsys, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 
 from perfconform.cli.pytest_option import plan_of
 from perfconform.recorders.runner import plugin
+from perfconform.results.faults import faults_of
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result
 
@@ -20,14 +21,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def test_recorder_conforms(case_results: list[Result]) -> None:
     counted = [result for result in case_results if not result.advisory]
-    if problems := digest.causes(counted, digest.PROBLEMS):
-        reports = (
-            "\n  ".join(
-                [f"{each[0].outcome.upper()} {digest.headline(each[0])}", *digest.bug_report(each)]
-            )
-            for each in problems
-        )
-        pytest.fail("\n".join(reports), pytrace=False)
+    reports = [
+        [f"FAULT {digest.fault_headline(fault)}", *digest.fault_report(fault)]
+        for fault in faults_of(counted)
+    ] + [
+        [f"{each[0].outcome.upper()} {digest.headline(*each)}", *digest.bug_report(each)]
+        for each in digest.causes(counted, digest.OTHER_PROBLEMS)
+    ]
+    if reports:
+        pytest.fail("\n".join(map("\n  ".join, reports)), pytrace=False)
     if known := [result for result in case_results if result.outcome is Outcome.KNOWN_FAILURE]:
         pytest.xfail(digest.gist(known[0]))
     if all(result.outcome is Outcome.SKIP for result in case_results):

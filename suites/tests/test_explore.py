@@ -267,7 +267,7 @@ def test_a_fault_becomes_one_small_file_that_run_takes(tmp_path, faulty):
     ]
     (rerun,) = {result["rerun"] for result in results if result["outcome"] == "fail"}
     again = subprocess.run([PERFCONFORM, *rerun.split()[1:]], cwd=tmp_path, capture_output=True)
-    assert (again.returncode, b"FAIL live.complete" in again.stdout) == (1, True)
+    assert (again.returncode, b"breaks: live.complete" in again.stdout) == (1, True)
 
 
 @pytest.mark.root

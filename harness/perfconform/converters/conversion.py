@@ -66,9 +66,9 @@ class Conversion:
             pairs += zip_longest(inexact, left)
         return pairs
 
-    def finding(self, message: str) -> Finding:
+    def finding(self, message: str, cause: str) -> Finding:
         about = f"the recording, {self.scenario.recording.name}: {self.scenario.about}"
-        return Finding(message, excerpt=(about,))
+        return Finding(message, cause=cause, excerpt=(about,))
 
     def matched(self) -> Iterator[tuple[Expected, Event, tuple[str, ...]]]:
         return (

@@ -1,11 +1,13 @@
 """The rules for converters. Each judges what one converter made of one recording.
 
 A fault breaks one rule: where there is no trace to read, the rules about it examine nothing.
+A finding's `cause` names no recording or event, so that reports can tell faults apart.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise, zip_longest
 
 from perfconform.common.process import Ending
@@ -42,6 +44,8 @@ _LOSS = re.compile(
 _PERFS_CAUSE = re.compile(rb"^(Failed to .{1,200})\n(?:Failed to .*\n)*Error during", re.MULTILINE)
 """perf's last words are the same whatever kept it from setting a trace up."""
 _ACCEPTS_CUT = "the converter exits 0 on a recording that is cut short"
+_SAMPLE = "SAMPLE"
+_UNSORTED = "it does not sort by time"
 _LONGEST, _MOST_LISTED = 200, 32
 
 
@@ -52,7 +56,9 @@ def converts(conversion: Conversion) -> Iterator[Check]:
         finished = conversion.attempt.finished
         cause = _PERFS_CAUSE.search(finished.stderr)
         after = f"after {quoted(cause[1])}, " if cause else ""
-        failure = conversion.finding(f"{after}the converter failed: {finished.detail}")
+        message = f"{after}the converter failed: {finished.detail}"
+        words = printable(cause[1]) if cause else finished.detail
+        failure = conversion.finding(message, f"it fails on a valid recording: {words}")
         yield None if conversion.attempt.ending is Ending.ACCEPTED else failure
 
 
@@ -66,17 +72,23 @@ def rejects(conversion: Conversion) -> Iterator[Check]:
     if twin is None:
         return
     if attempt.ending in (Ending.CRASHED, Ending.HUNG):
-        yield conversion.finding(f"the converter did not end by itself: {attempt.finished.detail}")
+        detail = attempt.finished.detail
+        does = "crashes" if attempt.ending is Ending.CRASHED else "hangs"
+        cause = f"it {does} on a damaged recording: {detail}"
+        yield conversion.finding(f"the converter did not end by itself: {detail}", cause)
     elif twin.ending is not Ending.ACCEPTED:
         yield Skipped("the converter also fails on this recording without its damage")
     elif attempt.ending is Ending.REJECTED:
         yield None
     elif not conversion.scenario.cut:
-        yield conversion.finding("the converter exits 0 on a damaged recording")
+        cause = "it accepts a damaged recording"
+        yield conversion.finding("the converter exits 0 on a damaged recording", cause)
     elif _words(attempt.said) <= _words(twin.said):
-        yield conversion.finding(f"{_ACCEPTS_CUT}, without a warning")
+        cause = "it does not say that a recording ends too soon"
+        yield conversion.finding(f"{_ACCEPTS_CUT}, without a warning", cause)
     elif conversion.unusable:
-        yield conversion.finding(f"{_ACCEPTS_CUT}, with unusable output: {conversion.unusable}")
+        message = f"{_ACCEPTS_CUT}, with unusable output: {conversion.unusable}"
+        yield conversion.finding(message, "it leaves unusable output of a cut recording")
     else:
         yield None
 
@@ -85,7 +97,9 @@ def rejects(conversion: Conversion) -> Iterator[Check]:
 def input_unchanged(conversion: Conversion) -> Iterator[Check]:
     """The converter leaves the recording as it found it."""
     if not conversion.attempt.input_is_unchanged:
-        yield conversion.finding("the converter changed or removed the recording")
+        yield conversion.finding(
+            "the converter changed or removed the recording", "it writes to its input"
+        )
     elif conversion.attempt.ending is Ending.ACCEPTED:
         yield None
 
@@ -99,7 +113,8 @@ def no_invented_loss(conversion: Conversion) -> Iterator[Check]:
             f"the converter says {quoted(m[0])}" for m in _LOSS.finditer(conversion.attempt.said)
         )
         if claims and not has_losses(conversion.scenario.recording):
-            yield conversion.finding(f"{claims[0]}, but the recording has lost nothing")
+            message = f"{claims[0]}, but the recording has lost nothing"
+            yield conversion.finding(message, "it reports a loss where there is none")
         else:
             yield None
 
@@ -110,17 +125,20 @@ def readable(conversion: Conversion) -> Iterator[Check]:
     if isinstance(conversion.read, Trace):
         yield None
     elif isinstance(conversion.read, Unreadable) and not isinstance(conversion.read, OutOfOrder):
-        yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}")
+        message = f"babeltrace2 cannot read the trace: {conversion.read}"
+        yield conversion.finding(message, "it writes a trace that babeltrace2 cannot read")
 
 
 @rule("converter.time-order", Level.REQUIRED, source=CTF)
 def time_order(conversion: Conversion) -> Iterator[Check]:
     """Time never goes backwards in a stream. Events with equal times may come in any order."""
     if isinstance(conversion.read, OutOfOrder):
-        yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}")
+        yield conversion.finding(f"babeltrace2 cannot read the trace: {conversion.read}", _UNSORTED)
     for before, after in pairwise(conversion.trace.events[:1] + conversion.trace.events):
-        in_order = before.time <= after.time
-        yield None if in_order else Finding(f"{_called(after)} comes after {_called(before)}")
+        if before.time <= after.time:
+            yield None
+        else:
+            yield Finding(f"{_called(after)} comes after {_called(before)}", cause=_UNSORTED)
 
 
 @rule(
@@ -134,9 +152,11 @@ def events(conversion: Conversion) -> Iterator[Check]:
     """
     for pair in conversion.pairs:
         if pair.expected and not pair.actual:
-            yield _about(pair.expected, "is missing")
+            yield _about(pair.expected, "is missing", _drops(_type_of(pair.expected)))
         elif pair.actual and not pair.expected:
-            yield Finding(f"{_called(pair.actual)} comes from no record, or repeats one")
+            type = _type_of(pair.actual)
+            message = f"{_called(pair.actual)} comes from no record, or repeats one"
+            yield Finding(message, cause=_invents(type), record=type)
         else:
             yield None
 
@@ -153,9 +173,10 @@ def values(conversion: Conversion) -> Iterator[Check]:
                     _shown(value, name, expected),
                     _shown(actual.fields[name], name, expected),
                 )
-                yield _about(expected, f"has {name} = {got}; expected {wanted}", name, wanted, got)
+                fault, cause = f"has {name} = {got}; expected {wanted}", _alters(expected, name)
+                yield _about(expected, fault, cause, name, wanted, got)
             else:
-                yield _about(expected, f"has no field {name}", name)
+                yield _about(expected, f"has no field {name}", _alters(expected, name), name)
 
 
 @rule("converter.cpu", Level.REQUIRED, source=PERF)
@@ -175,26 +196,32 @@ def streams(conversion: Conversion) -> Iterator[Check]:
     """Each CPU has one stream, and each stream one CPU."""
     stream_cpus = conversion.trace.stream_cpus.values()
     for cpus in stream_cpus:
-        yield None if len(cpus) == 1 else Finding(f"one stream holds the CPUs {sorted(cpus)}")
+        message = f"one stream holds the CPUs {sorted(cpus)}"
+        yield None if len(cpus) == 1 else Finding(message, cause="it mixes CPUs in a stream")
     for cpu, count in Counter(cpu for cpus in stream_cpus for cpu in cpus).items():
-        yield None if count == 1 else Finding(f"CPU {cpu} has {count} streams")
+        message, cause = f"CPU {cpu} has {count} streams", "it gives a CPU several streams"
+        yield None if count == 1 else Finding(message, cause=cause)
 
 
 @rule("converter.types", Level.SAME_AS_PERF, source=PERF)
 def types(conversion: Conversion) -> Iterator[Check]:
     """An event has perf's fields in perf's order, each with its size, sign and number base."""
-    for name, wanted in dict.fromkeys((e.name, e.types) for e, _, _ in conversion.matched()):
+    classes = {(e.name, e.types): _type_of(e) for e, _, _ in conversion.matched()}
+    for (name, wanted), type in classes.items():
         declared = [fields for other, fields in conversion.trace.classes if other == name]
         closest = max(declared, key=lambda fields: len({*fields} & {*wanted}), default=())
         if wanted in declared:
             yield None
             continue
-        expected, actual = (
-            " ".join(reversed(field)) if field else "nothing"
-            for field in next(pair for pair in zip_longest(wanted, closest) if pair[0] != pair[1])
-        )
+        perfs, own = next(pair for pair in zip_longest(wanted, closest) if pair[0] != pair[1])
+        expected, actual = (" ".join(reversed(f)) if f else "nothing" for f in (perfs, own))
         message = f"{name} declares {printable(actual)} where perf has {expected}"
-        yield Finding(message, expected=expected, actual=printable(actual))
+        finding = Finding(message, expected=expected, actual=printable(actual))
+        if perfs and own and perfs[0] == own[0]:
+            yield replace(finding, cause="it gives fields other types than perf does")
+        else:
+            cause = "it declares other fields than perf does, or in another order"
+            yield replace(finding, cause=cause, record=type, field=perfs[0] if perfs else None)
 
 
 @rule("converter.clock", Level.REQUIRED, source=f"{MANUAL}, --tod; {CTF}, Clocks")
@@ -224,7 +251,8 @@ def json_valid(conversion: Conversion) -> Iterator[Check]:
     if isinstance(conversion.read, Document):
         yield None
     elif isinstance(conversion.read, Invalid):
-        yield conversion.finding(f"the document is not valid: {conversion.read}")
+        cause = f"it writes JSON that is not valid: {conversion.read}"
+        yield conversion.finding(f"the document is not valid: {conversion.read}", cause)
 
 
 @rule("converter.json-samples", Level.REQUIRED, source=PERF_JSON)
@@ -234,10 +262,13 @@ def json_samples(conversion: Conversion) -> Iterator[Check]:
     """
     for due, sample in conversion.json_pairs:
         if due and not sample:
-            yield Finding(f"{_json_called(due)} is missing", due.offset)
+            message = f"{_json_called(due)} is missing"
+            yield Finding(message, due.offset, cause=_drops(_SAMPLE), record=_SAMPLE)
         elif sample and not due:
-            time = sample["timestamp"]
-            yield Finding(f"the sample at time {time} comes from no record, or repeats one")
+            message = (
+                f"the sample at time {sample['timestamp']} comes from no record, or repeats one"
+            )
+            yield Finding(message, cause=_invents(_SAMPLE), record=_SAMPLE)
         else:
             yield None
 
@@ -254,7 +285,8 @@ def json_values(conversion: Conversion) -> Iterator[Check]:
         for key, value in wrong.items():
             wanted, got = _json_shown(value), _json_shown(value_in(sample, key))
             message = f"{_json_called(due)} has {key} = {got}; expected {wanted}"
-            yield Finding(message, due.offset, wanted, got, field=key)
+            cause = _wrong(_SAMPLE, key)
+            yield Finding(message, due.offset, wanted, got, cause, record=_SAMPLE, field=key)
         if not wrong:
             yield None
 
@@ -289,7 +321,7 @@ def json_order(conversion: Conversion) -> Iterator[Check]:
     samples = conversion.read.samples if isinstance(conversion.read, Document) else []
     for before, after in pairwise(sample["timestamp"] for sample in samples):
         message = f"the sample at time {after} comes after the one at {before}"
-        yield None if before <= after else Finding(message)
+        yield None if before <= after else Finding(message, cause=_UNSORTED)
 
 
 @rule("converter.json-headers", Level.REQUIRED, source=PERF_JSON)
@@ -299,7 +331,8 @@ def json_headers(conversion: Conversion) -> Iterator[Check]:
         for key, value in due_headers(conversion.scenario.recording).items():
             actual = conversion.read.headers.get(key)
             message = f"the header {key} is {_json_shown(actual)}; expected {_json_shown(value)}"
-            yield None if agrees(value, actual) else Finding(message, field=key)
+            cause = f"it writes a wrong {key} into the headers"
+            yield None if agrees(value, actual) else Finding(message, cause=cause, field=key)
 
 
 RULES = Registry.defined_in(__name__)
@@ -333,12 +366,39 @@ def _in_expected_stream(conversion: Conversion, *, samples: bool) -> Iterator[Ch
     for expected, actual, _ in conversion.matched():
         if expected.is_sample == samples:
             fault = f"has cpu_id {'absent' if actual.cpu is None else actual.cpu}"
-            is_right = actual.cpu == expected.cpu
-            yield (
-                None
-                if is_right
-                else _about(expected, f"{fault}; expected {expected.cpu}", "cpu_id")
-            )
+            if actual.cpu == expected.cpu:
+                yield None
+            else:
+                cause = (
+                    _wrong(_SAMPLE, "cpu") if samples else "it puts records on other CPUs than perf"
+                )
+                yield _about(expected, f"{fault}; expected {expected.cpu}", cause, "cpu_id")
+
+
+def _type_of(event: Event) -> str:
+    """Of the record that it comes from."""
+    return event.name[5:].upper() if re.fullmatch(r"perf_[a-z2]+", event.name) else _SAMPLE
+
+
+def _drops(type: str) -> str:
+    return f"it drops {type} records"
+
+
+def _invents(type: str) -> str:
+    return f"it invents or repeats {type} records"
+
+
+def _wrong(type: str, field: str) -> str:
+    return f"it writes a wrong {field} for {type} records"
+
+
+def _alters(event: Expected, field: str) -> str:
+    """In the same words as for JSON. The fields of a tracepoint, or the slots, count as one."""
+    type = _type_of(event)
+    if type == _SAMPLE and not field.startswith("perf_"):
+        return _wrong(type, "payload")
+    field = re.sub(r"^perf_|_size$", "", field)
+    return _wrong(type, "namespace" if field.endswith(("_dev", "_ino")) else field)
 
 
 def _called(event: Event) -> str:
@@ -348,12 +408,15 @@ def _called(event: Event) -> str:
 def _about(
     event: Expected,
     fault: str,
+    cause: str,
     field: str | None = None,
     expected: str | None = None,
     actual: str | None = None,
 ) -> Finding:
     message = f"{_called(event)}, from the record at {event.offset:#x}, {fault}"
-    return Finding(message, event.offset, expected, actual, field=field)
+    return Finding(
+        message, event.offset, expected, actual, cause, record=_type_of(event), field=field
+    )
 
 
 def _unless_equal(what: str, expected: str, actual: str) -> Check:

@@ -1,10 +1,9 @@
 """The rules for readers. But for the first, each judges what one reader made of one fixture.
 
 A fault breaks one rule: a rule that presupposes another has nothing to examine where that fails.
-Each finding has a `cause` without the fixture's particulars, by which reports fold failures.
+Each finding has a `cause` that names no fixture, by which reports tell faults apart.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -23,10 +22,6 @@ from perfconform.results.rule import Bulk, Check, Excused, Finding, Flaw, Level,
 
 PROTOCOL = "the adapter protocol, docs/reader-author.md"
 FORMAT = "perf.data-file-format.txt"
-PARTICULARS = re.compile(
-    r"(?<!status )(?<!signal )(?<!after )\b(0x[0-9a-f]+|\d+)\b|/\S*perfconform-\S+"
-)
-"""Numbers and temporary paths, in which a reader's messages about one fault differ."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +82,13 @@ def fields_declared(result: Result) -> int:
 def no_crash(trial: Trial) -> Iterator[Check]:
     """No file, valid or not, ends the reader with a signal, a panic or an uncaught exception."""
     if trial.reading.ending is not Ending.HUNG:
-        yield _unless_it(Ending.CRASHED, "crashed", trial)
+        yield _unless_it(Ending.CRASHED, "crashed", "crashes", trial)
 
 
 @rule("reader.no-hang", Level.REQUIRED, source=PROTOCOL)
 def no_hang(trial: Trial) -> Iterator[Check]:
     """The reader finishes on every file, valid or not."""
-    yield _unless_it(Ending.HUNG, "hung", trial)
+    yield _unless_it(Ending.HUNG, "hung", "hangs", trial)
 
 
 @rule("reader.input-unchanged", Level.REQUIRED, source=PROTOCOL)
@@ -107,7 +102,7 @@ def input_unchanged(trial: Trial) -> Iterator[Check]:
 def accepts(trial: Trial) -> Iterator[Check]:
     """The reader accepts a valid file, unless a trait that it declares excludes the file."""
     if trial.answered and trial.is_to_read:
-        yield _unless_it(Ending.REJECTED, "rejected a valid file", trial)
+        yield _unless_it(Ending.REJECTED, "rejected a valid file", "rejects a valid file", trial)
 
 
 @rule("reader.refuses", Level.REQUIRED, source=PROTOCOL)
@@ -171,11 +166,22 @@ def time_order(trial: Trial) -> Iterator[Check]:
         yield trial.finding(message, "it does not sort the records by time")
 
 
-def _unless_it(ending: Ending, fault: str, trial: Trial) -> Check:
-    if trial.reading.ending is not ending:
+def _unless_it(wrong: Ending, did: str, does: str, trial: Trial) -> Check:
+    """A bare signal tells no two crashes apart. The damage does, if the reader gets by without."""
+    if trial.reading.ending is not wrong:
         return None
-    cause = f"the one behind: {PARTICULARS.sub('*', trial.reading.detail)}"
-    return trial.finding(f"{fault}: {trial.reading.detail}", cause)
+    detail, where = trial.reading.detail, ""
+    if trial.accepts_twin and not trial.fixture.valid and ": " not in detail:
+        where = f" on {_damage(trial.fixture)}"
+    return trial.finding(f"{did}: {detail}", f"it {does}{where}: {detail}")
+
+
+def _damage(fixture: Fixture) -> str:
+    if fixture.damaged_record:
+        return f"damage inside {fixture.damaged_record} records"
+    if fixture.name.startswith("damage-cut-"):
+        return "a file that ends too soon"
+    return "damage to the sizes, offsets and counts that frame the data"
 
 
 def _finds_damage(trial: Trial) -> Check:
@@ -187,12 +193,7 @@ def _finds_damage(trial: Trial) -> Check:
         return None if trial.accepts_twin else unproven
     if record and not trial.declaration.reads(record):
         return Skipped(f"the damage is inside a {record} record, which the reader does not read")
-    if record:
-        cause = f"it does not check the inside of a {record} record"
-    elif trial.fixture.name.startswith("damage-cut-"):
-        cause = "it does not notice that a file ends too soon"
-    else:
-        cause = "it does not check the sizes, offsets and counts that frame the data"
+    cause = f"it accepts {_damage(trial.fixture)}"
     return trial.finding(f"accepted a damaged file: {trial.reading.detail}", cause)
 
 

@@ -140,11 +140,13 @@ def write_results(path: Path, results: Sequence[Result]) -> None:
     atomic.write_text(path, results_text(results))
 
 
-def results_text(results: Sequence[Result]) -> str:
-    """One result a line, for grep and diff."""
-    lines = ",\n".join(json.dumps(_stored(result)) for result in results)
+def results_text(results: Sequence[Result], faults: Iterable[dict[str, Any]] = ()) -> str:
+    """One fault or result a line, for grep and diff."""
+    lists = {"faults": faults, "results": map(_stored, results)}
+    lines = {name: ",\n".join(map(json.dumps, items)) for name, items in lists.items()}
+    members = ", ".join(f'"{name}": [\n{text}\n]' for name, text in lines.items())
     partial = '"partial": true, ' if is_partial(results) else ""
-    return f'{{"format": {FORMAT}, {partial}"results": [\n{lines}\n]}}\n'
+    return f'{{"format": {FORMAT}, {partial}{members}}}\n'
 
 
 def _stored(result: Result) -> dict[str, Any]:

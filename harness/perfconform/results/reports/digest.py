@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from perfconform.common.errors import Status
 from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
+from perfconform.results.faults import Fault
 from perfconform.results.result import HOST_TARGETS, Case, Outcome, Result, is_partial, status_of
 from perfconform.results.rule import Finding
 
@@ -20,6 +21,8 @@ WORST_FIRST = (
 )
 PROBLEMS = WORST_FIRST[:4]
 """The outcomes that keep a run from conforming."""
+OTHER_PROBLEMS = PROBLEMS[1:]
+"""Those of them that are no fault of the implementation."""
 
 _NOT_RUN = (Outcome.SKIP, Outcome.ERROR)
 _CONCLUSIONS = {
@@ -29,6 +32,7 @@ _CONCLUSIONS = {
 }
 _FINDINGS_SHOWN = 3
 _NAMES_SHOWN = 3
+_LONG_VALUE = 100
 
 
 def conclusion(results: Sequence[Result]) -> str:
@@ -78,23 +82,54 @@ def tally(results: Iterable[Result]) -> dict[Outcome, int]:
 
 
 def causes(results: Sequence[Result], outcomes: Iterable[Outcome]) -> list[list[Result]]:
-    """Results with one cause: one reason, or else one finding's cause, or else one rule."""
+    """Results with one reason. Failures have none: `faults_of` groups those."""
     return [
         group
         for outcome in outcomes
         for group in by(
-            lambda result: (result.implementation, result.reason or _cause(result)),
+            lambda result: (result.implementation, result.reason),
             (result for result in results if result.outcome == outcome),
         ).values()
     ]
 
 
-def _cause(result: Result) -> str:
-    return next((finding.cause for finding in result.findings[:1] if finding.cause), result.rule)
+def rules_of(group: Iterable[Result]) -> str:
+    """The rule of some results, or how many they have: none of several names the whole group."""
+    rule, *others = {result.rule for result in group}
+    return count(1 + len(others), "rule") if others else printable(rule)
 
 
-def headline(result: Result) -> str:
-    return printable(f"{result.rule}  {subject(result)}, scenario {result.scenario}")
+def headline(*group: Result) -> str:
+    return printable(f"{rules_of(group)}  {subject(group[0])}, scenario {group[0].scenario}")
+
+
+def fault_headline(fault: Fault) -> str:
+    return f"{printable(fault.implementation)}: {fault.summary}"
+
+
+def fault_report(fault: Fault) -> list[str]:
+    """The lines under its headline."""
+    result, finding = fault.example.result, fault.example.finding
+    lines = [f"example: {headline(result)}", f"  {finding.message}"]
+    lines += (f"    {line}" for line in (*finding.excerpt, *_in_full(finding)))
+    if finding.cause and finding.cause.lower() not in fault.summary.lower():
+        lines.append(f"  cause: {finding.cause}")
+    scenarios = fault.scenarios
+    lines.append(f"in {count(len(scenarios), 'scenario')}: {some(scenarios)}")
+    rules = (f"{rule} (in {n})" if n < len(scenarios) else rule for rule, n in fault.rules.items())
+    lines.append(f"breaks: {', '.join(rules)}" + "; milder than --level" * fault.advisory)
+    return list(map(printable, [*lines, *_whereabouts(result, fault.results)]))
+
+
+def is_shortened(finding: Finding) -> bool:
+    """Whether its message has only a part of one of its values."""
+    values = finding.actual or "", finding.expected or ""
+    return any(len(value) >= _LONG_VALUE and value not in finding.message for value in values)
+
+
+def _in_full(finding: Finding) -> list[str]:
+    actual, expected = finding.actual or "nothing", finding.expected or "nothing"
+    return [f"found:    {actual}", f"expected: {expected}"] if is_shortened(finding) else []
 
 
 def gist(result: Result) -> str:
@@ -110,13 +145,18 @@ def bug_report(group: Sequence[Result], excerpts: bool = True) -> list[str]:
     lines = [*_findings(first.findings, excerpts), *_reason(first, "reason: ")]
     if others := sorted({result.scenario for result in group} - {first.scenario}):
         lines.append(f"also in: {some(others)}")
-    if others := sorted({subject(result) for result in group} - {subject(first)}):
-        lines.append(f"also with: {some(others)}")
-    if first.bundle:
-        lines.append(f"evidence: {first.bundle}")
-    if first.rerun:
-        lines.append(f"rerun: {first.rerun}")
-    return list(map(printable, lines))
+    if len(rules := list(dict.fromkeys(result.rule for result in group))) > 1:
+        lines.append(f"rules: {some(rules)}")
+    return list(map(printable, [*lines, *_whereabouts(first, group)]))
+
+
+def _whereabouts(example: Result, group: Iterable[Result]) -> Iterator[str]:
+    if others := sorted({subject(result) for result in group} - {subject(example)}):
+        yield f"also with: {some(others)}"
+    if example.bundle:
+        yield f"evidence: {example.bundle}"
+    if example.rerun:
+        yield f"rerun: {example.rerun}"
 
 
 def some(names: Sequence[str]) -> str:
@@ -137,7 +177,7 @@ def _findings(findings: Sequence[Finding], excerpts: bool) -> Iterator[str]:
     for finding in shown:
         yield finding.message
         if excerpts and finding is shown[0]:
-            yield from (f"  {line}" for line in finding.excerpt)
+            yield from (f"  {line}" for line in (*finding.excerpt, *_in_full(finding)))
     if hidden := sum(1 + finding.repeats for finding in findings) - len(shown):
         yield f"and {hidden} more"
     for cause in dict.fromkeys(finding.cause for finding in shown if finding.cause):

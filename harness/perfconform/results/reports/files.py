@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from perfconform.common import atomic
+from perfconform.results.faults import faults_of
 from perfconform.results.registry import Registry
 from perfconform.results.reports import junit, markdown, page
 from perfconform.results.result import RESULTS, Result, results_text
@@ -16,7 +17,7 @@ NAMES = RESULTS, _JUNIT, SUMMARY, _PAGE
 def write(out: Path, results: Sequence[Result], rules: Registry) -> None:
     """All of them, or none."""
     texts = {
-        RESULTS: results_text(results),
+        RESULTS: results_text(results, [fault.to_json() for fault in faults_of(results)]),
         _JUNIT: junit.render(results),
         SUMMARY: markdown.render(results),
         _PAGE: page.render(results, rules),

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from perfconform.common.grouping import by
 from perfconform.common.text import count, printable
+from perfconform.results.faults import Fault, faults_of
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result
 
 _CAUSES_SHOWN = 25
-_LINES_SHOWN = 30
+_PROBLEMS_SHOWN = 10
+_LINES_SHOWN = 20
 _LONGEST_LINE = 400
 """Together these keep the summary under the 1 MiB that GitHub shows."""
 
@@ -21,7 +23,8 @@ def render(results: Sequence[Result]) -> str:
     parts = [f"# perfconform: {digest.conclusion(results)}"]
     if results:
         parts += [_coverage(results), _totals(results)]
-    parts += _problems(digest.causes(results, digest.PROBLEMS))
+    parts += _faults(faults_of(results))
+    parts += _problems(digest.causes(results, digest.OTHER_PROBLEMS))
     parts += _reasons("Known failures", digest.causes(results, [Outcome.KNOWN_FAILURE]))
     parts += _reasons("Skipped", digest.causes(results, [Outcome.SKIP]))
     parts.append("`report.html` has every result, by scenario.")
@@ -42,17 +45,31 @@ def _totals(results: Sequence[Result]) -> str:
     return _table(rows)
 
 
+def _faults(faults: Sequence[Fault]) -> Iterator[str]:
+    if faults:
+        yield f"## {count(len(faults), 'fault')}"
+    for number, fault in enumerate(faults[:_CAUSES_SHOWN], 1):
+        yield f"### Fault {number}: {_code(digest.fault_headline(fault))}"
+        yield _block(digest.fault_report(fault))
+    yield from _rest(faults)
+
+
 def _problems(groups: Sequence[Sequence[Result]]) -> Iterator[str]:
-    for group in groups[:_CAUSES_SHOWN]:
+    if groups:
+        yield f"## {count(len(groups), 'other problem')}"
+    for group in groups[:_PROBLEMS_SHOWN]:
         first = group[0]
-        yield f"### {first.outcome}: {_code(first.rule)}, {_code(first.implementation)}"
-        lines = [digest.headline(first), *(f"  {line}" for line in digest.bug_report(group))]
-        if len(lines) > _LINES_SHOWN:
-            lines[_LINES_SHOWN // 2 : -_LINES_SHOWN // 2] = ["  ..."]
-        text = "\n".join(map(_shortened, lines))
-        fence = "``" + _backticks(text)
-        yield f"{fence}text\n{text}\n{fence}"
-    yield from _rest(groups)
+        yield f"### {first.outcome}: {_code(digest.rules_of(group))}, {_code(first.implementation)}"
+        yield _block([digest.headline(*group), *(f"  {line}" for line in digest.bug_report(group))])
+    yield from _rest(groups, _PROBLEMS_SHOWN)
+
+
+def _block(lines: list[str]) -> str:
+    if len(lines) > _LINES_SHOWN:
+        lines[_LINES_SHOWN // 2 : -_LINES_SHOWN // 2] = ["  ..."]
+    text = "\n".join(map(_shortened, lines))
+    fence = "``" + _backticks(text)
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _reasons(title: str, groups: Sequence[Sequence[Result]]) -> Iterator[str]:
@@ -68,9 +85,9 @@ def _reasons(title: str, groups: Sequence[Sequence[Result]]) -> Iterator[str]:
     yield "</details>"
 
 
-def _rest(groups: Sequence[object]) -> Iterator[str]:
-    if len(groups) > _CAUSES_SHOWN:
-        yield f"And {len(groups) - _CAUSES_SHOWN} more."
+def _rest(groups: Sequence[object], shown: int = _CAUSES_SHOWN) -> Iterator[str]:
+    if len(groups) > shown:
+        yield f"And {len(groups) - shown} more."
 
 
 def _table(rows: Iterable[Iterable[str]]) -> str:

@@ -1,4 +1,4 @@
-"""The end of a run on a terminal: each failure as a bug report, then a summary."""
+"""The end of a run on a terminal: each fault as a bug report, then a summary."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,8 @@ from rich.text import Text
 
 from perfconform.common.errors import Status
 from perfconform.common.grouping import by
-from perfconform.common.text import printable
+from perfconform.common.text import count, printable
+from perfconform.results.faults import Fault, faults_of
 from perfconform.results.reports import digest
 from perfconform.results.result import Outcome, Result, status_of
 
@@ -34,7 +35,10 @@ _SUBJECTS_WITH_NOTES = 4
 
 
 def show(results: Sequence[Result], out: Path) -> None:
-    print_lines([*_notes(results), *_known(results), *_problems(results), *_summary(results, out)])
+    """The worst come last, next to the prompt."""
+    faults = faults_of(results)
+    print_lines([*_notes(results), *_known(results), *_problems(results), *_faults(faults)])
+    print_lines(_summary(results, faults, out))
 
 
 def print_lines(lines: Iterable[Text]) -> None:
@@ -44,7 +48,7 @@ def print_lines(lines: Iterable[Text]) -> None:
 
 
 def report(label: str, style: str, group: Sequence[Result], excerpts: bool) -> Iterator[Text]:
-    yield Text.assemble("\n", (label.upper(), style), " ", digest.headline(group[0]))
+    yield Text.assemble("\n", (label.upper(), style), " ", digest.headline(*group))
     yield from (Text(f"  {line}") for line in digest.bug_report(group, excerpts))
 
 
@@ -66,18 +70,34 @@ def _known(results: Sequence[Result]) -> Iterator[Text]:
             yield from report(outcome, STYLES[outcome], group, excerpts=False)
         return
     yield Text()
-    for first, *_ in groups:
-        line = f" {first.rule}  {first.implementation}, {first.scenario}: {first.reason}"
+    for group in groups:
+        first = group[0]
+        line = (
+            f" {digest.rules_of(group)}  {first.implementation}, {first.scenario}: {first.reason}"
+        )
         yield Text.assemble((outcome.upper(), STYLES[outcome]), printable(line))
 
 
 def _problems(results: Sequence[Result]) -> Iterator[Text]:
-    """The worst come last, next to the prompt."""
-    for group in digest.causes(results, reversed(digest.PROBLEMS)):
+    for group in digest.causes(results, reversed(digest.OTHER_PROBLEMS)):
         yield from report(group[0].outcome, STYLES[group[0].outcome], group, excerpts=True)
 
 
-def _summary(results: Sequence[Result], out: Path) -> Iterator[Text]:
+def _faults(faults: Sequence[Fault]) -> Iterator[Text]:
+    """Each in full and then, if there are several, in a line."""
+    headlines = [
+        Text.assemble((f"FAULT {number}", STYLES[Outcome.FAIL]), "  ", digest.fault_headline(fault))
+        for number, fault in enumerate(faults, 1)
+    ]
+    for headline, fault in zip(headlines, faults, strict=True):
+        yield Text("\n") + headline
+        for line in digest.fault_report(fault):
+            yield Text(f"  {line}", "red" if line.lstrip().startswith(">") else "")
+    if len(faults) > 1:
+        yield from (Text(), *headlines)
+
+
+def _summary(results: Sequence[Result], faults: Sequence[Fault], out: Path) -> Iterator[Text]:
     subjects = by(digest.subject, results)
     width = max(map(len, subjects), default=0)
     yield Text()
@@ -86,4 +106,5 @@ def _summary(results: Sequence[Result], out: Path) -> Iterator[Text]:
         yield Text(f"{name:{width}}  {digest.coverage(own)}")
         yield Text(f"{'':{width}}  results: ") + Text(", ").join(tally)
     conclusion = digest.conclusion(results), STATUS_STYLES[status_of(results)]
-    yield Text.assemble(conclusion, f"; results are in {printable(str(out))}")
+    found = f"; {count(len(faults), 'fault')}" if faults else ""
+    yield Text.assemble(conclusion, found, f"; results are in {printable(str(out))}")

@@ -1,0 +1,189 @@
+"""Which symptoms are only the effects of others.
+
+Within each case, a symptom looks for one that tells more, and that would explain it. It follows
+that one if it finds one in enough of its cases. Since it follows only one, an effect that two
+faults share never joins them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+from perfconform.common.grouping import by
+from perfconform.results.faults.symptoms import CaseKey, Sighting, Symptom, case_key
+from perfconform.results.rule import Level
+
+_SHORTEST_TELLING_VALUE = 3
+"""Unrelated fields agree by chance in a shorter value, such as 0."""
+_SHORTEST_ID = 16
+
+
+class _Link(IntEnum):
+    NONE = 0
+    POSSIBLE = 1
+    """It counts only if the effect never shows without it."""
+    LIKELY = 2
+    """It counts if it holds in at least half of the effect's cases."""
+    CLOSE = 3
+    """The same, and it is preferred."""
+
+
+def by_first_cause(sightings: Iterable[Sighting]) -> list[list[Sighting]]:
+    """Those of one implementation. Each group starts with the symptom that explains the rest."""
+    symptoms = by(lambda each: each.symptom, sightings)
+    in_order = sorted(symptoms.values(), key=_precedence)
+    groups: dict[Symptom, list[Sighting]] = {}
+    earlier: dict[CaseKey, list[tuple[Symptom, list[Sighting]]]] = {}
+    """What each case has shown so far, each with its first cause."""
+    for own in in_order:
+        cases = by(lambda each: case_key(each.result), own)
+        direct = by(lambda each: case_key(each.result), _direct(own))
+        links = {c: _best(earlier.get(c, []), direct.get(c, [])) for c in cases}
+        usual = _usual_cause([(*links[case], here[0]) for case, here in direct.items()])
+        for case, here in cases.items():
+            link, cause = links[case]
+            first = own[0].symptom if usual is None else cause if link else usual
+            groups.setdefault(first, []).extend(here)
+            earlier.setdefault(case, []).append((first, _direct(here)))
+    return _without_special_cases(groups)
+
+
+def _without_special_cases(groups: dict[Symptom, list[Sighting]]) -> list[list[Sighting]]:
+    """A rule may recognize a cause in some findings. If the same is wrong where it does not, they
+    are a part of that wider fault."""
+    owners = {each.symptom: first for first, group in groups.items() for each in group}
+    for first, (example, *_) in list(groups.items()):
+        if example.finding.record and not (example.habit or example.field):
+            wider = owners.get((example.result.rule, example.finding.record), first)
+            if wider != first and wider in groups:
+                groups[wider] += groups.pop(first)
+    return list(groups.values())
+
+
+def _direct(own: list[Sighting]) -> list[Sighting]:
+    """Derived findings say nothing of their own, where there are others."""
+    return [each for each in own if not each.is_derived] or own
+
+
+def _precedence(own: Sequence[Sighting]) -> tuple[object, ...]:
+    cases = {case_key(each.result) for each in own}
+    return min(each.rank for each in own), -len(cases), own[0].symptom
+
+
+def _best(
+    earlier: Iterable[tuple[Symptom, Sequence[Sighting]]], effects: Sequence[Sighting]
+) -> tuple[_Link, Symptom]:
+    links = (
+        (max(_link(cause, effect) for cause in causes for effect in effects), first)
+        for first, causes in (earlier if effects else ())
+    )
+    return max(links, key=lambda each: each[0], default=(_Link.NONE, ()))
+
+
+def _usual_cause(cases: Sequence[tuple[_Link, Symptom, Sighting]]) -> Symptom | None:
+    """Of one effect, given what explains it best in each of its cases."""
+    causes = Counter(cause for link, cause, _ in cases if link)
+    likely = sum(link >= _Link.LIKELY for link, _, _ in cases)
+    # Where all that was due is missing, there was nothing else for a wider fault to show in.
+    is_never_alone = all(
+        link or effect.is_derived or (effect.is_absence and effect.is_total)
+        for link, _, effect in cases
+    )
+    if causes and (is_never_alone or 2 * likely >= len(cases)):
+        return causes.most_common(1)[0][0]
+    return None
+
+
+def _link(cause: Sighting, effect: Sighting) -> _Link:
+    if cause.is_damage and not effect.is_damage and (effect.is_derived or not effect.field):
+        is_lost = effect.is_derived or effect.is_absence
+        return _Link.LIKELY if is_lost else _Link.POSSIBLE if _loses_data(effect) else _Link.NONE
+    if effect.is_derived:
+        return _link_to_derived(cause, effect)
+    if _share_a_wrong_value(cause, effect):
+        return _Link.CLOSE
+    if effect.field:
+        return _link_to_field(cause, effect)
+    if effect.finding.record:
+        return _link_to_record(cause, effect)
+    return _Link.LIKELY if _is_named_in(cause, effect) else _Link.NONE
+
+
+def _link_to_derived(cause: Sighting, effect: Sighting) -> _Link:
+    if _may_be_one_record(cause, effect):
+        return _Link.CLOSE if cause.is_absence == effect.is_absence else _Link.LIKELY
+    is_same_actor = bool(cause.finding.role) and cause.finding.role == effect.finding.role
+    if is_same_actor:
+        return _Link.NONE if cause.field or effect.field else _Link.LIKELY
+    is_about_no_actor = not (cause.finding.role or effect.finding.role)
+    return _Link.LIKELY if is_about_no_actor and _is_one_rule(cause, effect) else _Link.NONE
+
+
+def _link_to_field(cause: Sighting, effect: Sighting) -> _Link:
+    """Two wrong fields are two faults, unless one has the record held to another's truth."""
+    if cause.field == effect.field:
+        is_alike = _is_one_rule(cause, effect) or _may_be_one_record(cause, effect)
+        return _Link.LIKELY if is_alike else _Link.NONE
+    is_mistaken = cause.misidentifies or (effect.misidentifies and not cause.field)
+    return _Link.POSSIBLE if is_mistaken and _may_be_one_record(cause, effect) else _Link.NONE
+
+
+def _link_to_record(cause: Sighting, effect: Sighting) -> _Link:
+    """The effect is a record that is missing, or wrong as a whole."""
+    one, other = cause.finding, effect.finding
+    if cause.field:
+        is_mistaken = cause.misidentifies or cause.field in ("pid", "sample_id.tid")
+        is_linked = is_mistaken and _may_be_one_record(cause, effect) and _loses_data(effect)
+        return _Link.LIKELY if is_linked else _Link.NONE
+    if _may_be_one_record(cause, effect):
+        is_one_place = one.offset is not None and one.offset == other.offset
+        both_lose = _loses_data(cause) and _loses_data(effect)
+        if is_one_place or both_lose or _is_one_rule(cause, effect):
+            return _Link.LIKELY
+    elif one.record and _may_be_one_task(cause, effect):
+        if cause.is_absence and effect.is_absence and f" {other.record} " in one.message:
+            return _Link.LIKELY
+        return _Link.POSSIBLE if _is_one_rule(cause, effect) else _Link.NONE
+    return _Link.NONE
+
+
+def _loses_data(sighting: Sighting) -> bool:
+    return sighting.is_absence or sighting.result.level is Level.REQUIRED
+
+
+def _is_one_rule(one: Sighting, other: Sighting) -> bool:
+    return one.result.rule == other.result.rule
+
+
+def _may_be_one_task(one: Sighting, other: Sighting) -> bool:
+    roles = one.finding.role, other.finding.role
+    return None in roles or roles[0] == roles[1]
+
+
+def _may_be_one_record(one: Sighting, other: Sighting) -> bool:
+    type = one.finding.record
+    return bool(type) and type == other.finding.record and _may_be_one_task(one, other)
+
+
+def _share_a_wrong_value(cause: Sighting, effect: Sighting) -> bool:
+    """The effect repeats the cause's mistake, or is held to the cause's wrong value."""
+    one, other = cause.finding, effect.finding
+    if not (cause.field and one.actual):
+        return False
+    repeats = (one.actual, one.expected) == (other.actual, other.expected)
+    if len(one.actual) < _SHORTEST_TELLING_VALUE:
+        return repeats and cause.field == effect.field and one.role == other.role
+    if one.actual == other.expected:
+        return one.record == other.record or one.expected == other.actual
+    return repeats and (one.record == other.record or cause.field == effect.field)
+
+
+def _is_named_in(cause: Sighting, effect: Sighting) -> bool:
+    """Whether a finding about no record names the cause's field of an attribute, or its value."""
+    one, words = cause.finding, re.findall(r"\w+", effect.finding.message)
+    if one.record:
+        return False
+    return cause.field in words or (
+        len(one.expected or "") >= _SHORTEST_ID and one.expected in words
+    )
