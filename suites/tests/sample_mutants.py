@@ -11,8 +11,9 @@ from feature_mutants import Mutant
 from perfconform.perfdata import RecordType as T
 from perfconform.perfdata.record import build_record
 from perfconform.recorders.rules.expected_samples import caused
+from perfconform.recorders.rules.sampled import in_kernel
 
-USER_MARKER, OUT = 2**64 - 512, 1 << 13
+USER_MARKER, OUT, PREEMPT = 2**64 - 512, 1 << 13, 1 << 14
 MUTANTS = {}
 _BY_PERF = ("events-clock", "events-tracepoints", "samples-lost")
 
@@ -75,7 +76,13 @@ def thinned(name, scenario, rule, choose):
     register(name, scenario, rule, spoil)
 
 
+def cpu_and_time(sample):
+    return sample["cpu"], sample.time
+
+
 FAULTS, MODES, CLOCK = "samples-page-faults", "samples-both-modes", "samples-clock-frequency"
+ADJUSTED, WIDE = "samples-adjusted-period", "samples-clock-system-wide"
+PREEMPTED = "events-preempted"
 
 thinned("last-sample-dropped", "events-breakpoints", "samples.count", lambda s: s[:-1])
 thinned("first-sample-doubled", "events-breakpoints", "samples.count", lambda s: s[:1] + s)
@@ -83,6 +90,9 @@ thinned("all-samples-dropped", FAULTS, "samples.count", lambda s: [])
 thinned("period-doubled-silently", "samples-every-tenth", "samples.count", lambda s: s[::2])
 thinned("clock-halved", CLOCK, "samples.rate", lambda s: s[::2])
 thinned("clock-doubled", CLOCK, "samples.rate", lambda s: s * 2)
+thinned("halved-at-a-frequency", ADJUSTED, "samples.adjusted-period", lambda s: s[::2])
+thinned("thinned-system-wide", WIDE, "samples.rate", lambda s: sorted(s, key=cpu_and_time)[::2])
+thinned("idle-dropped", WIDE, "samples.idle", lambda s: [each for each in s if each["tid"]])
 thinned("loss-not-reported", "samples-lost", "lost.accounted", lambda s: s[1:])
 thinned("switch-samples-halved", "events-thread-switches", "events.switches", lambda s: s[::2])
 
@@ -95,6 +105,25 @@ each_sample("all-in-user-mode", MODES, "samples.place", lambda s: {"misc": 2})
 each_sample("address-is-page", FAULTS, "samples.address", lambda s: {"addr": s["addr"] & ~0xFFF})
 each_sample("a-second-late", FAULTS, "samples.time", lambda s: {"time": s["time"] + 10**9})
 each_sample("a-tick-late", "events-clock", "samples.time", lambda s: {"time": s["time"] + 10**7})
+each_sample("5-ms-early", "events-clock", "samples.time", lambda s: {"time": s["time"] - 5 * 10**6})
+each_sample(
+    "5-ms-early-by-the-perf-clock",
+    PREEMPTED,
+    "samples.while-running",
+    lambda s: {"time": s["time"] - 5 * 10**6},
+)
+for name, wrong in {
+    "all-one": lambda period: 1,
+    "doubled": lambda period: 2 * period,
+    "one-more": lambda period: period + 1,
+    "are-the-frequency": lambda period: 1000,
+}.items():
+    each_sample(
+        f"adjusted-periods-{name}",
+        ADJUSTED,
+        "samples.adjusted-period",
+        lambda s, wrong=wrong: {"period": wrong(s["period"])},
+    )
 each_sample("periods-doubled", CLOCK, "samples.period", lambda s: {"period": 2 * s["period"]})
 each_sample(
     "weights-made-up", "samples-registers", "samples.nothing-invented", lambda s: {"transaction": 1}
@@ -104,6 +133,12 @@ each_sample(
     "samples-registers",
     "samples.registers",
     lambda s: {"regs_user": s["regs_user"] | {"regs": s["regs_user"]["regs"][::-1]}},
+)
+each_sample(
+    "interrupt-registers-reversed",
+    "samples-registers",
+    "samples.registers",
+    lambda s: {"regs_intr": s["regs_intr"] | {"regs": s["regs_intr"]["regs"][::-1]}},
 )
 each_sample(
     "stack-cut-to-a-page",
@@ -145,6 +180,54 @@ each_chain("recursion-folded", "samples-deep-stacks", dict.fromkeys)
 each_chain("chains-cut-to-100", "samples-deep-stacks", lambda chain: chain[:100])
 each_sample(
     "chains-of-old-scenarios-empty", CLOCK, "samples.consistent", lambda s: {"callchain": []}
+)
+
+
+def without_users_frames(sample):
+    chain = sample["callchain"]
+    return {"callchain": chain[: chain.index(USER_MARKER)] if in_kernel(sample) else chain}
+
+
+def with_kernels_frames(change):
+    """`change` gives the frames that follow the marker and the sample's own address."""
+
+    def changes(sample):
+        chain = sample["callchain"]
+        end = chain.index(USER_MARKER) if in_kernel(sample) else 2
+        return {"callchain": [*chain[:2], *change(chain[2:end]), *chain[end:]]}
+
+    return changes
+
+
+def rounded(frames):
+    return [frame & ~0xFF for frame in frames]
+
+
+for name, change in {
+    "reversed": reversed,
+    "rounded": rounded,
+    "rounded-but-the-last": lambda frames: rounded(frames[:-1]) + frames[-1:],
+}.items():
+    each_sample(f"kernel-frames-{name}", MODES, "samples.call-chain", with_kernels_frames(change))
+each_sample("clocks-kernel-frames-reversed", CLOCK, "samples.rate", with_kernels_frames(reversed))
+each_sample("clocks-kernel-frames-rounded", CLOCK, "samples.rate", with_kernels_frames(rounded))
+each_sample("kernel-ips-moved", MODES, "samples.place", lambda s: {"ip": s["ip"] + in_kernel(s)})
+
+
+def with_users_stack_pointer(sample):
+    """The scenario asks for ax, sp, ip and r15."""
+    ax, _, *others = sample["regs_intr"]["regs"]
+    sp = sample["regs_user"]["regs"][7]
+    return {"regs_intr": sample["regs_intr"] | {"regs": [ax, sp, *others]}}
+
+
+each_sample("user-frames-lost", CLOCK, "samples.rate", without_users_frames, "its calls")
+each_sample(
+    "kernels-stack-pointer-is-the-users",
+    "samples-registers",
+    "samples.registers",
+    with_users_stack_pointer,
+    "register sp",
 )
 
 
@@ -198,6 +281,21 @@ each_switch("other-side-unknown", lambda r: naming(-1, -1))
 each_switch("other-side-is-itself", lambda r: naming(r.sample_id["pid"], r.sample_id["tid"]))
 each_switch("other-sides-ids-swapped", lambda r: naming(r["next_prev_tid"], r["next_prev_pid"]))
 each_switch("in-for-out", lambda r: {"misc": ~r.misc & OUT}, "though it is running")
+each_record(
+    "never-preempted",
+    PREEMPTED,
+    "events.preemptions",
+    [T.SWITCH],
+    lambda r: [r.replace(misc=r.misc & OUT)],
+)
+each_record(
+    "always-preempted",
+    PREEMPTED,
+    "events.switches",
+    [T.SWITCH],
+    lambda r: [r.replace(misc=r.misc and OUT | PREEMPT)],
+    "out to sleep",
+)
 
 TASKS = T.FORK, T.EXIT, T.COMM, T.MMAP2
 each_record("tasks-late", FAULTS, "samples.time", TASKS, lambda r: [moved(r, 10**9)], "one after")
@@ -217,6 +315,14 @@ each_record(
     [T.MMAP2],
     lambda r: [r, moved(r, 1).replace(filename=b"//anon")],
 )
+for name, field in {"inode": "ino", "device": "min"}.items():
+    each_record(
+        f"maps-restated-with-another-{name}",
+        "events-breakpoints",
+        "live.only",
+        [T.MMAP2],
+        lambda r, field=field: [r, moved(r, 1).replace(**{field: r[field] + 1})],
+    )
 each_sample(
     "results-zeroed",
     "events-tracepoints",
@@ -269,6 +375,11 @@ def group_left_out(draft):
     del draft.features["group_desc"]
 
 
+@mutant("events-clock", "events.wall-clock", "missing")
+def clock_data_left_out(draft):
+    del draft.features["clock_data"]
+
+
 @mutant("events-tracepoints", "events.formats", "offset:16")
 def format_of_another_kernel(draft):
     with draft.value("tracing_data") as tracing:
@@ -294,6 +405,11 @@ def throttling_hidden(draft):
 @mutant("events-throttled", "events.throttling", "follows the THROTTLE")
 def never_unthrottled(draft):
     drop(draft, [r for r in draft.records if r.type == T.UNTHROTTLE])
+
+
+@mutant("events-throttled", "events.throttling", "has 1 THROTTLE record")
+def only_first_throttling_kept(draft):
+    drop(draft, [r for r in draft.records if r.type in (T.THROTTLE, T.UNTHROTTLE)][2:])
 
 
 def change_run(draft, **fields):

@@ -81,9 +81,13 @@ class Actors:
 
     def ask(self, role: str, function: Callable[..., object], *arguments: object) -> Any:
         """Have an actor call a function, and give its reply. Raises OSError if that failed."""
+        self.order(role, function, *arguments)
+        return self.reply(role)
+
+    def order(self, role: str, function: Callable[..., object], *arguments: object) -> None:
+        """The same, without waiting for the reply."""
         request = [function.__module__, function.__name__, *arguments]
         os.write(self._pipes[role], json.dumps(request).encode())
-        return self.reply(role)
 
     def has_reply(self) -> bool:
         return readable(self._replies)

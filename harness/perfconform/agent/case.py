@@ -16,6 +16,7 @@ from perfconform.agent import (
     events,
     hardware,
     kernel,
+    kernel_frames,
     linux,
     machines,
     procfs,
@@ -108,6 +109,7 @@ class Case:
             kernel.sampling_limit("max_sample_rate"),
             tracing,
             cgroups.ids() if self._uses_cgroups else {},
+            kernel_frames.of_page_fault() if any(act.series for act in self._actors.acts) else (),
         )
 
     def _steer(self, command: str) -> None:

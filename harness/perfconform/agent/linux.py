@@ -174,6 +174,11 @@ def bpf(command: int, attributes: ctypes.Array[ctypes.c_char]) -> int:
     return _call("syscall", _SYSTEM_CALLS["bpf"], command, attributes, len(attributes))
 
 
+def getcpu(address: int) -> None:
+    """The system call itself, so that it is the kernel that writes to the address."""
+    _call("syscall", _SYSTEM_CALLS["getcpu"], address, 0, 0)
+
+
 def drop_page(address: int) -> None:
     """The next use of the page that holds this address is a page fault."""
     _call("madvise", address & -os.sysconf("SC_PAGESIZE"), 1, _MADV_DONTNEED)

@@ -81,7 +81,7 @@ class Act:
     cpus: tuple[int, ...] = ()
     """Where the performer was allowed to run."""
     times: int = 1
-    """How often it renamed itself, or how many milliseconds it spun."""
+    """How often it renamed itself, or how many milliseconds it spun, or each sleep took."""
     maps: tuple[Mapping, ...] = ()
     """The maps that the step made; for a spin, the code that it could run."""
     series: Series | None = None

@@ -63,6 +63,8 @@ class Series:
     fewest_sleeps: int = 0
     most_switches: int = 0
     """The thread's own counts of giving up the CPU, just inside and just outside those readings."""
+    fewest_preemptions: int = 0
+    """How often it had to, just inside them."""
 
     steady_time: int = 0
     """For `work`, nanoseconds of CPU time, with at most `STALL` for each stall of the machine."""
@@ -105,3 +107,6 @@ class Sampling:
     tracing: Tracing = Tracing()
     cgroups: dict[str, int] = field(default_factory=dict)
     """Every cgroup's id, by its path. Empty outside a VM."""
+    fault_frames: tuple[int, ...] = ()
+    """The kernel's frames in a page fault of `touch`, the innermost first. The last is where every
+    system call enters. Empty where the kernel does not show them."""

@@ -89,7 +89,7 @@ def sleep(actors: Actors, role: str, links: Sequence[str], count: int, milliseco
 
 @performs("work")
 def work(
-    actors: Actors, role: str, links: Sequence[str], milliseconds: int, kernel: bool
+    actors: Actors, role: str, links: Sequence[str], milliseconds: int, kernel: bool, rival: bool
 ) -> Series:
     random_bytes = routines.SCRATCH, 0, "getrandom", (routines.SCRATCH_SIZE, _GRND_INSECURE)
     if kernel:
@@ -97,7 +97,7 @@ def work(
     else:
         plan = routines.plan("compute", links, 1)
     with clocks.time_on_cpu(actors.tids[role]) as elapsed:
-        series = _run(actors, role, plan, milliseconds * 1_000_000)
+        series = _run(actors, role, plan, milliseconds * 1_000_000, rival)
         most = max(series.most_time, elapsed())
     fixed = tuple(register for register in series.registers if not register.stride)
     return replace(series, most_time=most, registers=fixed)
@@ -110,14 +110,28 @@ def _prepare(tid: int, plan: routines.Plan) -> None:
             os.pwrite(memory.fileno(), content, address)
 
 
-def _run(actors: Actors, role: str, plan: routines.Plan, nanoseconds: int = 0) -> Series:
+def _run(
+    actors: Actors, role: str, plan: routines.Plan, nanoseconds: int = 0, rival: bool = False
+) -> Series:
     _prepare(actors.tids[role], plan)
     began = actors.perf_clock()
-    seen: dict[str, Any] = actors.ask(role, _run_in_actor, nanoseconds)
+    actors.order(role, _run_in_actor, nanoseconds)
+    if rival:
+        _compete(actors.tids[role], nanoseconds)
+    seen: dict[str, Any] = actors.reply(role)
     seen["began"] |= began
     seen["ended"] |= actors.perf_clock()
     cgroup = cgroups.of_thread(actors.tids[role]) if actors.job.conditions.joins_cgroups else ""
     return replace(plan.series, page_size=mmap.PAGESIZE, cgroup=cgroup, **seen)
+
+
+def _compete(tid: int, nanoseconds: int) -> None:
+    """Use that much time on the CPUs of a thread, so that the two must take turns."""
+    own, end = os.sched_getaffinity(0), time.thread_time_ns() + nanoseconds
+    os.sched_setaffinity(0, os.sched_getaffinity(tid))
+    while time.thread_time_ns() < end:
+        pass
+    os.sched_setaffinity(0, own)
 
 
 def _run_in_actor(nanoseconds: int) -> dict[str, object]:
@@ -136,6 +150,7 @@ def _run_in_actor(nanoseconds: int) -> dict[str, object]:
         "began": began,
         "ended": ended,
         "fewest_sleeps": inner_after.ru_nvcsw - inner_before.ru_nvcsw,
+        "fewest_preemptions": inner_after.ru_nivcsw - inner_before.ru_nivcsw,
         "most_switches": switches[1] - switches[0],
         **worked,
     }

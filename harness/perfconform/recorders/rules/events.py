@@ -304,6 +304,15 @@ def events_clock(run: Run) -> Iterator[Check]:
         yield _readings(data, clock, sampling.began, sampling.ended)
 
 
+@rule("events.wall-clock", Level.RECOMMENDED, source=f"{FILE_FORMAT}, HEADER_CLOCK_DATA")
+def events_wall_clock(run: Run) -> Iterator[Check]:
+    """Under `-k` there is a CLOCK_DATA feature. Without it, no reader can give a time of day."""
+    assert run.header is not None
+    if "clockid" in run.options:
+        message = "-k names a clock, and the CLOCK_DATA feature is missing"
+        yield None if "clock_data" in run.header.features else Finding(message)
+
+
 def _readings(data: Feature, clock: str, began: Readings, ended: Readings) -> Check:
     time, wall = data.value["clockid_time_ns"], data.value["wall_clock_ns"]
     least, most = sorted(time + own["realtime"] - own[clock] for own in (began, ended))

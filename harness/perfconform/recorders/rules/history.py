@@ -99,10 +99,12 @@ def slots_of(record: Record) -> tuple[Namespace, ...]:
 def describes(record: Record, mapping: Mapping) -> bool:
     """Whether a record gives the file and the offsets of a map, or of a part of it."""
     skipped = record["addr"] - mapping.start
+    file = tuple(record.fields.get(name, 0) for name in ("maj", "min", "ino"))
     return (
         skipped >= 0
         and record["addr"] + record["len"] <= mapping.end
         and names_file(record, mapping)
+        and file in ((0, 0, 0), (mapping.major, mapping.minor, mapping.inode))
         and (not mapping.inode or record["pgoff"] == mapping.offset + skipped)
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from perfconform.common.grouping import by
+from perfconform.common.text import count
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import (
     MAN_PAGE,
@@ -23,6 +24,8 @@ from perfconform.results.rule import Check, Finding, Level, Policy, rule
 _THROTTLING = RecordType.THROTTLE, RecordType.UNTHROTTLE
 _FASTEST_TICK = 1000
 _FAR_ABOVE = 4
+_FEW_TICKS = 30_000_000
+"""Nanoseconds in which even the slowest kernel ticks three times."""
 
 
 @rule(
@@ -94,8 +97,8 @@ def _records_only_steps(run: Run) -> bool:
     needs=("event", "frequency"),
 )
 def events_throttling(run: Run) -> Iterator[Check]:
-    """An event far above the kernel's rate limit has THROTTLE and UNTHROTTLE records in turn, with
-    its id and their time. One that counts single steps has none."""
+    """An event far above the kernel's rate limit has THROTTLE and UNTHROTTLE records in turn, again
+    and again, with its id and their time. One that counts single steps has none."""
     for source in sampled(run) if run.scenario.has_series else ():
         who = Who(str(source.event))
         records = [r for r in run.of_type(*_THROTTLING) if r.attribute in source.attributes]
@@ -104,7 +107,11 @@ def events_throttling(run: Run) -> Iterator[Check]:
             yield misplaced(records[0], who, f"{who} cannot be throttled, and has the {records[0]}")
         if _must_be_throttled(run, source):
             message = f"{who} samples far faster than the kernel allows, and has no THROTTLE record"
-            yield None if records else who.finding(message, "THROTTLE")
+            yield (
+                _each_tick(run, source, records, who)
+                if records
+                else who.finding(message, "THROTTLE")
+            )
         yield from (_fields(run, source, record, who) for record in records)
         for own in by(lambda record: record["stream_id"], records).values():
             if own[0].type == RecordType.UNTHROTTLE:
@@ -120,6 +127,24 @@ def _must_be_throttled(run: Run, source: Sampled) -> bool:
     is_set = "kernel.perf_event_max_sample_rate" in run.scenario.sysctls
     works = any(counts(run, source.event, *work) for work in loops(run, Work))
     return is_fast and is_set and works and source.event.counts_in(kernel=False)
+
+
+def _each_tick(run: Run, source: Sampled, records: list[Record], who: Who) -> Check:
+    """Each tick lets the event go on, and it soon meets the limit again."""
+    works = (work for work in loops(run, Work) if counts(run, source.event, *work))
+    time = sum(series.steady_time for _, series in works)
+    least, found = time // _FEW_TICKS, sum(r.type == RecordType.THROTTLE for r in records)
+    # A slow machine may not take enough samples in each tick to meet a higher limit.
+    if found >= least or run.evidence.sampling.max_sample_rate > _FASTEST_TICK:
+        return None
+    return who.finding(
+        f"{who} has {count(found, 'THROTTLE record')}; expected at least {least}, "
+        f"for {time // 1_000_000} ms far above the kernel's limit",
+        "THROTTLE",
+        offset=records[0].offset,
+        expected=f"at least {least}",
+        actual=str(found),
+    )
 
 
 def _fields(run: Run, source: Sampled, record: Record, who: Who) -> Check:

@@ -1,5 +1,6 @@
 """How many samples there are, against the events that the steps caused."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from perfconform.common.text import count
 from perfconform.evidence.events import BREAKPOINT, HARDWARE, SOFTWARE, TRACEPOINT
 from perfconform.evidence.schema import Act
 from perfconform.evidence.series import STALL, Series
-from perfconform.perfdata import Record, RecordType
+from perfconform.perfdata import Record, RecordType, SampleType
 from perfconform.recorders.rules.base import (
     CLOCK_SLACK,
     MAN_PAGE,
@@ -29,9 +30,10 @@ from perfconform.recorders.rules.expected_samples import (
     ledgers,
     loops,
 )
-from perfconform.recorders.rules.run import Run
-from perfconform.recorders.rules.sampled import Sampled, in_kernel, sampled
-from perfconform.recorders.scenarios.steps.series import Work
+from perfconform.recorders.rules.run import Run, Who
+from perfconform.recorders.rules.sampled import Sampled, clock_of, in_kernel, sampled, window
+from perfconform.recorders.rules.stacks import leads_to_loop
+from perfconform.recorders.scenarios.steps.series import Sleep, Work
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _LEAST_SHARE, _MOST_SHARE = 0.6, 1.25
@@ -93,6 +95,40 @@ def _cpus_used(act: Act, series: Series) -> int:
 
 
 @rule(
+    "samples.adjusted-period",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, sample_freq and PERF_SAMPLE_PERIOD",
+    policy=Policy.UPSET_BY_LOSS,
+    needs=("frequency", "data"),
+)
+def samples_adjusted_period(run: Run) -> Iterator[Check]:
+    """At a frequency the kernel keeps adjusting the period of an event that counts things. Each
+    sample then holds the number of events between it and its neighbour."""
+    for book in ledgers(run) if not run.options.cpu_wide else ():
+        numbered = (
+            (sample, round)
+            for sample, round in (() if book.period or book.source.event.filter else book.pairs)
+            if round.number is not None and len(round.act.cpus) == 1 and "period" in sample.fields
+        )
+        for own in by(lambda pair: id(pair[1].act), numbered).values():
+            yield from _gaps(run.who(book.tid), own)
+
+
+def _gaps(who: Who, of_step: list[tuple[Record, Round]]) -> Iterator[Check]:
+    """Linux writes the number of events up to the next sample; that since the last is as good.
+    A page fault that is not the step's spoils a gap, so only most of them must be right."""
+    ordered = sorted(((r.number or 0, s) for s, r in of_step), key=lambda pair: pair[0])
+    gaps = [(end - start, a, b) for (start, a), (end, b) in pairwise(ordered)]
+    wrong = [(gap, a) for gap, a, b in gaps if gap not in (a["period"], b["period"])]
+    if len(wrong) > max(1, len(gaps) // 2):
+        gap, sample = wrong[0]
+        expected = f"{gap}, the number of events up to the next sample"
+        yield wrong_field(sample, who, "period", str(sample["period"]), expected)
+    elif gaps:
+        yield None
+
+
+@rule(
     "samples.rate",
     Level.REQUIRED,
     source=f"{MAN_PAGE}, sample_period and sample_freq",
@@ -100,11 +136,12 @@ def _cpus_used(act: Act, series: Series) -> int:
 )
 def samples_rate(run: Run) -> Iterator[Check]:
     """A clock's samples stand for the CPU time that a thread used, and a hardware counter's for
-    the instructions or branches that it executed. Most are in the code that did so."""
+    the instructions or branches that it executed. Most are in the code that did so, or in the
+    kernel with that code in their call chain."""
     for source in sampled(run):
         works = by(lambda work: work[0].task.tid, loops(run, Work))
-        for tid, own in works.items() if source.period and source.event.takes_samples else ():
-            yield from _rate(run, source, tid, own)
+        for tid, own in works.items() if source.event.takes_samples else ():
+            yield from (_rate if source.period else _sum_of_periods)(run, source, tid, own)
 
 
 def _rate(run: Run, source: Sampled, tid: int, works: list[tuple[Act, Series]]) -> Iterator[Check]:
@@ -117,19 +154,94 @@ def _rate(run: Run, source: Sampled, tid: int, works: list[tuple[Act, Series]]) 
         found |= {id(sample): sample for sample in samples}
         counted, kernel = counts(run, event, act, series), series.system_call is not None
         most += _MOST_SHARE * amounts[1] / source.period + 2 if counted is not False else 0
-        if counted and event.counts_in(kernel) and not _is_throttled(run, source):
-            own = _LEAST_SHARE * amounts[0] / source.period - _cpus_used(act, series) + 1
+        if counted and event.counts_in(kernel):
+            due = amounts[0] * _unthrottled_share(run, source, act, series) / source.period
+            own = _LEAST_SHARE * due - _cpus_used(act, series) + 1
             least += max(0, own)
             there = [s for s in samples if (in_kernel(s) if kernel else is_in_loop(s, series))]
             if min(own, len(samples)) >= _ENOUGH:
                 what = f"{event} in {'the kernel' if kernel else 'its loop'}"
                 why = "where it spent its time"
                 yield wrong_count(run, tid, what, there, int(own) // 3, len(samples), why)
+                if kernel and len(there) >= int(own) // 3:
+                    whole = [s for s in there if leads_to_loop(run, source, s, series)]
+                    what += " with the frames of its system call and its calls"
+                    yield wrong_count(run, tid, what, whole, int(own) // 4, len(samples), why)
     # The clock's slack lets in the samples of a neighbouring step, too.
     most += 2 * len(works) * CLOCK_SLACK / source.period if event.is_clock else 2
     time = sum(series.steady_time for _, series in works) // 1_000_000
     why = f"for {time} ms of work at a period of {source.period}"
     yield wrong_count(run, tid, str(event), [*found.values()], int(least), int(most), why)
+
+
+def _sum_of_periods(
+    run: Run, source: Sampled, tid: int, works: list[tuple[Act, Series]]
+) -> Iterator[Check]:
+    """At a frequency, each sample of a hardware counter says how much it stands for."""
+    found: dict[int, Record] = {}
+    total = 0.0
+    for act, series in works:
+        samples, amounts = during(source, act, series), _amounts(source, series)
+        if samples is None or amounts is None or not counts(run, source.event, act, series):
+            return
+        found |= {id(sample): sample for sample in samples}
+        total += amounts[0]
+    due = sum(s.steady_time for _, s in works) * source.attribute["sample_period"] // 10**9
+    if due < 10 * _ENOUGH or not total or _is_throttled(run, source):
+        return  # the kernel takes some samples to find the period
+    least, most = int(_LEAST_SHARE * total), int(_MOST_SHARE * total)
+    actual, who = sum(s.fields.get("period", 0) for s in found.values()), run.who(tid)
+    message = (
+        f"the periods of {count(len(found), 'sample')} of {source.event} in {who} add up to "
+        f"{actual}; expected {least} to {most}, for what it executed"
+    )
+    missing = max(0, math.ceil((least - actual) * due / total))
+    wrong = who.finding(
+        message, "SAMPLE", expected=f"{least} to {most}", actual=str(actual), missing=missing
+    )
+    yield None if least <= actual <= most else wrong
+
+
+@rule(
+    "samples.idle",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, exclude_idle",
+    needs=("event", "frequency"),
+)
+def samples_idle(run: Run) -> Iterator[Check]:
+    """While a thread sleeps, the clock of its CPU goes on: it has samples of the idle task, or of
+    whatever else runs there."""
+    for source in sampled(run) if run.options.cpu_wide else ():
+        for act, series in loops(run, Sleep) if _samples_everything(run, source) else ():
+            times = window(clock_of(source.attribute), series.began, series.ended)
+            # However late timers fire, the clock's is due before that of a longer sleep.
+            is_long = source.period < act.times * 1_000_000
+            if times and is_long and len(act.cpus) == 1 and counts(run, source.event, act, series):
+                sleep = act.times * 1_000_000
+                spoiled = sum(pause // sleep + 2 for pause in _pauses(run, source, act, series))
+                yield _while_asleep(run, source, act, series.count - spoiled, times)
+
+
+def _samples_everything(run: Run, source: Sampled) -> bool:
+    event, fields = source.event, SampleType.CPU | SampleType.TIME
+    is_whole = event.name == "cpu-clock" and not (event.modifiers or event.cgroup)
+    is_placed = source.attribute["sample_type"] & fields == fields
+    return is_whole and is_placed and not run.scenario.unprivileged
+
+
+def _while_asleep(run: Run, source: Sampled, act: Act, sleeps: int, times: range) -> Check:
+    (cpu,), who = act.cpus, run.who(act.task.tid)
+    found = sum(s.fields.get("cpu") == cpu and (s.time or 0) in times for s in source.samples)
+    if found >= sleeps:
+        return None
+    return who.finding(
+        f"CPU {cpu} has {count(found, 'sample')} of {source.event} while {who} slept; "
+        f"expected at least {sleeps}, one for each sleep of {act.times} ms",
+        "SAMPLE",
+        expected=f"at least {sleeps}",
+        actual=str(found),
+        missing=sleeps - found,
+    )
 
 
 def _amounts(source: Sampled, series: Series) -> tuple[float, float] | None:
@@ -142,6 +254,35 @@ def _amounts(source: Sampled, series: Series) -> tuple[float, float] | None:
     if event.type == HARDWARE and each and in_user_alone:
         return series.count * each, series.count * each
     return None
+
+
+def _unthrottled_share(run: Run, source: Sampled, act: Act, series: Series) -> float:
+    """The least part of a step's work in which the event could take samples."""
+    if not _is_throttled(run, source):
+        return 1
+    if not (source.event.is_clock and run.options.cpu_wide):
+        return 0
+    held = sum(pause + source.period for pause in _pauses(run, source, act, series))
+    return max(0, 1 - held / series.steady_time)
+
+
+def _pauses(run: Run, source: Sampled, act: Act, series: Series) -> Iterator[int]:
+    """For how long a CPU's event was throttled, each time in a step. Even a slow clock is on an
+    idle CPU, since the kernel counts samples from tick to tick and stops ticking there."""
+    times = window(clock_of(source.attribute), series.began, series.ended) or range(0)
+    records = [
+        record
+        for record in run.of_type(RecordType.THROTTLE, RecordType.UNTHROTTLE)
+        if record.attribute in source.attributes
+        and (not act.cpus or record.sample_id.get("cpu", act.cpus[0]) in act.cpus)
+    ]
+    records.sort(key=lambda record: record["time"])
+    for own in by(lambda record: record["stream_id"], records).values():
+        ends = [*(record["time"] for record in own[1:]), times.stop]
+        for record, end in zip(own, ends, strict=True):
+            pause = min(end, times.stop) - max(record["time"], times.start)
+            if record.type == RecordType.THROTTLE and pause >= 0:
+                yield pause
 
 
 def _is_throttled(run: Run, source: Sampled) -> bool:

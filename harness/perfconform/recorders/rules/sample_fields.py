@@ -26,6 +26,7 @@ from perfconform.recorders.rules.sampled import clock_of, in_kernel, window
 from perfconform.recorders.scenarios.steps.series import Call, Touch, Work, Write
 from perfconform.results.rule import Check, Level, rule
 
+UPPER_HALF = 1 << 63
 _EXACT_IP = 1 << 14
 _ABI_64 = 2
 _FOR_UNWINDING = ("ip", "sp", "bp")
@@ -61,7 +62,9 @@ def samples_place(run: Run) -> Iterator[Check]:
             modes = [USER, USER | _EXACT_IP]
         cpus = act.cpus or range(run.evidence.machine.cpus_present)
         wrong = compare(sample, who, {"header.misc": modes, "cpu": cpus, "res": [0]})
-        if in_kernel(sample):
+        if in_kernel(sample) and is_a(act, Touch) and run.evidence.sampling.fault_frames:
+            yield wrong or compare(sample, who, {"ip": run.evidence.sampling.fault_frames[:1]})
+        elif in_kernel(sample):
             yield wrong or outside(sample, who, "ip", kernel_text(run), "the kernel's text")
         else:
             yield wrong or compare(sample, who, {"ip": [user_ip(known)]})
@@ -173,7 +176,23 @@ def samples_registers(run: Run) -> Iterator[Check]:
         if "regs_intr" in sample.fields:
             if in_kernel(sample):
                 truth = {series.ip_register: ("ip", sample["ip"])}
-            yield _registers(known, "regs_intr", truth, _asked(run, "intr-regs", truth))
+            wrong = _registers(known, "regs_intr", truth, _asked(run, "intr-regs", truth))
+            yield wrong or _kernels_stack_pointer(run, known)
+
+
+def _kernels_stack_pointer(run: Run, known: Caused) -> Check:
+    """Of the kernel's other registers nothing is known."""
+    sample, text = known.sample, kernel_text(run)
+    mask = known.source.attribute["sample_regs_intr"]
+    bit = next((r.number for r in known.round.series.registers if r.name == "sp"), None)
+    has_own_half = text is not None and text.start >= UPPER_HALF
+    if bit is None or not (mask >> bit & 1 and in_kernel(sample) and has_own_half):
+        return None
+    index = (mask & (1 << bit) - 1).bit_count()
+    if (value := sample["regs_intr"]["regs"][index]) >= UPPER_HALF:
+        return None
+    where, right = f"regs_intr.regs[{index}]", "an address of the kernel's"
+    return wrong_field(sample, known.who, where, hex(value), right, "register sp")
 
 
 def _asked(run: Run, feature: str, truth: dict[int, tuple[str, int]]) -> set[str]:

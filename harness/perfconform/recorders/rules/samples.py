@@ -9,7 +9,7 @@ from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.recorders.rules.base import MAN_PAGE, compare, outside, uapi, value_of, wrong_field
 from perfconform.recorders.rules.expected_samples import FAULTS, is_exact
 from perfconform.recorders.rules.run import KERNEL, USER, Run, Who
-from perfconform.recorders.rules.sample_fields import kernel_text
+from perfconform.recorders.rules.sample_fields import UPPER_HALF, kernel_text
 from perfconform.recorders.rules.sampled import Sampled, actors_samples, clock_of, in_kernel, window
 from perfconform.recorders.rules.stacks import (
     CONTEXT_DEFERRED,
@@ -22,7 +22,6 @@ from perfconform.recorders.scenarios.steps.tasks import Exec, Spin
 from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _ENOUGH_PERIODS = 10
-_UPPER_HALF = 1 << 63
 _NO_DATA_SOURCE = [0x5080021, 0x1E05080021]
 """PERF_MEM_NA, before and after it gained a level number."""
 
@@ -107,8 +106,8 @@ def _mode(run: Run, source: Sampled, sample: Record, who: Who) -> Check:
         return wrong_field(sample, who, "header.misc", mode, expected, "the mode")
     text = kernel_text(run)
     modes = [KERNEL, USER]
-    if text and text.start >= _UPPER_HALF and "ip" in sample.fields:
-        modes = [KERNEL if sample["ip"] >= _UPPER_HALF else USER]
+    if text and text.start >= UPPER_HALF and "ip" in sample.fields:
+        modes = [KERNEL if sample["ip"] >= UPPER_HALF else USER]
     if (actual := sample.misc & MISC_CPUMODE_MASK) in modes or source.event.type == HARDWARE:
         return None
     expected = " or ".join(map(str, modes)) + ", given its ip"

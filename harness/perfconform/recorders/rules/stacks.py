@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from perfconform.common.grouping import by
 from perfconform.common.text import count
 from perfconform.evidence.events import TRACEPOINT
+from perfconform.evidence.series import Series
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import MAN_PAGE, wrong_field
 from perfconform.recorders.rules.expected_samples import Caused, caused
-from perfconform.recorders.rules.run import Run, Who
+from perfconform.recorders.rules.run import Run, Who, is_a
 from perfconform.recorders.rules.sample_fields import kernel_text, user_ip
-from perfconform.recorders.rules.sampled import in_kernel
+from perfconform.recorders.rules.sampled import Sampled, in_kernel
+from perfconform.recorders.scenarios.steps.series import Touch
 from perfconform.results.rule import Check, Level, rule
 
 CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED = (2**64 - n for n in (128, 512, 640))
@@ -44,17 +46,48 @@ def chain_differs(
 )
 def samples_call_chain(run: Run) -> Iterator[Check]:
     """A call chain holds the kernel's frames and then the user's, each after its marker and with
-    the innermost first. The user's are the calls that the step made, up to the depth limit."""
+    the innermost first, up to the depth limit. The kernel's are those that the agent saw in a
+    system call of its own, and the user's are the calls that the step made."""
     deferred = {r["cookie"]: r["ips"] for r in run.of_type(RecordType.CALLCHAIN_DEFERRED)}
     chained = (known for known in caused(run) if "callchain" in known.sample.fields)
     for own in by(lambda known: (id(known.source), id(known.round.act)), chained).values():
         paths = by(lambda known: tuple(_kernel_frames(known.sample)), own)
         usual = max(paths, key=lambda path: len(paths[path]))
+        if is_a(own[0].round.act, Touch) and (frames := run.evidence.sampling.fault_frames):
+            usual = frames[: _depth(run, own[0].source)]
         for known in own:
             chain = list(known.sample["callchain"])
             if chain[-2:-1] == [CONTEXT_DEFERRED] and chain[-1] in deferred:
                 chain[-2:] = CONTEXT_USER, *deferred[chain[-1]]
             yield _chain(run, known, chain, usual)
+
+
+def leads_to_loop(run: Run, source: Sampled, sample: Record, series: Series) -> bool:
+    """Whether the chain of a sample in the kernel leads through a system call to a step's calls,
+    as far as it goes. Not each does: interrupts and the interpreter enter the kernel too."""
+    chain, attribute = sample.fields.get("callchain"), source.attribute
+    if chain is None:
+        return True
+    frames = _kernel_frames(sample)
+    if not attribute["exclude_callchain_kernel"] and _other_entry(run, source, frames):
+        return False
+    if attribute["exclude_callchain_user"] or CONTEXT_DEFERRED in chain:
+        return True
+    room = _depth(run, source) - len(frames)
+    user = list(chain[chain.index(CONTEXT_USER) + 1 :]) if CONTEXT_USER in chain else []
+    in_loop = bool(user) and series.loop_start <= user[0] < series.loop_end
+    return room <= 0 or (in_loop and user[1:] == list(series.callers[: room - 1]))
+
+
+def _other_entry(run: Run, source: Sampled, frames: Sequence[int]) -> bool:
+    """Whether the kernel's frames are known not to be those of a whole system call."""
+    entry = run.evidence.sampling.fault_frames[-1:]
+    return bool(entry) and len(frames) < _depth(run, source) and tuple(frames[-1:]) != entry
+
+
+def _depth(run: Run, source: Sampled) -> int:
+    limit = source.attribute["sample_max_stack"] or run.evidence.sampling.max_stack
+    return limit or _DEFAULT_DEPTH
 
 
 def _kernel_frames(sample: Record) -> list[int]:
@@ -67,7 +100,7 @@ def _chain(run: Run, known: Caused, chain: list[int], usual: Sequence[int]) -> C
     """Each round takes the same path through the kernel, so the `usual` one is that of all."""
     source, sample, round, who = known
     attribute, right = source.attribute, []
-    depth = attribute["sample_max_stack"] or run.evidence.sampling.max_stack or _DEFAULT_DEPTH
+    depth = _depth(run, source)
     if in_kernel(sample) and not attribute["exclude_callchain_kernel"]:
         first = [] if source.event.type == TRACEPOINT else [sample["ip"]]
         if wrong := chain_differs(sample, who, chain, [CONTEXT_KERNEL, *first], whole=False):
@@ -77,6 +110,8 @@ def _chain(run: Run, known: Caused, chain: list[int], usual: Sequence[int]) -> C
         if inside < min(2, depth):
             frames = f"with {count(inside, 'frame')} in the kernel"
             return wrong_field(sample, who, "callchain", frames, "the path from the system call")
+        if _other_entry(run, source, usual):
+            usual = [*usual[:-1], run.evidence.sampling.fault_frames[-1]]
         right, depth = [CONTEXT_KERNEL, *usual], depth - len(usual)
     if not attribute["exclude_callchain_user"] and depth > 0:
         frames_of_user = [user_ip(known), *round.series.callers]

@@ -1,20 +1,22 @@
 """Context switches, against the thread's own count of them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
 from perfconform.common.grouping import by
 from perfconform.common.text import count
+from perfconform.evidence.events import SOFTWARE
 from perfconform.evidence.schema import Act
 from perfconform.evidence.series import PERF_CLOCK, Series
-from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside
+from perfconform.perfdata import Attribute, Record, RecordType
+from perfconform.recorders.rules.base import MAN_PAGE, compare, misplaced, outside, wrong_field
 from perfconform.recorders.rules.expected_samples import counts, during, loops
-from perfconform.recorders.rules.run import Run, Who
+from perfconform.recorders.rules.run import Run, Who, is_a
 from perfconform.recorders.rules.sample_counts import wrong_count
 from perfconform.recorders.rules.sampled import clock_of, sampled, window
-from perfconform.recorders.scenarios.steps.series import Sleep
-from perfconform.recorders.scenarios.steps.tasks import Exec, Exit
+from perfconform.recorders.scenarios.steps.series import Sleep, Work
+from perfconform.recorders.scenarios.steps.tasks import Exec, Exit, Pin
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _OUT, _PREEMPTED = 1 << 13, 1 << 14
@@ -31,14 +33,12 @@ _IDLE, _RELEASED = 0, -1
 def events_switches(run: Run) -> Iterator[Check]:
     """Each time that a thread sleeps, it has one record out and one back in, and under `-a` each
     names the thread on the other side. The context-switches event has a sample for it."""
-    assert run.header is not None
     records = run.of_type(RecordType.SWITCH, RecordType.SWITCH_CPU_WIDE)
     records.sort(key=lambda record: record.time or 0)
-    asking = next((a for a in run.header.attributes if a["context_switch"]), None)
+    asking = _asking(run)
     for act, series in loops(run, Sleep):
-        own = [record for record in records if record.sample_id.get("tid") == act.task.tid]
         if (asking or "switch-events" in run.options) and run.hears(act):
-            yield from _sleeps(run, act, series, own, clock_of(asking))
+            yield from _sleeps(run, act, series, _switches(run, act), clock_of(asking))
         for source in sampled(run):
             event, samples = source.event, during(source, act, series)
             takes_each = source.period == 1 and event.takes_samples and event.counts_in(kernel=True)
@@ -49,6 +49,75 @@ def events_switches(run: Run) -> Iterator[Check]:
                 yield wrong_count(run, act.task.tid, str(event), samples or [], least, most, why)
     if run.scenario.has_series and not (run.scenario.paused or "cgroup" in run.options):
         yield from _other_sides(run, records)
+
+
+@rule(
+    "events.preemptions",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT",
+    policy=Policy.UPSET_BY_LOSS | Policy.BY_CHANCE,
+)
+def events_preemptions(run: Run) -> Iterator[Check]:
+    """Each time that a working thread must give up its CPU, its record out has the preempt flag."""
+    asking = _asking(run)
+    for act, series in loops(run, Work) if asking else ():
+        times = window(clock_of(asking), series.began, series.ended)
+        if times and (least := series.fewest_preemptions) and run.hears(act):
+            own = (r for r in _switches(run, act) if (r.time or 0) in times)
+            number, who = sum(r.misc == _OUT | _PREEMPTED for r in own), run.who(act.task.tid)
+            message = (
+                f"{who} has {count(number, 'switch record')} with the preempt flag; "
+                f"expected at least {least}, as the thread counted"
+            )
+            details = {"expected": f"at least {least}", "actual": str(number)}
+            yield None if number >= least else who.finding(message, "SWITCH", **details)
+
+
+@rule(
+    "samples.while-running",
+    Level.REQUIRED,
+    source=f"{MAN_PAGE}, PERF_RECORD_SWITCH and PERF_SAMPLE_TIME",
+    policy=Policy.UPSET_BY_LOSS | Policy.BY_CHANCE,
+)
+def samples_while_running(run: Run) -> Iterator[Check]:
+    """By their times, no sample of a software event lies between its thread's switch out and the
+    next switch in, if the thread stays on one CPU. There even the perf clock is exact."""
+    steps = by(lambda act: act.task.tid, (a for a in run.evidence.acts if a.phase != "before"))
+    for tid, acts in steps.items() if run.scenario.has_series and _asking(run) else ():
+        cpus = {cpu for act in acts for cpu in act.cpus}
+        if len(cpus) != 1 or is_a(acts[-1], Pin) or not _is_recorded_throughout(run):
+            continue
+        switches = _switches(run, acts[0])
+        times = [record.time or 0 for record in switches]
+        # Tracepoints and hardware counters can fire in the middle of a switch.
+        sources = (source for source in sampled(run) if source.event.type == SOFTWARE)
+        for sample in (sample for source in sources for sample in source.of_thread(tid)):
+            after = bisect_left(times, sample.time or 0)
+            if 0 < after < len(times):
+                yield _not_between(sample, switches[after - 1], switches[after], run.who(tid))
+
+
+def _is_recorded_throughout(run: Run) -> bool:
+    return not (run.scenario.paused or run.scenario.steers or "cgroup" in run.options)
+
+
+def _not_between(sample: Record, out: Record, back: Record, who: Who) -> Check:
+    if not out.misc & _OUT or back.misc & _OUT or sample.time == back.time:
+        return None
+    expected = f"one at which it ran, and it was switched out from {out.time} to {back.time}"
+    return wrong_field(sample, who, "time", str(sample.time), expected)
+
+
+def _asking(run: Run) -> Attribute | None:
+    assert run.header is not None
+    return next((a for a in run.header.attributes if a["context_switch"]), None)
+
+
+def _switches(run: Run, act: Act) -> list[Record]:
+    """Those of its thread, in time order."""
+    records = run.of_type(RecordType.SWITCH, RecordType.SWITCH_CPU_WIDE)
+    own = (record for record in records if record.sample_id.get("tid") == act.task.tid)
+    return sorted(own, key=lambda record: record.time or 0)
 
 
 def _bounds(series: Series, clock: str) -> tuple[int, int]:

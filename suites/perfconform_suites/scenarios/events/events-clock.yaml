@@ -1,6 +1,6 @@
 format: 1
 summary: With -k, times are those that the thread read from that clock, and the file ties it to the wall clock.
-rules: [samples.time, events.clock]
+rules: [samples.time, events.clock, events.wall-clock]
 before:
   - process: app
 record: -p app -e page-faults:u -c 1 -d -k monotonic_raw

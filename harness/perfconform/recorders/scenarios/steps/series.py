@@ -114,16 +114,23 @@ class Sleep(Counted, verb="sleep", keys="times milliseconds through recursion"):
             fields.owner.fail("a step may sleep for ten seconds in all")
         return cls(role, links, times, milliseconds)
 
+    @property
+    def amount(self) -> int:
+        return self.milliseconds
 
-class Work(Loop, verb="work", keys="milliseconds in through recursion"):
+
+class Work(Loop, verb="work", keys="milliseconds in rival through recursion"):
     """It uses that much CPU time, which clock events and hardware counters sample."""
 
     milliseconds: int
     kernel: bool
+    rival: bool
+    """Whether the agent competes for its CPU meanwhile."""
 
     @classmethod
     def with_links(cls, role: str, links: tuple[str, ...], fields: Fields) -> Loop:
-        return cls(role, links, fields["milliseconds"].integer(1, 10_000), _in_kernel(fields))
+        milliseconds = fields["milliseconds"].integer(1, 10_000)
+        return cls(role, links, milliseconds, _in_kernel(fields), fields.boolean("rival"))
 
     def contradictions(self, act: Act) -> Iterator[str]:
         yield from super().contradictions(act)
