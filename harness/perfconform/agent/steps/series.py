@@ -22,6 +22,8 @@ _INTO_PAGE = 0x28
 _ROOM_FOR_A_STEP = 1 << 30
 _GRND_INSECURE = 4
 _BURST = STALL // 8
+_RIVALS_LIMIT = 3
+"""A rival gives up after this many times the work, in case the actor never replies."""
 _PRESENT, _FRAME_NUMBER = 1 << 63, (1 << 55) - 1
 
 
@@ -115,9 +117,10 @@ def _run(
 ) -> Series:
     _prepare(actors.tids[role], plan)
     began = actors.perf_clock()
-    actors.order(role, _run_in_actor, nanoseconds)
     if rival:
-        _compete(actors.tids[role], nanoseconds)
+        _run_with_rival(actors, role, nanoseconds)
+    else:
+        actors.order(role, _run_in_actor, nanoseconds)
     seen: dict[str, Any] = actors.reply(role)
     seen["began"] |= began
     seen["ended"] |= actors.perf_clock()
@@ -125,13 +128,16 @@ def _run(
     return replace(plan.series, page_size=mmap.PAGESIZE, cgroup=cgroup, **seen)
 
 
-def _compete(tid: int, nanoseconds: int) -> None:
-    """Use that much time on the CPUs of a thread, so that the two must take turns."""
-    own, end = os.sched_getaffinity(0), time.thread_time_ns() + nanoseconds
-    os.sched_setaffinity(0, os.sched_getaffinity(tid))
-    while time.thread_time_ns() < end:
-        pass
-    os.sched_setaffinity(0, own)
+def _run_with_rival(actors: Actors, role: str, nanoseconds: int) -> None:
+    """Compete for the actor's CPUs from before it starts, so that it must take turns."""
+    own, limit = os.sched_getaffinity(0), time.thread_time_ns() + _RIVALS_LIMIT * nanoseconds
+    os.sched_setaffinity(0, os.sched_getaffinity(actors.tids[role]))
+    try:
+        actors.order(role, _run_in_actor, nanoseconds)
+        while not actors.has_reply() and time.thread_time_ns() < limit:
+            pass
+    finally:
+        os.sched_setaffinity(0, own)
 
 
 def _run_in_actor(nanoseconds: int) -> dict[str, object]:
