@@ -15,6 +15,8 @@ COMMANDS = {
     "data": ("refperf.data", "convert perf.data to CTF or JSON (data convert)"),
     "dump": ("refperf.dump", "print a perf.data file as JSON, for `perfconform readers`"),
 }
+_START_PROGRAMS = ("record", "top")
+"""Their workloads inherit the environment."""
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -66,6 +68,8 @@ def _dispatch(argv: list[str]) -> int:
 
 def _run(name: str, arguments: list[str]) -> int:
     module, _ = COMMANDS[name]
+    if name not in _START_PROGRAMS:  # numpy's threads take longer to start than a small file
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status: int = __import__(module, fromlist=["main"]).main(arguments)
     return status
 
