@@ -63,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     conclude.add_level(parser)
     conclude.add_known_failures(parser)
     bisecting.add_argument(parser)
-    parser.set_defaults(scenario=[], expressions=[], tx=[], write_known_failures=None)
+    parser.set_defaults(scenario=[], expressions=[], tx=[], workers=None, write_known_failures=None)
 
 
 def run(args: argparse.Namespace) -> Status:

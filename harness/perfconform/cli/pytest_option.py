@@ -39,7 +39,7 @@ def plan_of(config: pytest.Config) -> "Plan":
     run.add_plan_arguments(parser)
     conclude.add_level(parser)
     conclude.add_known_failures(parser)
-    parser.set_defaults(out=Path(), tx=[], write_known_failures=None)
+    parser.set_defaults(out=Path(), tx=[], workers=None, write_known_failures=None)
     try:
         args = parser.parse_args(shlex.split(config.getoption("perfconform", "")))
         run.get_ready(plan := run.make_plan(args, print), args, print)

@@ -37,7 +37,12 @@ FALLBACK_KERNEL = "6.12"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plan_arguments(parser)
     parser.add_argument(
-        "-n", dest="workers", type=positive, metavar="N", help="run up to N kernels at once"
+        "-n",
+        dest="workers",
+        type=positive,
+        metavar="N",
+        help="run up to N targets at once; with fewer kernels than that, each one's "
+        "scenarios are shared out among several VMs",
     )
     parser.add_argument(
         "--tx",
@@ -124,8 +129,8 @@ def gathering_evidence(plan: Plan) -> Iterator[None]:
     """Make way for this run's bundles and console logs."""
     with room.writing_to(plan.out):
         bundle.set_aside(plan.out / "bundles")
-        for kernel in plan.kernels:
-            written.reserve(plan.out, plan.console_log(kernel))
+        for kernel, guest in {*plan.targets(), *((kernel, 0) for kernel in plan.kernels)}:
+            written.reserve(plan.out, plan.console_log(kernel, guest))
         with bundle.filling(plan.out / "bundles"):
             yield
 
@@ -168,7 +173,14 @@ def make_plan(args: argparse.Namespace, say: Callable[[str], None]) -> Plan:
         lock=fetching.open_lock(args),
         timeout=args.timeout,
         max_output=args.max_output,
+        guests=_guests(args.workers or 1, set(kernels)),
     )
+
+
+def _guests(workers: int, kernels: set[str]) -> int:
+    """The running kernel and Docker take one worker each, and the VMs have the rest."""
+    in_vms = kernels - {LOCAL, DOCKER}
+    return max(1, (workers - len(kernels - in_vms)) // max(1, len(in_vms)))
 
 
 def _default_kernel(say: Callable[[str], None]) -> str:
@@ -179,7 +191,7 @@ def _default_kernel(say: Callable[[str], None]) -> str:
 
 
 def _workers(args: argparse.Namespace, plan: Plan) -> list[str]:
-    local = min(args.workers or 0, len(plan.kernels))
+    local = min(args.workers or 0, len(plan.targets()))
     return [*args.tx, *["popen"] * (local if args.tx or local > 1 else 0)]
 
 

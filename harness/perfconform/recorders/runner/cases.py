@@ -32,7 +32,7 @@ class CaseRunner:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._running = ExitStack()
-        self._kernel = ""
+        self._place = "", 0
         self._resolved: Resolved | None = None
         self._breakdown = ""
         self._collected: set[Path] = set()
@@ -50,7 +50,7 @@ class CaseRunner:
         return notice
 
     def run(self, planned: PlannedCase) -> list[Result]:
-        self._move_to(planned.kernel)
+        self._move_to(planned)
         if self._resolved and planned.recorder not in self._resolved.recorders:
             return []
         try:
@@ -65,7 +65,7 @@ class CaseRunner:
 
     def lacks(self, planned: PlannedCase) -> list[str]:
         """What is known to keep a case from running. Raises HarnessError without a target."""
-        self._move_to(planned.kernel)
+        self._move_to(planned)
         return list(self._fit(planned).missing)
 
     def discard(self, planned: PlannedCase) -> None:
@@ -91,15 +91,16 @@ class CaseRunner:
         )
         return not_judged(case, planned.scenario, outcome, reason)
 
-    def _move_to(self, kernel: str) -> None:
-        if kernel == self._kernel:
+    def _move_to(self, planned: PlannedCase) -> None:
+        kernel, guest = planned.kernel, self.plan.guest(planned)
+        if (kernel, guest) == self._place:
             return
         self.close()
-        self._kernel, self._resolved, self._breakdown = kernel, None, ""
+        self._place, self._resolved, self._breakdown = (kernel, guest), None, ""
         self._hangs.clear()
         self._trials.clear()
         try:
-            self._resolved = resolve(self.plan, kernel)
+            self._resolved = resolve(self.plan, kernel, guest=guest)
             self._running.enter_context(self._resolved.target)
         except (HarnessError, UsageError) as error:
             self._breakdown = str(error)

@@ -75,6 +75,8 @@ class Plan:
     """The mildest that fails a case."""
     compares: bool = True
     """Whether the other recorders are compared with perf."""
+    guests: int = 1
+    """Among how many VMs each kernel's scenarios are shared out."""
 
     @property
     def reference(self) -> str | None:
@@ -84,6 +86,24 @@ class Plan:
     # Once made, these travel with the plan: `.` is another folder on another machine.
     kernel_labels = cached_property(lambda self: labels(self.kernels))
     recorder_labels = cached_property(lambda self: labels(self.recorders))
+
+    @cached_property
+    def _places(self) -> dict[tuple[str, str], int]:
+        """The number of each scenario among those of a kernel that boots in a VM."""
+        return {
+            (kernel, scenario.name): number
+            for kernel in self.kernels
+            if kernel not in (LOCAL, DOCKER)
+            for number, scenario in enumerate(s for s in self.scenarios if runs_on(s, kernel))
+        }
+
+    def guest(self, planned: PlannedCase) -> int:
+        """Which VM of its kernel runs it. Recorders that are to be compared share one."""
+        return self._places.get((planned.kernel, planned.scenario.name), 0) % self.guests
+
+    def targets(self) -> list[tuple[str, int]]:
+        """Each kernel and guest that has a case."""
+        return list(dict.fromkeys((each.kernel, self.guest(each)) for each in self.cases()))
 
     def cases(self) -> Iterator[PlannedCase]:
         for kernel in self.kernels:
@@ -101,8 +121,9 @@ class Plan:
     def bundle_path(self, planned: PlannedCase) -> Path:
         return self.out / "bundles" / self.test_id(planned)
 
-    def console_log(self, kernel: str) -> Path:
-        return self.out / "logs" / f"{self.kernel_labels[kernel]}.log"
+    def console_log(self, kernel: str, guest: int = 0) -> Path:
+        number = f"@{guest + 1}" if guest else ""
+        return self.out / "logs" / f"{self.kernel_labels[kernel]}{number}.log"
 
     def rerun(self, planned: PlannedCase) -> str:
         name = planned.scenario.name

@@ -1,4 +1,4 @@
-"""The suite's pytest fixtures: one test for each case, and one xdist group for each kernel.
+"""The suite's pytest fixtures: one test for each case, and one xdist group for each target.
 
 `perfconform run` hands them its plan. In a user's own pytest, the plan comes from an option.
 """
@@ -42,8 +42,11 @@ def parametrize(metafunc: pytest.Metafunc, users_plan: Callable[[pytest.Config],
     if (plan := config.stash.get(PLAN, None) or config.stash.get(_USERS_PLAN, None)) is None:
         plan = config.stash[_USERS_PLAN] = users_plan(config)
     config.addinivalue_line("markers", "xdist_group: known also without pytest-xdist")
-    groups = {kernel: pytest.mark.xdist_group(str(n)) for n, kernel in enumerate(plan.kernels)}
-    tests = [pytest.param(c, id=plan.test_id(c), marks=groups[c.kernel]) for c in plan.cases()]
+    groups = {target: pytest.mark.xdist_group(str(n)) for n, target in enumerate(plan.targets())}
+    tests = [
+        pytest.param(case, id=plan.test_id(case), marks=groups[case.kernel, plan.guest(case)])
+        for case in plan.cases()
+    ]
     metafunc.parametrize("planned_case", tests)
 
 

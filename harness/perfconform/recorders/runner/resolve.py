@@ -35,7 +35,9 @@ class Resolved:
     recorders: dict[str, Recorder]
 
 
-def resolve(plan: Plan, kernel: str, progress: images.Progress | None = None) -> Resolved:
+def resolve(
+    plan: Plan, kernel: str, progress: images.Progress | None = None, guest: int = 0
+) -> Resolved:
     """Fetch what is not cached. Raises UsageError for a name that stands for nothing."""
     if kernel in plan.unavailable:
         raise HarnessError(plan.unavailable[kernel])
@@ -49,7 +51,7 @@ def resolve(plan: Plan, kernel: str, progress: images.Progress | None = None) ->
         image = images.kernel(kernel, mirror=plan.mirror, progress=progress, lock=plan.lock)
     programs = [Path(recorder.command[0]).parent for recorder in recorders.values()]
     programs = [path for path in programs if path != Path(userland.REFPERF).parent]
-    return Resolved(VmTarget(plan.console_log(kernel), image, programs), recorders)
+    return Resolved(VmTarget(plan.console_log(kernel, guest), image, programs), recorders)
 
 
 def _recorder(

@@ -15,7 +15,7 @@ Files = tuple[dict[str, bytes], bytes]
 def pack(plan: Plan, planned: PlannedCase) -> Files:
     folder = plan.bundle_path(planned)
     files = {name: (folder / name).read_bytes() for name in names_in(folder)}
-    log = plan.console_log(planned.kernel)
+    log = plan.console_log(planned.kernel, plan.guest(planned))
     return files, log.read_bytes() if log.exists() else b""
 
 
@@ -24,7 +24,7 @@ def unpack(plan: Plan, planned: PlannedCase, sent: Files) -> None:
     files, console = sent
     if odd := [name for name in files if not re.fullmatch(ANY, name)]:
         raise HarnessError(f"a worker sent a file named {odd[0]!r}, which no bundle holds")
-    log = plan.console_log(planned.kernel)
+    log = plan.console_log(planned.kernel, plan.guest(planned))
     log.parent.mkdir(parents=True, exist_ok=True)
     log.write_bytes(console)
     if files:
