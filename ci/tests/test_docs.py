@@ -17,6 +17,8 @@ from perfconform.recorders import profiles, scenario_file
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+MAY_SAY_NO = {"diff": 1, "check --for": 1, "doctor": 3}
+"""The commands whose examples may end with a status that is an answer."""
 
 
 def blocks(page, language):
@@ -51,6 +53,10 @@ def assert_parses(line):
 def test_commands_run(page, tmp_path):
     shell("refperf record -q -g -e cpu-clock -- python -c 'sum(range(10**7))'", tmp_path)
     for block in blocks(page, "sh"):
+        for command, status in MAY_SAY_NO.items():
+            block = re.sub(
+                rf"(?m)^perfconform {command}\b.*", rf"\g<0> || [ $? = {status} ]", block
+            )
         shell(block, tmp_path)
 
 

@@ -1,4 +1,4 @@
-# What real perf gets wrong about containers and their symbols. docs/containers.md has the table.
+# What real perf gets wrong about containers and their symbols.
 format: 1
 known_failures:
   - implementation: perf

@@ -93,8 +93,8 @@ def sample_layout(columns: Columns, scan: Scan) -> Iterator[Check]:
 
 @batch_rule("record.trailer", Level.REQUIRED, source=f"{UAPI}, struct sample_id")
 def record_trailer(columns: Columns, scan: Scan) -> Iterator[Check]:
-    """Any other kernel record holds the fields of its type and then exactly the sample-id trailer
-    that its attribute selects."""
+    """A kernel record that is no sample holds the fields of its type and then exactly the
+    sample-id trailer that its attribute selects."""
     if not scan.attributes or not len(columns.others):
         return
     rows, body = columns.others, columns.body_sizes

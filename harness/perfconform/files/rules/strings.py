@@ -31,7 +31,8 @@ def string_terminated(columns: Columns, scan: Scan) -> Iterator[Check]:
     "string.padding", Level.RECOMMENDED, source="kernel/events/core.c, perf_event_mmap_event"
 )
 def string_padding(columns: Columns, scan: Scan) -> Iterator[Check]:
-    """The bytes between that NUL and the trailer are zero, as the kernel's are."""
+    """After the NUL that ends a record's name or path, the bytes up to the sample-id trailer are
+    zero, as the kernel's are."""
 
     def explain(record: Record) -> Finding:
         start = RECORD_HEADER_SIZE + TEXT_STARTS[record.type] - 8 * record.lacks_prot
