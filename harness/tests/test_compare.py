@@ -148,3 +148,9 @@ def test_names_stay_text(run):
 def test_a_missing_file_is_wrong_usage(tmp_path, capsys):
     assert main(["compare", str(tmp_path), str(tmp_path)]) == 2
     assert "results.json: No such file" in capsys.readouterr().err
+
+
+def test_rules_that_go_unjudged_for_one_reason_are_not_named_for_the_first(run):
+    old = [result("pass", rule=rule) for rule in ("synth.comm", "live.comm")]
+    new = [result("skip", rule=each.rule, reason="why") for each in old]
+    assert "NO-LONGER-JUDGED 2 rules  in census-process (skip, why)" in run(old, new)[1]

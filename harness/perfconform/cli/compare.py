@@ -86,7 +86,8 @@ def _changes(pair: Pair) -> Iterator[Text]:
             if kind is Kind.BROKE:
                 yield from terminal.report(kind, style, group, excerpts=True)
                 continue
-            line = f" {group[0].rule}  in {digest.some(sorted({r.scenario for r in group}))}"
+            scenarios = digest.some(sorted({result.scenario for result in group}))
+            line = f" {digest.rules_of(group)}  in {scenarios}"
             if unjudged and not group[0].findings:
                 line += f" ({group[0].outcome}, {digest.gist(group[0])})"
             yield Text.assemble((kind.upper(), style), printable(line))
