@@ -13,11 +13,16 @@ from rejudging import Recorded, failed
 from variations import WRONG
 
 from perfconform.recorders import rules as recording
+from perfconform.results.faults import faults_of
 from perfconform.results.result import Outcome
 
 pytestmark = pytest.mark.root
 
 WRAPPED = [name for name, mutant in MUTANTS.items() if not mutant.only_rewrites]
+OF_ONE_RECORD = {
+    name for name in MUTANTS if re.match("(kernel|synthesized)-(fork|exit|comm|names|mmap2)", name)
+} - {"synthesized-mmap2-addr"}
+"""Each is reported as one fault. A map that starts one byte late also ends too late, so is two."""
 
 
 @pytest.fixture(scope="module")
@@ -63,11 +68,16 @@ def test_mutant_is_caught_by_its_rule(name, recorded, wrappers):
     for result in results:
         for finding in result.findings:
             assert_data_agrees_with_message(result.rule, finding)
+    if name in OF_ONE_RECORD:
+        assert len(faults_of(results)) == 1
 
 
 def assert_data_agrees_with_message(rule, finding):
     if wrong := re.search(r"the (\w+) record at \S+ has ([\w.]+) \S+; expected", finding.message):
         assert (finding.record, finding.field) == wrong.groups()
+    if finding.field:  # a row inside a long field has no label
+        labels = re.findall(r"^> .{36}  (\S+)", "\n".join(finding.excerpt), re.MULTILINE)
+        assert [label for label in labels if not label.startswith(finding.field)] == []
     about = re.match(r"thread \d+ \(([\w-]+)\)", finding.message)
     if about and rule in recording.RULES.by_name:
         assert finding.record

@@ -199,10 +199,15 @@ class Record:
         for span in [*sorted(self.spans(), key=lambda s: s.start), Span("", self.size, 0, None)]:
             if span.start > covered:
                 spans.append(Span("(not decoded)", covered, span.start, None))
-            named = span.name in FLAG_FIELDS and meaning(self.name, span.name, span.value)
-            spans.append(span._replace(value=named) if named else span)
+            spans.append(span._replace(value=self._as_in_messages(span)))
             covered = max(covered, span.end)
         return annotate(self.raw, self.place.base, spans, at)
+
+    def _as_in_messages(self, span: Span) -> object:
+        if span.name in ("addr", "len", "pgoff") and isinstance(span.value, int):
+            return hex(span.value)
+        named = span.name in FLAG_FIELDS and meaning(self.name, span.name, span.value)
+        return named or span.value
 
     def spans(self) -> list[Span]:
         spans: list[Span] = []

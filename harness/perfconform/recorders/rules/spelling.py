@@ -121,7 +121,7 @@ def maps_timeout_obeyed(run: Run) -> Iterator[Check]:
     for pid in sorted(AddressSpaces(run).chosen()) if timeout_is_zero(run) else ():
         stopped = any(r.misc & TIMED_OUT for r in run.synthesized_for(RecordType.MMAP2, pid))
         message = f"{run.who(pid)}: no time was allowed, and no record says that it ran out"
-        yield None if stopped else run.who(pid).finding(message, "MMAP2")
+        yield None if stopped else run.who(pid).finding(message, "MMAP2", field="header.misc")
 
 
 @rule("live.spelling", Level.SAME_AS_PERF, source="kernel/events/core.c, perf_event_task_output")

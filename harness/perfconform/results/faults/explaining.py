@@ -125,6 +125,8 @@ def _link_to_field(cause: Sighting, effect: Sighting) -> _Link:
     if cause.field == effect.field:
         is_alike = _is_one_rule(cause, effect) or _may_be_one_record(cause, effect)
         return _Link.LIKELY if is_alike else _Link.NONE
+    if not cause.field and _loses_data(cause) and cause.place and cause.place == effect.place:
+        return _Link.POSSIBLE  # the whole record is wrong
     is_mistaken = cause.misidentifies or (effect.misidentifies and not cause.field)
     return _Link.POSSIBLE if is_mistaken and _may_be_one_record(cause, effect) else _Link.NONE
 

@@ -16,6 +16,7 @@ _PARTICULARS = re.compile(
 )
 """Numbers, paths and sets of flags, in which the words for one cause differ from case to case."""
 _FEATURE = re.compile(r"\bthe ([A-Z_]+) feature\b")
+_PLACE = re.compile(r"\brecord at (0x[0-9a-f]+)")
 _DERIVING = ("perf.same-records", "replay.", "census.", "scan.", "synth.any-workers")
 _OF_DAMAGE = ("file.", "record.", "compressed.", "sample.layout", "string.terminated")
 
@@ -63,6 +64,12 @@ class Sighting:
         if self.finding.cause and not (self.habit or self.has_wrong_value):
             return ""  # the field is only where the cause shows
         return (self.finding.field or "").partition("[")[0]
+
+    @property
+    def place(self) -> str:
+        """Where its record starts, if its message says so."""
+        place = _PLACE.search(self.finding.message)
+        return place[1] if place else ""
 
     @property
     def has_wrong_value(self) -> bool:
