@@ -228,6 +228,16 @@ def test_on_a_phone_nothing_is_wider_than_the_screen_and_row_names_stay(show):
     assert tab.locator(":popover-open").evaluate(CUT_OR_TOO_WIDE) == []
 
 
+def test_on_a_phone_a_column_is_as_wide_as_the_words_of_its_name(show):
+    tab = show([result(implementation=f"longrecorder{n}") for n in range(6)], **PHONE)
+    lines = """name => {
+        const text = new Range();
+        text.selectNode(name.firstChild);
+        return text.getClientRects().length;
+    }"""
+    assert tab.locator("th[scope=col]").first.evaluate(lines) == 1
+
+
 def test_names_stay_text(show):
     tab = show(hostile())
     tab.locator(".cell").click()
