@@ -1,9 +1,10 @@
 """From the name of a series to its entry in the cache, for kernels and perf builds alike."""
 
 import platform
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from perfconform_images import cache
@@ -142,7 +143,8 @@ def _download(wanted: _Wanted, terms: Terms) -> cache.Entry:
             "a kernel with an architecture, such as 6.12:arm64, runs on any"
         )
     failures: list[str] = []
-    for mirror in choose_mirrors(terms.mirrors):
+    mirrors = choose_mirrors(terms.mirrors)
+    for mirror in mirrors:
         if failures:
             terms.progress(f"{failures[-1]}; trying the next mirror")
         try:
@@ -150,27 +152,52 @@ def _download(wanted: _Wanted, terms: Terms) -> cache.Entry:
                 if not terms.update and (entry := wanted.cached()):
                     return entry
                 archive = Archive(mirror, scratch, terms.progress, recipe.architecture or AMD64)
-                take = _take_version if wanted.version else _take_newest
-                return take(wanted, archive, scratch, terms.progress)
+                if wanted.version:
+                    return _take_version(wanted, archive, scratch, terms.progress)
+                is_last = mirror == mirrors[-1]
+                return _take_newest(wanted, archive, scratch, terms.progress, or_older=is_last)
         except ImageError as error:
             failures.append(str(error))
     raise ImageError("\n".join(dict.fromkeys(failures)))
 
 
 def _take_newest(
-    wanted: _Wanted, archive: Archive, scratch: Path, progress: Progress
+    wanted: _Wanted, archive: Archive, scratch: Path, progress: Progress, or_older: bool
 ) -> cache.Entry:
+    """With `or_older`, a point release that the index lists and the pool lacks, as on a mirror in
+    the middle of an update, gives way to the one before it."""
     recipe, series = wanted.recipe, wanted.name
     suite, package, is_newest = _choose(_offers(recipe, archive, family(series)), series)
     name = series_of(package.version)
     entry = cache.lookup(recipe.kind, name)
     if entry is None or entry.folder.name != name or _is_older(entry, package.version):
-        entry = _build(recipe, Order(archive, suite, package, progress), name, scratch)
+        order = Order(archive, suite, package, progress)
+        try:
+            entry = _build(recipe, order, name, scratch)
+        except NotOnMirror as error:
+            older = _release_before(recipe, order) if or_older and entry is None else None
+            if older is None:
+                raise
+            progress(f"{error}; taking {older.version} instead")
+            for unfinished in ("root", "entry"):
+                shutil.rmtree(scratch / unfinished, ignore_errors=True)
+            entry = _build(recipe, replace(order, package=older), name, scratch)
     for other in ({series, family(series)} if is_newest else {series}) - {name}:
         before = cache.lookup(recipe.kind, other)
         if before is None or _is_older(before, entry.manifest["version"]):
             cache.alias(other, entry, scratch)
     return wanted.cached() or entry
+
+
+def _release_before(recipe: Recipe, order: Order) -> Package | None:
+    newest = order.package.version
+    older = [
+        package
+        for package in recipe.offers(order.archive.index(order.suite))
+        if series_of(package.version) == series_of(newest)
+        and version_key(package.version) < version_key(newest)
+    ]
+    return max(older, key=lambda package: version_key(package.version), default=None)
 
 
 def _take_version(

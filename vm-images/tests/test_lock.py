@@ -50,6 +50,18 @@ def test_no_other_version_is_taken_for_an_exact_one(mirror):
             images.kernel(name)
 
 
+def test_a_release_that_the_pool_lacks_gives_way_to_the_one_before(mirror, cache, tmp_path):
+    publish(mirror, "6.12.8", "6.12.9", "6.12.10")
+    whole, said = mirror.copy_to(tmp_path / "whole"), []
+    del mirror.files[f"pool/{whole_kernel('6.12.10').filename}"]
+    assert images.kernel("6.12", progress=said.append).version == "6.12.9-1"
+    assert any(line.endswith("404 Not Found; taking 6.12.9-1 instead") for line in said)
+    with pytest.raises(images.ImageError, match="404"):
+        images.kernel("6.12.10")
+    shutil.rmtree(cache)
+    assert images.kernel("6.12", mirror=[mirror.url, whole]).version == "6.12.10-1"
+
+
 def test_a_perf_with_a_version_in_its_name_is_still_the_users_own():
     assert (catalog_series("perf-6.12"), catalog_series("perf-6.12.9")) == ("6.12", None)
 
