@@ -1,11 +1,13 @@
 """Real guests: what one offers, and each way of losing one."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ import pytest
 import perfconform_images as images
 from perfconform import vm as vms
 from perfconform.targets.vm import host, machine, qemu
+from perfconform.targets.vm.target import VmTarget
 from perfconform.vm import VirtualMachine, run_in_vm
 
 SERIES = images.SERIES[0]
@@ -71,8 +74,8 @@ def stand_in(monkeypatch):
     """Run a shell script in QEMU's place, for faults that need no guest to show."""
 
     def use(script):
-        def command_line(_kernel, scratch, _shared, *, kvm):
-            return ["sh", "-c", f'cd "$0"; kvm={kvm}; {script}', str(scratch / "control")]
+        def command_line(_kernel, scratch, shared, *, kvm):
+            return ["sh", "-c", f'cd "$0"; kvm={kvm}; {script}', scratch / "control", shared]
 
         monkeypatch.setattr(qemu, "command_line", command_line)
 
@@ -279,3 +282,21 @@ def test_missing_programs_are_named_with_their_packages(tmp_path, monkeypatch):
     assert "virtme-ng" not in packages
     with pytest.raises(vms.VmError, match=r"without qemu-system-x86_64 \(package qemu-system-x86"):
         host.check()
+
+
+@pytest.mark.parametrize("crashes", [1, 2])
+def test_a_crash_before_any_scenario_is_tried_once_more(kernel, stand_in, tmp_path, crashes):
+    boots = tmp_path / "boots"
+    stand_in(
+        f"echo >>{boots}; boot=$(wc -l <{boots}); "
+        f'[ "$boot" -gt {crashes} ] || {{ echo "Kernel panic - not syncing: boot $boot"; exit; }}; '
+        'touch alive "$1/ready"; exec sleep 1000'
+    )
+    target = VmTarget(tmp_path / "console.log", kernel, [])
+    with ExitStack() as stack:
+        if crashes == 2:
+            stack.enter_context(pytest.raises(vms.VmDidNotBoot, match="panicked: boot 2"))
+        with target:
+            assert re.match("booted again, since .*panicked: boot 1", target.notice)
+    assert boots.read_text() == "\n\n"
+    assert "not syncing: boot 1" in target.console_log.read_text()

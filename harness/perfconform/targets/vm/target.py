@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
 
 from perfconform.agent import python_command
 from perfconform.agent.job import Job
 from perfconform.targets.base import Target
 from perfconform.targets.vm import userland
+from perfconform.targets.vm.errors import VmDidNotBoot, VmExited, VmPanicked
 from perfconform.targets.vm.machine import VirtualMachine
 from perfconform_images import Kernel
 
@@ -23,6 +25,25 @@ class VmTarget(Target):
         self._kernel, self._visible = kernel, visible
         self.versions = {"kernel": f"{kernel.package or ''} {kernel.version or ''}".strip()}
         self.versions["kernel-sha256"] = kernel.sha256 or ""
+
+    def __enter__(self) -> Self:
+        """An early crash can be the emulator's fault, so only one that repeats is the kernel's."""
+        try:
+            return super().__enter__()
+        except (VmDidNotBoot, VmPanicked, VmExited) as error:
+            first, console = str(error), self.console_log.read_bytes()
+        try:
+            super().__enter__()
+        except BaseException:
+            self._keep_first(console)
+            raise
+        self._cleanup.callback(self._keep_first, console)
+        self.notice = "; ".join(filter(None, [f"booted again, since {first}", self.notice]))
+        return self
+
+    def _keep_first(self, console: bytes) -> None:
+        with self.console_log.open("ab") as log:
+            log.write(b"\nThe console of the first boot, which failed:\n" + console)
 
     def _start_agent(self, mailbox: Path) -> None:
         command = python_command("serve", str(mailbox), "/run/stage")
