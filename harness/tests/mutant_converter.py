@@ -228,6 +228,9 @@ AFTER = {
     "names nothing in a child": in_each_sample(
         lambda s: s["pid"] == 4100 or s["callchain"][0].pop("symbol")
     ),
+    "names nothing in a shifted segment": in_each_sample(
+        lambda s: s["callchain"][0]["dso"] != "libshifted.so" or s["callchain"][0].pop("symbol")
+    ),
     "knows one name": in_each_sample(lambda sample: sample.update(comm="workload")),
 }
 

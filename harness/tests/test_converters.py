@@ -61,6 +61,7 @@ MUTANTS = [
     ("knows one function", "json-profile-replaced-library", "json-symbols"),
     ("knows one file", "json-profile-processes", "json-symbols"),
     ("names nothing in a child", "json-profile-forked-child", "json-symbols"),
+    ("names nothing in a shifted segment", "json-profile-shifted-segment", "json-symbols"),
     ("knows one name", "json-values-spaces", "json-values"),
 ]
 LIMITED = [

@@ -190,6 +190,8 @@ def profile(fixture, fault=None):
         own = maps[0 if fault == "one address space" else line.get("pid")]
         if line["kind"] == "MMAP2":
             own.insert(len(own) if fault == "oldest map wins" else 0, line)
+        elif line["kind"] == "FORK" and fault == "child shares maps":
+            maps[line["pid"]] = maps[line["ppid"]]
         elif line["kind"] == "FORK" and fault != "no inheritance":
             own += list(maps[line["ppid"]])
         elif line["kind"] == "SAMPLE":
@@ -219,6 +221,7 @@ def test_a_right_profile_passes_and_an_empty_one_is_a_misread(name, fixture):
     [
         ("offset is address", "shifted-segment"),
         ("no inheritance", "forked-child"),
+        ("child shares maps", "forked-child"),
         ("one address space", "processes"),
         ("oldest map wins", "replaced-library"),
         ("oldest map wins", "after-exec"),

@@ -142,10 +142,12 @@ def processes() -> Values:
 
 
 def forked_child() -> Values:
-    """A forked child runs in its parent's library, for which it has no map of its own."""
+    """A forked child runs in its parent's library, and then maps another there for itself alone."""
     story = _two_threads()
     story.fork(OTHER, OTHER)
     story.run(OTHER, CODEC, HERE, (2, 4))
+    story.map(OTHER, PLUGIN, HERE)
+    story.run(PARENT, CODEC, HERE, (1, 2))
     return story.described()
 
 
@@ -168,9 +170,10 @@ def replaced_library() -> Values:
 
 def shifted_segment() -> Values:
     """A library whose code has another offset in the file than its address."""
-    story = _Story()
-    story.map(PARENT, SHIFTED, HERE)
-    story.run(PARENT, SHIFTED, HERE, (4, 3))
+    # With ordinary files too, or a tool that names nothing here would seem never to name anything.
+    story = _two_threads()
+    story.map(PARENT, SHIFTED, THERE)
+    story.run(PARENT, SHIFTED, THERE, (4, 3))
     return story.described()
 
 
