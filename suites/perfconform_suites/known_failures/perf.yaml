@@ -215,8 +215,8 @@ known_failures:
     reason: &one-cpu With -C, perf hears of forks, names and maps only on the CPUs that it samples.
     cause: >-
       Tracking is opened on those alone, so a task that is born or maps code on another has samples
-      with no name and no file. `record__config_tracking_events` in `builtin-record.c` later came to
-      open it on all.
+      with no name and no file. `record__config_tracking_events` in `builtin-record.c` opens it on all
+      since commit 74b4f3ecdf64, which was merged for 6.7.
     elsewhere:
       - {given: -C, message: 'has \d+ \w+ records?( for \w+)? from the kernel'}
       - given: -C
