@@ -307,6 +307,23 @@ def every_task_named_whether_chosen_or_not(d):
 
 
 @right
+def first_page_of_each_map_again(d):
+    d.change(d.own(T.MMAP2), lambda record: [record, record.replace(len=0x1000)])
+
+
+@right
+def maps_restated_midway(d):
+    for sample in d.kernels(T.SAMPLE)[:1]:
+        again = [at(r, sample.time + 1) for r in d.own(T.MMAP2) if r["pid"] == sample["pid"]]
+        d.change([sample], lambda record, again=again: [record, *again])
+
+
+@right
+def idle_task_named(d, name=b"swapper"):
+    d.change(d.own(T.COMM)[:1], lambda r: [r.replace(pid=0, tid=0, comm=name), r])
+
+
+@right
 def kernel_without_user_namespaces(d):
     def emptied(record):
         links = list(record["link_info"])
@@ -394,6 +411,30 @@ def maps_timed_after_the_samples(d):
     last = max(sample.time for sample in d.kernels(T.SAMPLE))
     d.drop_types(T.FINISHED_INIT, T.FINISHED_ROUND)
     d.change(d.own(T.MMAP2), lambda record: at(record, last + 1))
+
+
+def _all_code_covered(d, **fields):
+    """By a record with a real time, just before the first sample of `worker`."""
+    sample = d.of("worker", d.kernels(T.SAMPLE))[0]
+    ids = {"pid": sample["pid"], "tid": fields.pop("tid", sample["pid"])}
+    everything = {"addr": 0x1000, "len": 1 << 47, "filename": b"//anon", "sample_id": ids}
+    cover = at(d.own(T.MMAP2)[0].replace(**everything, **ids, **fields), sample.time - 1)
+    d.change([sample], lambda record: [cover, record])
+
+
+@wrong("replay.maps")
+def heap_over_the_code(d):
+    _all_code_covered(d, prot=3, misc=2 | FLAG)
+
+
+@wrong("replay.maps")
+def map_by_an_unknown_thread_over_the_code(d):
+    _all_code_covered(d, tid=0)
+
+
+@wrong("synth.only")
+def idle_task_misnamed(d):
+    idle_task_named(d, b"other")
 
 
 @wrong("synth.comm")

@@ -21,7 +21,7 @@ from perfconform.recorders.rules.base import (
     wrong_field,
 )
 from perfconform.recorders.rules.expected import accounts, paired
-from perfconform.recorders.rules.history import COMM_EXEC
+from perfconform.recorders.rules.history import COMM_EXEC, is_data
 from perfconform.recorders.rules.maps import allowed_fields
 from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run, Who, is_a
 from perfconform.recorders.scenarios.steps.tasks import Exec, Process
@@ -185,9 +185,15 @@ def live_sample_id(run: Run) -> Iterator[Check]:
 def live_consistent(run: Run) -> Iterator[Check]:
     """Whichever task a record is about, its flags suit its type and it agrees with its trailer."""
     repeats = {id(record) for book in accounts(run).values() for record in book.repeats}
+    repeats |= {id(record) for record in run.live if _restates_data_map(run, record)}
     for record in (record for record in run.live if id(record) not in repeats):
         who = Who("an outside task") if run.is_outside(record) else run.who(record["tid"])
         yield _disagreement(record, who)
+
+
+def _restates_data_map(run: Run, record: Record) -> bool:
+    """Most data maps are in no account. The kernel's record of one has its task in the trailer."""
+    return record.sample_id.get("tid") == 0 and is_data(record) and run.history.is_true(record)
 
 
 def _disagreement(record: Record, who: Who) -> Check:

@@ -147,7 +147,8 @@ class AddressSpaces:
 
 
 def _ends_by_start(records: Iterable[Record]) -> dict[int, int]:
-    return {record["addr"]: record["addr"] + record["len"] for record in records if record["len"]}
+    """Of several records that start at one address, the longest counts."""
+    return dict(sorted((r["addr"], r["addr"] + r["len"]) for r in records if r["len"]))
 
 
 def _covers(ends: dict[int, int], mapping: Mapping) -> bool:

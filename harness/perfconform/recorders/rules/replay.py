@@ -22,7 +22,7 @@ from perfconform.recorders.rules.base import (
     show,
     uapi,
 )
-from perfconform.recorders.rules.expected import paired
+from perfconform.recorders.rules.expected import accounts, paired
 from perfconform.recorders.rules.expected_samples import caused
 from perfconform.recorders.rules.history import is_a, names_file, slots_of
 from perfconform.recorders.rules.maps import AddressSpaces, is_wanted, timeout_is_zero
@@ -114,6 +114,8 @@ class _Replay:
         for act in self._acts:
             self._moments.append(_after(run, act, self._moments[-1]))
         self._found: set[tuple[RecordType, int]] = set()
+        of_steps = (record for book in accounts(run).values() for record in book.found)
+        self._judged = {*map(id, run.synthesized), *map(id, of_steps)}
         self.checks: dict[RecordType, list[Check]] = {_NAME: [], _NAMESPACES: [], _MAP: []}
         for place in self._places():
             self._ask(place)
@@ -206,7 +208,7 @@ class _Replay:
         self, place: _Place, tid: int, pid: int, mapping: Mapping, address: int
     ) -> Finding | None:
         source = self._reader.map_at(pid, address)
-        if source and (_locates(source, mapping) or not self._run.history.is_true(source)):
+        if source and (_locates(source, mapping) or self._is_reported_elsewhere(source)):
             return None
         tellers = (
             record
@@ -219,6 +221,10 @@ class _Replay:
             known = _file_at(source["filename"], source["pgoff"] + address - source["addr"])
         what = f"file at {address:#x}"
         return self._wrong(place, _MAP, tid, what, known, right, source, next(tellers, None))
+
+    def _is_reported_elsewhere(self, record: Record) -> bool:
+        """No other rule holds the kernel's records of heaps and stacks to the evidence."""
+        return id(record) in self._judged and not self._run.history.is_true(record)
 
     def _wrong(
         self,

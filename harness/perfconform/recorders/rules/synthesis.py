@@ -25,6 +25,7 @@ from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 _NAMESPACES_SIZE = 136
 _NO_NAMESPACES = ((0, 0),) * len(SLOTS)
 _MOST_WORKERS = 100
+_IDLE_NAME = re.compile(rb"swapper(/\d+)?")
 _WORK_ITEM = re.compile(rb"(?<=^kworker/)([^-+]*)[-+].*")
 """/proc appends a kernel worker's latest job to its name."""
 
@@ -85,10 +86,18 @@ def synth_only(run: Run) -> Iterator[Check]:
         who, presence = run.who(tid), run.population.get(tid)
         if record.type == RecordType.EXIT:
             yield misplaced(record, who, f"{who}: the {record} does not come from the kernel")
+        elif _names_idle_task(record):
+            yield None
         elif presence is None and not (run.born_at_start(tid) or _is_born_later(run, record)):
             yield misplaced(record, who, f"the {record} is about thread {tid}, which did not exist")
         else:
             yield None
+
+
+def _names_idle_task(record: Record) -> bool:
+    """It has samples as thread 0, though /proc does not list it."""
+    is_idle = record.type == RecordType.COMM and record["pid"] == record["tid"] == 0
+    return is_idle and bool(_IDLE_NAME.fullmatch(record["comm"]))
 
 
 def _is_born_later(run: Run, record: Record) -> bool:
