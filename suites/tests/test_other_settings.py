@@ -62,6 +62,26 @@ def test_frequency_may_fall_to_the_kernels_limit(limit, rate, is_right, draft_of
     assert (messages("header.events", draft) == "") == is_right
 
 
+@pytest.mark.parametrize(
+    ("tick", "pause", "period", "is_right"),
+    [
+        (10_000, 80_000, 70_000, True),
+        (10_000, 80_000, 75_000, False),
+        (10_000, 10_000, 20_000, False),
+        (1_000_000, 8_000_000, 7_000_000, False),
+    ],
+)
+def test_a_fast_clock_may_add_the_ticks_that_it_skipped(tick, pause, period, is_right, draft_of):
+    draft = draft_of("samples-clock-frequency")
+    set_flags(draft, frequency=str(10**9 // tick))
+    set_attribute(draft, sample_period=10**9 // tick)
+    samples = [record for record in draft.records if record.type == T.SAMPLE]
+    start = samples[0]["time"]
+    for number, sample in enumerate(samples):
+        draft.change(sample, time=start + number * pause, period=period)
+    assert (messages("samples.period", draft) == "") == is_right
+
+
 def faults_at_a_frequency(draft_of):
     draft = draft_of("samples-page-faults")
     set_flags(draft, period=None, frequency="1000")

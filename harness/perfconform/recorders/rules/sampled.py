@@ -15,6 +15,9 @@ from perfconform.perfdata.tracing import EventFormat, event_format
 from perfconform.recorders.rules.base import CLOCK_SLACK
 from perfconform.recorders.rules.run import KERNEL, Run
 
+FAST_TICK = 100_000
+"""A clock with a shorter period, in nanoseconds, may skip ticks: a sample takes about as long."""
+
 _ACCESS = {"r": 1, "w": 2, "x": 4}
 _WITHOUT_PMU = 0xFFFFFFFF
 """On a hybrid CPU a hardware event has an attribute for each PMU, with its type above these."""

@@ -1,6 +1,7 @@
 """What holds for any sample, whether or not a step can name the event that caused it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.events import BREAKPOINT, HARDWARE
@@ -10,7 +11,14 @@ from perfconform.recorders.rules.base import MAN_PAGE, compare, outside, uapi, v
 from perfconform.recorders.rules.expected_samples import FAULTS, is_exact
 from perfconform.recorders.rules.run import KERNEL, USER, Run, Who
 from perfconform.recorders.rules.sample_fields import UPPER_HALF, kernel_text
-from perfconform.recorders.rules.sampled import Sampled, actors_samples, clock_of, in_kernel, window
+from perfconform.recorders.rules.sampled import (
+    FAST_TICK,
+    Sampled,
+    actors_samples,
+    clock_of,
+    in_kernel,
+    window,
+)
 from perfconform.recorders.rules.stacks import (
     CONTEXT_DEFERRED,
     CONTEXT_KERNEL,
@@ -133,9 +141,13 @@ def _start_of_chain(source: Sampled, sample: Record, who: Who) -> Check:
 )
 def samples_period(run: Run) -> Iterator[Check]:
     """A sample's period is that of its event. It is 1 for a software event that counts things,
-    since the kernel then samples each. At a frequency it is never 0."""
+    since the kernel then samples each. At a frequency it is never 0. A clock of over 10 kHz may
+    skip ticks, and add them to a sample's period."""
     for source, sample in actors_samples(run):
         event = source.event
+        if _adds_skipped_ticks(source, sample):
+            yield None
+            continue
         by_ones = is_exact(event) or event.name in (*FAULTS, "context-switches")
         is_known = by_ones or event.is_clock or event.type == HARDWARE
         if is_known and source.period and "period" in sample.fields:
@@ -145,6 +157,21 @@ def samples_period(run: Run) -> Iterator[Check]:
             yield Skipped("the samples hold no period, so that of the attribute counts")
         elif by_ones and sample["period"] == 0:
             yield wrong_field(sample, run.who(sample["tid"]), "period", "0", "at least 1")
+
+
+def _adds_skipped_ticks(source: Sampled, sample: Record) -> bool:
+    tick, period = source.period, sample.fields.get("period", 0)
+    if not (source.event.is_clock and 0 < tick < FAST_TICK and period > tick) or period % tick:
+        return False
+    return _had_the_time(source, sample["tid"])
+
+
+@lru_cache(maxsize=16)
+def _had_the_time(source: Sampled, tid: int) -> bool:
+    """Whether a thread's periods add up to no more than the time between its samples allows."""
+    first, *later = source.of_thread(tid)
+    span = (later or [first])[-1].fields.get("time", 0) - first.fields.get("time", 0)
+    return bool(sum(sample["period"] for sample in later) <= 1.25 * span + FAST_TICK)
 
 
 @rule(
