@@ -5,7 +5,7 @@ doubled or invented.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from perfconform.perfdata import RecordType as T
 from perfconform.perfdata.features import BITS, build_feature
@@ -253,3 +253,12 @@ def copy_of_an_attribute_is_stale(draft):
 @mutant(REFPERF, "events.unrestricted", "exclude_idle 1; expected 0")
 def idle_time_left_out(draft):
     draft.attributes[0] = draft.attributes[0].replace(exclude_idle=1)
+
+
+@mutant(BPF, "bpf.events", "what no step did")
+def unloaded_at_the_exit_of_a_thread(draft):
+    last = draft.evidence.acts[-1]
+    ending = replace(last, verb="exit", task=replace(last.task, tid=last.task.tid + 1000))
+    draft.evidence = replace(draft.evidence, acts=(*draft.evidence.acts, ending))
+    unloading = draft.find(T.BPF_EVENT, type=2)
+    draft.records.append(unloading.replace(id=program(draft, "resident").id))

@@ -5,6 +5,7 @@ that are dropped, doubled or moved, and a field that is wrong in the same way ev
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 from feature_mutants import Mutant
 
@@ -91,6 +92,9 @@ thinned("period-doubled-silently", "samples-every-tenth", "samples.count", lambd
 thinned("clock-halved", CLOCK, "samples.rate", lambda s: s[::2])
 thinned("clock-doubled", CLOCK, "samples.rate", lambda s: s * 2)
 thinned("halved-at-a-frequency", ADJUSTED, "samples.adjusted-period", lambda s: s[::2])
+thinned("ended-early", ADJUSTED, "samples.adjusted-period", lambda s: s[: len(s) // 3])
+thinned("throttled-samples-dropped", "events-throttled", "events.throttling", lambda s: s[::10])
+thinned("preemption-samples-dropped", PREEMPTED, "events.preemptions", lambda s: s[-10:])
 thinned("thinned-system-wide", WIDE, "samples.rate", lambda s: sorted(s, key=cpu_and_time)[::2])
 thinned("idle-dropped", WIDE, "samples.idle", lambda s: [each for each in s if each["tid"]])
 thinned("loss-not-reported", "samples-lost", "lost.accounted", lambda s: s[1:])
@@ -123,6 +127,14 @@ for name, wrong in {
         ADJUSTED,
         "samples.adjusted-period",
         lambda s, wrong=wrong: {"period": wrong(s["period"])},
+    )
+for name, fields in {"mode": {"misc": 2}, "ip": {"ip": 0}, "period": {"period": 1}}.items():
+    each_sample(
+        f"idle-samples-with-wrong-{name}",
+        WIDE,
+        "samples.consistent",
+        lambda s, fields=fields: {} if s["tid"] else fields,
+        "the idle task",
     )
 each_sample("periods-doubled", CLOCK, "samples.period", lambda s: {"period": 2 * s["period"]})
 each_sample(
@@ -257,7 +269,7 @@ def each_reading(name, changes, message):
 
 def with_clock(values, factor):
     *others, clock = values["cntr"]
-    return {"cntr": [*others, clock | {"value": clock["value"] * factor}]}
+    return {"cntr": [*others, clock | {"value": int(clock["value"] * factor)}]}
 
 
 def each_switch(name, changes, message="next_prev"):
@@ -274,6 +286,7 @@ def naming(pid, tid):
 each_reading("times-zeroed", lambda _: {"time_enabled": 0, "time_running": 0}, "time_enabled")
 each_reading("seems-multiplexed", lambda v: {"time_running": v["time_running"] // 2}, "running")
 each_reading("clock-stands-still", lambda v: with_clock(v, 0), r"cntr\[2\]")
+each_reading("clock-halved-in-a-group", lambda v: with_clock(v, 0.5), r"cntr\[2\]")
 each_reading("clock-in-picoseconds", lambda v: with_clock(v, 1000), r"cntr\[2\]")
 
 each_switch("other-side-zeroed", lambda r: naming(0, 0))
@@ -296,6 +309,13 @@ each_record(
     lambda r: [r.replace(misc=r.misc and OUT | PREEMPT)],
     "out to sleep",
 )
+
+
+@mutant(PREEMPTED, "events.preemptions", "the same way")
+def never_back_after_a_preemption(draft):
+    switches = [record for record in draft.records if record.type == T.SWITCH]
+    drop(draft, [back for out, back in pairwise(switches) if out.misc & PREEMPT])
+
 
 TASKS = T.FORK, T.EXIT, T.COMM, T.MMAP2
 each_record("tasks-late", FAULTS, "samples.time", TASKS, lambda r: [moved(r, 10**9)], "one after")

@@ -8,6 +8,7 @@ from recorded_runs import Draft
 
 from perfconform.evidence.events import HARDWARE, read_event
 from perfconform.perfdata import RecordType as T
+from perfconform.perfdata.record import build_record
 from perfconform.recorders import scenario_file
 from perfconform.recorders.rules import RULES
 from perfconform.results.verdict import verdict_of
@@ -52,5 +53,17 @@ def test_samples_stand_for_the_instructions_executed(at_frequency, factor, fails
     verdict = verdict_of(
         RULES.by_name["samples.rate"], as_instructions(clock, at_frequency, factor)
     )
+    assert verdict.examined
+    assert bool(verdict.findings) == fails
+
+
+@pytest.mark.parametrize(("factor", "fails"), [(0.5, False), (1, False), (2, True)])
+def test_a_throttled_counter_is_held_to_its_upper_bound(factor, fails, clock):
+    run = as_instructions(clock, at_frequency=True, factor=factor)
+    sample = run.records[0]
+    fields = {"time": sample.time, "id": sample.attribute.ids[0], "stream_id": 0}
+    throttle = sample.with_raw(build_record(T.THROTTLE, fields, "little", shape=sample._shape))
+    run = replace(run, records=[throttle, *run.records])
+    verdict = verdict_of(RULES.by_name["samples.rate"], run)
     assert verdict.examined
     assert bool(verdict.findings) == fails

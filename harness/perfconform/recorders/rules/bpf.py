@@ -65,9 +65,10 @@ def _is_resident(run: Run, program: Program) -> bool:
 
 def _closings(run: Run, program: Program) -> list[Act]:
     """Its holder's process closes it at an exec or at its end. That unloads it, unless a child
-    has it too."""
+    has it too. The exit of a thread other than its leader closes nothing."""
     loading, *later = run.evidence.acts[program.loaded :]
-    return [act for act in later if is_a(act, Exec, Exit) and act.task.pid == loading.task.pid]
+    own = (act for act in later if act.task.pid == loading.task.pid)
+    return [a for a in own if is_a(a, Exec) or (is_a(a, Exit) and a.task.tid == a.task.pid)]
 
 
 def _tells_of_closing(run: Run, record: Record) -> bool:

@@ -98,7 +98,8 @@ def _records_only_steps(run: Run) -> bool:
 )
 def events_throttling(run: Run) -> Iterator[Check]:
     """An event far above the kernel's rate limit has THROTTLE and UNTHROTTLE records in turn, again
-    and again, with its id and their time. One that counts single steps has none."""
+    and again, with its id and their time, and the samples that met the limit. One that counts
+    single steps has none."""
     for source in sampled(run) if run.scenario.has_series else ():
         who = Who(str(source.event))
         records = [r for r in run.of_type(*_THROTTLING) if r.attribute in source.attributes]
@@ -112,6 +113,8 @@ def events_throttling(run: Run) -> Iterator[Check]:
                 if records
                 else who.finding(message, "THROTTLE")
             )
+            if records and source.event.leader is None:  # any member can throttle a group
+                yield _met_the_limit(source, records, who)
         yield from (_fields(run, source, record, who) for record in records)
         for own in by(lambda record: record["stream_id"], records).values():
             if own[0].type == RecordType.UNTHROTTLE:
@@ -142,6 +145,20 @@ def _each_tick(run: Run, source: Sampled, records: list[Record], who: Who) -> Ch
         f"for {time // 1_000_000} ms far above the kernel's limit",
         "THROTTLE",
         offset=records[0].offset,
+        expected=f"at least {least}",
+        actual=str(found),
+    )
+
+
+def _met_the_limit(source: Sampled, records: list[Record], who: Who) -> Check:
+    """The kernel writes the sample that meets the limit, right after its THROTTLE record."""
+    found, least = len(source.samples), sum(r.type == RecordType.THROTTLE for r in records) - 1
+    if found >= least:
+        return None
+    return who.finding(
+        f"{who} has {count(found, 'sample')}; expected at least {least}, "
+        "one for each THROTTLE record but the last",
+        "SAMPLE",
         expected=f"at least {least}",
         actual=str(found),
     )

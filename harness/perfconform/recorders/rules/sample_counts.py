@@ -110,7 +110,8 @@ def _cpus_used(act: Act, series: Series) -> int:
 )
 def samples_adjusted_period(run: Run) -> Iterator[Check]:
     """At a frequency the kernel keeps adjusting the period of an event that counts things. Each
-    sample then holds the number of events between it and its neighbour."""
+    sample then holds the number of events between it and its neighbour, and together they stand
+    for the whole step."""
     for book in ledgers(run) if not run.options.cpu_wide else ():
         numbered = (
             (sample, round)
@@ -119,6 +120,24 @@ def samples_adjusted_period(run: Run) -> Iterator[Check]:
         )
         for own in by(lambda pair: id(pair[1].act), numbered).values():
             yield from _gaps(run.who(book.tid), own)
+            if len(own) > 1 and not _is_throttled(run, book.source):
+                yield _whole_step(run.who(book.tid), book, own[0][1].act)
+
+
+def _whole_step(who: Who, book: Ledger, act: Act) -> Check:
+    """A sample from outside the step may stand for its first events, and none for its last."""
+    periods = [sample.fields.get("period", 0) for sample in book.source.of_thread(book.tid)]
+    events = sum(round.act is act for round in book.required)
+    actual, least = sum(periods), int(_LEAST_SHARE * events) - 2 * max(periods)
+    if actual >= least:
+        return None
+    return who.finding(
+        f"the periods of {count(len(periods), 'sample')} of {book.source.event} in {who} add up "
+        f"to {actual}; expected at least {least}, for {count(events, 'event')} from {act.verb}",
+        "SAMPLE",
+        expected=f"at least {least}",
+        actual=str(actual),
+    )
 
 
 def _gaps(who: Who, of_step: list[tuple[Record, Round]]) -> Iterator[Check]:
@@ -196,9 +215,11 @@ def _sum_of_periods(
         found |= {id(sample): sample for sample in samples}
         total += amounts[0]
     due = sum(s.steady_time for _, s in works) * source.attribute["sample_period"] // 10**9
-    if due < 10 * _ENOUGH or not total or _is_throttled(run, source):
+    if due < 10 * _ENOUGH or not total:
         return  # the kernel takes some samples to find the period
-    least, most = int(_LEAST_SHARE * total), int(_MOST_SHARE * total)
+    # A throttled counter stands still, and the short periods at the start can be enough for that.
+    least = 0 if _is_throttled(run, source) else int(_LEAST_SHARE * total)
+    most = int(_MOST_SHARE * total)
     actual, who = sum(s.fields.get("period", 0) for s in found.values()), run.who(tid)
     message = (
         f"the periods of {count(len(found), 'sample')} of {source.event} in {who} add up to "
@@ -392,6 +413,26 @@ def _elapsed(
         start = value_of(first, field)
         shifted = range(start + right.start, start + right.stop) if field in grown else None
         yield outside(last, who, field, shifted, f"as time passed since the {first}")
+    if never_waits and grown.get(_ENABLED, 0) > 0:
+        for field in sorted(grown.keys() - {_ENABLED, _RUNNING}):
+            yield _keeps_pace(who, field, [sample for sample, _ in of_step])
+
+
+def _keeps_pace(who: Who, field: str, samples: list[Record]) -> Check:
+    """A clock grows as the time enabled does. The two are read one after the other, and a stall
+    can come between, so only most of the gaps must be right."""
+    wrong = []
+    for earlier, later in pairwise(samples):
+        grown, enabled = (
+            value_of(later, own) - value_of(earlier, own) for own in (field, _ENABLED)
+        )
+        wrong += [(later, grown, enabled)] if grown < _LEAST_SHARE * enabled else []
+    if len(wrong) <= max(_ENOUGH, len(samples) * 3 // 4):
+        return None
+    sample, grown, enabled = wrong[0]
+    value = value_of(sample, field)
+    expected = f"about {value - grown + enabled}, as time_enabled grew by {enabled}"
+    return wrong_field(sample, who, field, str(value), expected)
 
 
 def _growth(

@@ -17,6 +17,7 @@ from perfconform.recorders.rules.sampled import (
     actors_samples,
     clock_of,
     in_kernel,
+    sampled,
     window,
 )
 from perfconform.recorders.rules.stacks import (
@@ -92,7 +93,8 @@ def samples_chosen_only(run: Run) -> Iterator[Check]:
 )
 def samples_consistent(run: Run) -> Iterator[Check]:
     """Any sample of an actor has its process, a mode that the event counts and that suits its
-    address, a time within the recording, and a call chain that starts where it was taken."""
+    address, a time within the recording, and a call chain that starts where it was taken. One
+    of the idle task is in the kernel, and has its clock's period."""
     pids = {act.task.tid: act.task.pid for act in run.evidence.acts}
     for source, sample in actors_samples(run):
         who, sampling = run.who(sample["tid"]), run.evidence.sampling
@@ -103,6 +105,19 @@ def samples_consistent(run: Run) -> Iterator[Check]:
             or _mode(run, source, sample, who)
             or _start_of_chain(source, sample, who)
         )
+    # In a pid namespace any task from outside has id 0 too, and a user's machine may be in one.
+    for source in () if run.evidence.pid_namespace or run.evidence.bystanders else sampled(run):
+        for sample in source.of_thread(0) if source.event.is_clock else ():
+            yield _of_idle_task(run, source, sample)
+
+
+def _of_idle_task(run: Run, source: Sampled, sample: Record) -> Check:
+    who, text = Who("the idle task"), kernel_text(run)
+    right = {"pid": [0], "header.misc": [KERNEL]}
+    if source.period >= FAST_TICK:
+        right["period"] = [source.period]
+    half = range(UPPER_HALF, 2 * UPPER_HALF) if text and text.start >= UPPER_HALF else None
+    return compare(sample, who, right) or outside(sample, who, "ip", half, "the kernel's addresses")
 
 
 def _mode(run: Run, source: Sampled, sample: Record, who: Who) -> Check:

@@ -39,16 +39,20 @@ def events_switches(run: Run) -> Iterator[Check]:
     for act, series in loops(run, Sleep):
         if (asking or "switch-events" in run.options) and run.hears(act):
             yield from _sleeps(run, act, series, _switches(run, act), clock_of(asking))
-        for source in sampled(run):
-            event, samples = source.event, during(source, act, series)
-            takes_each = source.period == 1 and event.takes_samples and event.counts_in(kernel=True)
-            is_due = takes_each and samples is not None and counts(run, event, act, series)
-            if event.name == "context-switches" and is_due:
-                least, most = _bounds(series, clock_of(source.attribute))
-                why = "as the thread counted"
-                yield wrong_count(run, act.task.tid, str(event), samples or [], least, most, why)
+        yield from _samples_of_switches(run, act, series, series.fewest_sleeps)
     if run.scenario.has_series and not (run.scenario.paused or "cgroup" in run.options):
         yield from _other_sides(run, records)
+
+
+def _samples_of_switches(run: Run, act: Act, series: Series, least: int) -> Iterator[Check]:
+    for source in sampled(run):
+        event, samples = source.event, during(source, act, series)
+        takes_each = source.period == 1 and event.takes_samples and event.counts_in(kernel=True)
+        is_due = takes_each and samples is not None and counts(run, event, act, series)
+        if event.name == "context-switches" and is_due:
+            _, most = _bounds(series, clock_of(source.attribute))
+            why = "as the thread counted"
+            yield wrong_count(run, act.task.tid, str(event), samples or [], least, most, why)
 
 
 @rule(
@@ -58,12 +62,13 @@ def events_switches(run: Run) -> Iterator[Check]:
     policy=Policy.UPSET_BY_LOSS | Policy.BY_CHANCE,
 )
 def events_preemptions(run: Run) -> Iterator[Check]:
-    """Each time that a working thread must give up its CPU, its record out has the preempt flag."""
+    """Each time that a working thread must give up its CPU, its record out has the preempt flag,
+    a record in follows, and the context-switches event has a sample."""
     asking = _asking(run)
     for act, series in loops(run, Work) if asking else ():
         times = window(clock_of(asking), series.began, series.ended)
         if times and (least := series.fewest_preemptions) and run.hears(act):
-            own = (r for r in _switches(run, act) if (r.time or 0) in times)
+            own = [r for r in _switches(run, act) if (r.time or 0) in times]
             number, who = sum(r.misc == _OUT | _PREEMPTED for r in own), run.who(act.task.tid)
             message = (
                 f"{who} has {count(number, 'switch record')} with the preempt flag; "
@@ -71,6 +76,12 @@ def events_preemptions(run: Run) -> Iterator[Check]:
             )
             details = {"expected": f"at least {least}", "actual": str(number)}
             yield None if number >= least else who.finding(message, "SWITCH", **details)
+            for out, record in pairwise(own if _stays_on_one_cpu(run, act.task.tid) else ()):
+                if out.misc & _PREEMPTED and record.misc & _OUT:
+                    yield misplaced(
+                        record, who, f"{who}: the {record} goes the same way as the {out}"
+                    )
+            yield from _samples_of_switches(run, act, series, least)
 
 
 @rule(
@@ -84,8 +95,7 @@ def samples_while_running(run: Run) -> Iterator[Check]:
     next switch in, if the thread stays on one CPU. There even the perf clock is exact."""
     steps = by(lambda act: act.task.tid, (a for a in run.evidence.acts if a.phase != "before"))
     for tid, acts in steps.items() if run.scenario.has_series and _asking(run) else ():
-        cpus = {cpu for act in acts for cpu in act.cpus}
-        if len(cpus) != 1 or is_a(acts[-1], Pin) or not _is_recorded_throughout(run):
+        if not _stays_on_one_cpu(run, tid):
             continue
         switches = _switches(run, acts[0])
         times = [record.time or 0 for record in switches]
@@ -95,6 +105,13 @@ def samples_while_running(run: Run) -> Iterator[Check]:
             after = bisect_left(times, sample.time or 0)
             if 0 < after < len(times):
                 yield _not_between(sample, switches[after - 1], switches[after], run.who(tid))
+
+
+def _stays_on_one_cpu(run: Run, tid: int) -> bool:
+    """And is recorded there without a break, so that times give the order of all its records."""
+    acts = [act for act in run.evidence.acts if act.task.tid == tid and act.phase != "before"]
+    cpus = {cpu for act in acts for cpu in act.cpus}
+    return len(cpus) == 1 and not is_a(acts[-1], Pin) and _is_recorded_throughout(run)
 
 
 def _is_recorded_throughout(run: Run) -> bool:
