@@ -23,7 +23,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/perf-faults.md"
 INTRODUCTION = """\
 # Faults in real tools
 
-Each fault here is a strict [known failure](results.md#known-failures). Its command shows it on the
+Each fault here is a [known failure](results.md#known-failures). Its command shows it on the
 smallest scenario or fixture that has it, with the bytes in `perfconform-out/report.html`.
 
 The versions of perf were found with Debian's builds 5.10, 6.1, 6.12 and 7.3, and without a VM with
@@ -123,7 +123,7 @@ def _smallest(section: str, entries: Sequence[KnownFailure]) -> Example:
         Example(entry, name)
         for entry in entries
         for name in _names(section)
-        if any(fnmatchcase(name, glob) for glob in entry.cases.scenarios or ["*"])
+        if any(fnmatchcase(name, glob) for glob in _showing(entry))
     ]
     if not examples:
         raise ValueError(f"no shipped scenario or fixture shows this: {entries[0].reason}")
@@ -131,6 +131,11 @@ def _smallest(section: str, entries: Sequence[KnownFailure]) -> Example:
         return examples[0]
     stored = [example for example in examples if example.name not in generated.NAMES]
     return min(stored or examples, key=lambda example: _size(section, example.name))
+
+
+def _showing(entry: KnownFailure) -> Sequence[str]:
+    """A race can happen anywhere, and its entry names first where that is likely."""
+    return entry.cases.scenarios[: 1 if entry.intermittent else None] or ["*"]
 
 
 def _size(section: str, name: str) -> int:

@@ -124,6 +124,16 @@ def test_a_version_between_two_that_were_tried_may_have_the_faults_of_either(
     assert [each.outcome for each in after] == [after_fail, after_pass]
 
 
+def test_a_race_may_pass(load, tmp_path):
+    known = load(f"{ENTRY}    message: .\n    intermittent: true\n")
+    after = [known_failures.apply(known, result(outcome)) for outcome in ("fail", "pass")]
+    assert [each.outcome for each in after] == ["known-failure", "pass"]
+    listing.save(path := tmp_path / "again.yaml", listing.Listing(tuple(known)))
+    assert known_failures.load(path, RULES) == known
+    with pytest.raises(UsageError, match="needs a message"):
+        load(f"{ENTRY}    intermittent: true\n")
+
+
 def test_causes_and_tried_versions_are_written_again(load, tmp_path):
     entries = load(f'{ENTRY}    cause: A loop.\ntried_versions: ["5.10", "6.1"]\n')
     path = tmp_path / "known.yaml"

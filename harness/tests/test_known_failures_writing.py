@@ -267,3 +267,11 @@ def test_level_is_the_mildest_that_sets_the_status(tmp_path, outcome, level, sta
         assert conclude.conclude(results, args) == status
         junit = (tmp_path / "junit.xml").read_text()
         assert ("<failure" in junit or "<error" in junit) == bool(status)
+
+
+def test_a_race_is_kept_when_it_does_not_show(path):
+    passed = result("pass")
+    entry = {"implementation": passed.implementation, "rule": passed.rule, "message": "twice"}
+    entry |= {"reason": "A race.", "intermittent": True}
+    path.write_text(yaml.safe_dump({"format": 1, "known_failures": [entry]}))
+    assert write(path, [passed]) == [entry]

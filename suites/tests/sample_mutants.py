@@ -479,3 +479,10 @@ def oldest_kept(draft):
 @mutant("modes-overwrite", "modes.newest-kept", "of a ring of 32768")
 def half_the_ring_read(draft):
     drop(draft, known(draft)[: len(known(draft)) // 2])
+
+
+@mutant("samples-page-faults", "samples.read-once", "of an earlier round")
+def ring_read_twice(draft):
+    last = known(draft)[-1]
+    finished = last.with_raw(build_record(T.FINISHED_ROUND, {}, "little"))
+    draft.records += [finished, last.with_raw(last.raw)]

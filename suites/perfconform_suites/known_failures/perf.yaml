@@ -258,3 +258,15 @@ known_failures:
     rule: samples.count
     message: '\(app\) has 0 samples of page-faults:u; expected 30,'
     reason: *late-attributes
+
+  - implementation: perf
+    scenario: [samples-ring-wraps, "*"]
+    rule: samples.read-once
+    message: 'repeats the SAMPLE record at \w+.*, of an earlier round$'
+    intermittent: true
+    reason: >-
+      perf can write a sample twice, if it arrives just as perf starts to read the ring buffer.
+      It is a race, seen only with perf 6.1, so the command may take dozens of runs on busy cores.
+    cause: >-
+      `perf_mmap__push` in `util/mmap.c` reads the ring's head, and `perf_mmap__read_init` reads it
+      again. It writes up to the second value, and starts from the first the next time.

@@ -13,6 +13,7 @@ from perfconform.perfdata import Attribute, Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.perfdata.tracing import EventFormat, event_format
 from perfconform.recorders.rules.base import CLOCK_SLACK
+from perfconform.recorders.rules.repeats import repeats
 from perfconform.recorders.rules.run import KERNEL, Run
 
 FAST_TICK = 100_000
@@ -63,7 +64,9 @@ class Sampled:
 def sampled(run: Run) -> list[Sampled]:
     """For each event that the rules know, and that has an attribute."""
     assert run.header is not None
-    samples = by(lambda sample: sample.attribute, run.of_type(RecordType.SAMPLE))
+    repeated = {id(again) for again, _ in repeats(run)}
+    distinct = (each for each in run.of_type(RecordType.SAMPLE) if id(each) not in repeated)
+    samples = by(lambda sample: sample.attribute, distinct)
     free, found = list(run.header.attributes), []
     for event in run.options.events:
         format = tracepoint_format(run, event)

@@ -50,6 +50,8 @@ class KnownFailure:
     tried_versions: tuple[Release, ...] = ()
     """The series for which its range is known to be right, oldest first."""
     elsewhere: tuple[Sign, ...] = ()
+    intermittent: bool = False
+    """Whether it is a race, so that a run without it proves no fix."""
 
     def is_about(self, result: Result) -> bool:
         return (
@@ -59,7 +61,7 @@ class KnownFailure:
         )
 
     def is_certain_of(self, result: Result) -> bool:
-        return all(case in self.cases for case in self._stand_ins(result))
+        return not self.intermittent and all(c in self.cases for c in self._stand_ins(result))
 
     def _stand_ins(self, result: Result) -> list[Result]:
         """A version between two that were tried may have the faults of either, or its own."""

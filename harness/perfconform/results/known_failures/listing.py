@@ -21,7 +21,8 @@ from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
 _TOP_KEYS = ("written_on", "tried_versions", "known_failures")
-_KEYS = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause", "elsewhere")
+_KEYS: tuple[str, ...] = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause")
+_KEYS += ("elsewhere", "intermittent")
 _HEADING = (
     "# Failures that perfconform expects. One that starts to pass fails the run.",
     "# --write-known-failures updates this file, and keeps your reasons and comments.",
@@ -95,6 +96,10 @@ def _numbered(document: Fields, rules: Registry) -> Iterator[tuple[int, KnownFai
 
 def _entry(implementation: str, fields: Fields, rules: Registry) -> KnownFailure:
     named = fields["rule"].each() or fields["rule"].fail("rule has no value")
+    if fields.boolean("intermittent") and "message" not in fields:
+        fields["intermittent"].fail(
+            "an intermittent failure needs a message, or it hides any other"
+        )
     return KnownFailure(
         implementation=implementation,
         cases=Selection.read(fields),
@@ -103,6 +108,7 @@ def _entry(implementation: str, fields: Fields, rules: Registry) -> KnownFailure
         reason=fields["reason"].text().strip() or fields["reason"].fail("reason is empty"),
         cause=fields["cause"].text().strip() if "cause" in fields else "",
         elsewhere=tuple(_sign(value, rules) for value in fields.each("elsewhere")),
+        intermittent=fields.boolean("intermittent"),
     )
 
 
@@ -155,6 +161,8 @@ def _as_yaml(entry: KnownFailure) -> str:
         for key, items in fields.items()
         if items
     }
+    if entry.intermittent:
+        written["intermittent"] = True
     if entry.elsewhere:
         written["elsewhere"] = [
             {"message": sign.message.pattern, "rule": [*sign.rules], "given": [*sign.given]}
