@@ -481,8 +481,18 @@ def half_the_ring_read(draft):
     drop(draft, known(draft)[: len(known(draft)) // 2])
 
 
-@mutant("samples-page-faults", "samples.read-once", "of an earlier round")
+def read_again(draft, samples):
+    """In a round of their own, right after the last of them."""
+    finished = samples[0].with_raw(build_record(T.FINISHED_ROUND, {}, "little"))
+    after = draft.records.index(samples[-1]) + 1
+    draft.records[after:after] = [finished, *(sample.with_raw(sample.raw) for sample in samples)]
+
+
+@mutant("samples-page-faults", "samples.read-once", "as after a race")
 def ring_read_twice(draft):
-    last = known(draft)[-1]
-    finished = last.with_raw(build_record(T.FINISHED_ROUND, {}, "little"))
-    draft.records += [finished, last.with_raw(last.raw)]
+    read_again(draft, known(draft)[-1:])
+
+
+@mutant("samples-page-faults", "samples.read-once", "round, one of")
+def every_sample_read_twice(draft):
+    read_again(draft, [record for record in draft.records if record.type == T.SAMPLE])

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import recorded_runs
 from recorded_runs import Draft, findings
-from sample_mutants import drop, known
+from sample_mutants import MUTANTS, drop, known
 
 from perfconform.common.errors import UsageError
 from perfconform.perfdata import RecordType as T
@@ -68,6 +68,7 @@ def test_frequency_may_fall_to_the_kernels_limit(limit, rate, is_right, draft_of
         (10_000, 80_000, 70_000, True),
         (10_000, 80_000, 75_000, False),
         (10_000, 10_000, 20_000, False),
+        (10_000, 10**10, 10**10, False),
         (1_000_000, 8_000_000, 7_000_000, False),
     ],
 )
@@ -80,6 +81,16 @@ def test_a_fast_clock_may_add_the_ticks_that_it_skipped(tick, pause, period, is_
     for number, sample in enumerate(samples):
         draft.change(sample, time=start + number * pause, period=period)
     assert (messages("samples.period", draft) == "") == is_right
+
+
+@pytest.mark.parametrize("is_coarse", [False, True])
+def test_on_a_coarse_clock_a_sample_like_an_earlier_one_is_no_repeat(is_coarse, draft_of):
+    draft = draft_of("samples-page-faults")
+    MUTANTS["ring-read-twice"].spoil(draft)
+    sampling = replace(draft.evidence.sampling, coarse_clocks=is_coarse)
+    draft.evidence = replace(draft.evidence, sampling=sampling)
+    assert (messages("samples.read-once", draft) == "") == is_coarse
+    assert is_coarse or messages("samples.count", draft) == ""
 
 
 def faults_at_a_frequency(draft_of):

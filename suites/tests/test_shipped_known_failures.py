@@ -110,7 +110,7 @@ OTHER_FAULTS = {
     ],
     "attr.present": ["the recording has no attribute"],
     "samples.count": ["thread 3 (app) has 29 samples of page-faults:u; expected 30, for 30 events"],
-    "samples.read-once": ["thread 3 (app): the SAMPLE record at 0x268 has ip 0x10; expected 0x20"],
+    "samples.read-once": ["the SAMPLE record at 0x268, of an earlier round, one of 877 repeats"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

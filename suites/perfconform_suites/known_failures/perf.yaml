@@ -262,7 +262,7 @@ known_failures:
   - implementation: perf
     scenario: [samples-ring-wraps, "*"]
     rule: samples.read-once
-    message: 'repeats the SAMPLE record at \w+.*, of an earlier round$'
+    message: ', of an earlier round, as after a race$'
     intermittent: true
     reason: >-
       perf can write a sample twice, if it arrives just as perf starts to read the ring buffer.

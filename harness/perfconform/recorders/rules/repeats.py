@@ -2,31 +2,49 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import MAN_PAGE
 from perfconform.recorders.rules.run import Run
 from perfconform.results.rule import Check, Level, Policy, rule
 
+_FEW_ROUNDS = 2
+
+
+class Repeat(NamedTuple):
+    again: Record
+    round: int
+    first: Record
+    first_round: int
+
 
 @lru_cache(maxsize=2)
-def repeats(run: Run) -> list[tuple[Record, Record]]:
-    """Each sample that has the bytes of one in an earlier round, and that one. The other rules
-    leave them out. On a coarse clock true samples can be alike, and then there are none."""
-    earlier: dict[bytes, Record] = {}
-    this_round: dict[bytes, Record] = {}
-    found = []
+def repeats(run: Run) -> list[Repeat]:
+    """The samples that have the bytes of one in an earlier round. The other rules leave them out.
+
+    Without times, or on a coarse clock, true samples can be alike."""
+    if run.evidence.sampling.coarse_clocks:
+        return []
+    seen: dict[bytes, tuple[Record, int]] = {}
+    found, round = [], 0
     for record in run.of_type(RecordType.SAMPLE, RecordType.FINISHED_ROUND):
         if record.type == RecordType.FINISHED_ROUND:
-            earlier |= this_round
-            this_round = {}
-        elif not record.time or (raw := bytes(record.raw)) in this_round:
-            return []
-        elif raw in earlier:
-            found.append((record, earlier[raw]))
-        else:
-            this_round[raw] = record
+            round += 1
+        elif record.time:
+            first, first_round = seen.setdefault(bytes(record.raw), (record, round))
+            if first_round < round:
+                found.append(Repeat(record, round, first, first_round))
     return found
+
+
+def _look_like_a_race(found: list[Repeat], samples: int) -> bool:
+    """A race repeats the end of the round before, and seldom."""
+    return (
+        len({each.round for each in found}) <= _FEW_ROUNDS
+        and len({id(each.first) for each in found}) == len(found) <= samples // 3
+        and all(each.round == each.first_round + 1 for each in found)
+    )
 
 
 @rule(
@@ -38,9 +56,11 @@ def repeats(run: Run) -> list[tuple[Record, Record]]:
 def samples_read_once(run: Run) -> Iterator[Check]:
     """No sample comes again, byte for byte, after a FINISHED_ROUND. A reader would count it
     twice."""
-    for again, first in repeats(run):
+    found, timed = repeats(run), sum(bool(each.time) for each in run.of_type(RecordType.SAMPLE))
+    how = "as after a race" if _look_like_a_race(found, timed) else f"one of {len(found)} repeats"
+    for again, _, first, _ in found:
         who = run.who(again.fields.get("tid", 0))
-        message = f"{who}: the {again} repeats the {first}, of an earlier round"
+        message = f"{who}: the {again} repeats the {first}, of an earlier round, {how}"
         yield who.finding(message, "SAMPLE", offset=again.offset)
-    if run.sampled_threads:
+    if timed and not run.evidence.sampling.coarse_clocks:
         yield None

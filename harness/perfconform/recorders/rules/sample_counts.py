@@ -32,7 +32,6 @@ from perfconform.recorders.rules.expected_samples import (
 )
 from perfconform.recorders.rules.run import Run, Who
 from perfconform.recorders.rules.sampled import (
-    FAST_TICK,
     Sampled,
     clock_of,
     in_kernel,
@@ -182,8 +181,6 @@ def _rate(run: Run, source: Sampled, tid: int, works: list[tuple[Act, Series]]) 
         most += _MOST_SHARE * amounts[1] / source.period + 2 if counted is not False else 0
         if counted and event.counts_in(kernel):
             due = amounts[0] * _unthrottled_share(run, source, act, series) / source.period
-            if event.is_clock and source.period < FAST_TICK:
-                due *= source.period / FAST_TICK
             own = _LEAST_SHARE * due - _cpus_used(act, series) + 1
             least += max(0, own)
             there = [s for s in samples if (in_kernel(s) if kernel else is_in_loop(s, series))]

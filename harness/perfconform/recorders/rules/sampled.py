@@ -64,7 +64,7 @@ class Sampled:
 def sampled(run: Run) -> list[Sampled]:
     """For each event that the rules know, and that has an attribute."""
     assert run.header is not None
-    repeated = {id(again) for again, _ in repeats(run)}
+    repeated = {id(each.again) for each in repeats(run)}
     distinct = (each for each in run.of_type(RecordType.SAMPLE) if id(each) not in repeated)
     samples = by(lambda sample: sample.attribute, distinct)
     free, found = list(run.header.attributes), []

@@ -31,6 +31,7 @@ from perfconform.recorders.scenarios.steps.tasks import Exec, Spin
 from perfconform.results.rule import Check, Level, Policy, Skipped, rule
 
 _ENOUGH_PERIODS = 10
+_LONGEST_SKIP = 1_000_000_000
 _NO_DATA_SOURCE = [0x5080021, 0x1E05080021]
 """PERF_MEM_NA, before and after it gained a level number."""
 
@@ -178,7 +179,7 @@ def _adds_skipped_ticks(source: Sampled, sample: Record) -> bool:
     tick, period = source.period, sample.fields.get("period", 0)
     if not (source.event.is_clock and 0 < tick < FAST_TICK and period > tick) or period % tick:
         return False
-    return _had_the_time(source, sample["tid"])
+    return period < _LONGEST_SKIP and (not sample.time or _had_the_time(source, sample["tid"]))
 
 
 @lru_cache(maxsize=16)

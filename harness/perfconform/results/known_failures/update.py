@@ -69,9 +69,9 @@ def _by_check(results: Iterable[Result]) -> dict[tuple[str, str, str], list[Resu
 
 
 def _still_failing(entry: KnownFailure, run: _Run) -> Sequence[KnownFailure]:
+    """The entry itself, or the pieces that are left once its fixed cases are cut out."""
     if entry.intermittent:
         return [entry]
-    """The entry itself, or the pieces that are left once its fixed cases are cut out."""
     checks = _by_check(filter(entry.is_about, run.judged))
     fixed = {key: own for key, own in checks.items() if not all(map(entry.shows_in, own))}
     touched = [rule for rule in entry.rules if any(key[1] == rule for key in fixed)]
