@@ -1,4 +1,4 @@
-.PHONY: run check test matrix clean
+.PHONY: run check test matrix hosts clean
 
 # The namespace census, for refperf and perf, on the running kernel and in a VM.
 run:
@@ -19,6 +19,11 @@ test:
 matrix:
 	@ci/setup.sh run
 	.venv/bin/perfconform run --kernel all -n 2
+
+# `make run` as an ordinary user, in minimal roots of three Debian releases.
+hosts:
+	@ci/setup.sh run
+	@ci/hosts.sh
 
 clean:
 	rm -rf .venv perfconform-out

@@ -17,6 +17,7 @@ needs=(
     babeltrace2:babeltrace2 dockerd:docker.io gcc:gcc /usr/include/stdio.h:libc6-dev
     objcopy:binutils unshare:util-linux gpg:gpg gpg-agent:gpg-agent git:git ssh:openssh-client
     /usr/sbin/sshd:openssh-server shellcheck:shellcheck browser:chromium
+    qemu-system-s390x:qemu-system-s390x
 )
 
 find_python() {
@@ -85,6 +86,9 @@ install_packages() {
     mapfile -t missing < <(missing_packages)
     [ ${#missing[@]} -gt 0 ] || return 0
     update_package_lists "${missing[*]}"
+    # Before Debian 13, this is part of another package.
+    apt-cache show qemu-system-s390x 2>/dev/null | grep '^Package:' >/dev/null ||
+        missing=("${missing[@]/qemu-system-s390x/qemu-system-misc}")
     apt_install "${missing[@]}"
 }
 
@@ -104,7 +108,7 @@ apt_install() {
     say "installing system packages: $*"
     # The tests start an engine and an sshd of their own, so the packages' services stay off.
     as_root "to install them" env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 RUNLEVEL=1 \
-        apt-get -qq install -y --no-install-recommends "$@" >/dev/null
+        apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@" >/dev/null
 }
 
 install_venv() {

@@ -54,5 +54,5 @@ cat "$local_log"
 rm "$local_log"
 [ "$status" = 0 ] || exit "$status"
 
-say "the census on the oldest and the newest kernel"
-perfconform run --kernel 5.10 --kernel 7.x -k census -n 2 --out perfconform-out/census
+say "the census on the oldest and the newest kernel, and on a big-endian one"
+perfconform run --kernel 6.1:s390x --kernel 5.10 --kernel 7.x -k census -n 2 --out perfconform-out/census
