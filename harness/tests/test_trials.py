@@ -81,3 +81,8 @@ def test_a_profile_is_held_to_the_kinds_of_event_that_it_declares(declared, outc
     profile = f"event: true, workload: true{declared}"
     (results,) = run("*mem:*", USAGE, "-e mem:VARIABLE:w:u", profile=profile)
     assert outcomes(results) == {outcome}
+
+
+def test_the_status_that_perf_gives_for_a_wrong_flag_is_no_signal(run):
+    (results,) = run("*' -o - '*", "echo 'usage: record' >&2; exit 129", "-p stage -o -")
+    assert outcomes(results) == {"skip"} and "gave exit status 129: usage" in results[0].reason

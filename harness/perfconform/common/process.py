@@ -246,7 +246,8 @@ def _ending(status: int, stderr: bytes) -> tuple[Ending, str]:
     if status == 0:
         return Ending.ACCEPTED, "exit status 0"
     number = -status if status < 0 else status - SHELL_SIGNAL_BASE
-    if status < 0 or 0 < number < signal.SIGRTMIN:
+    # 129 is not taken for a shell's word of SIGHUP, since perf and git exit so on a wrong flag.
+    if status < 0 or signal.SIGHUP < number < signal.SIGRTMIN:
         return Ending.CRASHED, f"killed by signal {number} ({signal.strsignal(number)})"
     last_stack = max(0, stderr.rfind(b"\ngoroutine"))
     if report := _CRASH_REPORT.search(stderr) or _GO_CRASH_REPORT.search(stderr, 0, last_stack):

@@ -7,6 +7,7 @@ from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.events import BREAKPOINT, HARDWARE
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
+from perfconform.perfdata.meanings import meaning
 from perfconform.recorders.rules.base import MAN_PAGE, compare, outside, uapi, value_of, wrong_field
 from perfconform.recorders.rules.expected_samples import FAULTS, is_exact
 from perfconform.recorders.rules.run import KERNEL, USER, Run, Who
@@ -134,8 +135,12 @@ def _mode(run: Run, source: Sampled, sample: Record, who: Who) -> Check:
         modes = [KERNEL if sample["ip"] >= UPPER_HALF else USER]
     if (actual := sample.misc & MISC_CPUMODE_MASK) in modes or source.event.type == HARDWARE:
         return None
-    expected = " or ".join(map(str, modes)) + ", given its ip"
-    return wrong_field(sample, who, "header.misc", str(actual), expected, "cpumode")
+    expected = " or ".join(map(_mode_name, modes)) + ", given its ip"
+    return wrong_field(sample, who, "header.misc", _mode_name(actual), expected, "cpumode")
+
+
+def _mode_name(mode: int) -> str:
+    return meaning("SAMPLE", "misc", mode) or "UNKNOWN"
 
 
 def _start_of_chain(source: Sampled, sample: Record, who: Who) -> Check:
