@@ -101,6 +101,9 @@ def _versions(entries: Sequence[KnownFailure]) -> str:
     if all(entry.cases.kernels for entry in entries):
         kernels = " or ".join(dict.fromkeys(f"`{r}`" for e in entries for r in e.cases.kernels))
         ranges = {name: f"{versions}, on Linux {kernels}" for name, versions in ranges.items()}
+    if all(entry.cases.architectures for entry in entries):
+        machines = " or ".join(dict.fromkeys(a for e in entries for a in e.cases.architectures))
+        ranges = {name: f"{versions}, on {machines}" for name, versions in ranges.items()}
     if not any(name.startswith("perf-") for name in ranges):
         return "; ".join(ranges.values())
     return "; ".join(

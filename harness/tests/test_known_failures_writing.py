@@ -88,6 +88,22 @@ def test_cases_of_one_series_are_told_apart(path, passing, expected):
     assert {key: entry[key] for key in ("versions", "kernel", "target") if key in entry} == expected
 
 
+def test_a_fault_of_one_architecture_is_expected_on_no_other(path):
+    x86, arm = {"architecture": "x86_64"}, {"architecture": "aarch64"}
+    (entry,) = write(path, [result("fail", **x86), result("pass", target="6.12_arm64", **arm)])
+    assert entry["architecture"] == "x86_64" and "target" not in entry
+    assert outcome(path, "pass", target="local", **x86) == "unexpected-pass"
+    assert outcome(path, "pass", target="local", **arm) == "pass"
+    assert outcome(path, "fail", target="local", **arm) == "fail"
+
+
+def test_debians_name_for_an_architecture_is_refused_since_it_would_match_nothing(path):
+    entry = "{implementation: a, rule: synth.comm, architecture: arm64, reason: b}"
+    path.write_text(f"format: 1\nknown_failures: [{entry}]")
+    with pytest.raises(UsageError, match="aarch64, not arm64"):
+        known_failures.load(path, RULES)
+
+
 def test_what_another_list_explains_is_not_written(path):
     shipped = result("fail", "file-pipe", "record.aligned", implementation="perf")
     said = "HEADER_FEATURE record at 0x140 has size 84, which leaves the records after it unaligned"

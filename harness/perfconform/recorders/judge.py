@@ -38,6 +38,7 @@ def case_of(bundle: Bundle, out: Path) -> Case:
     return Case(
         target=manifest.target,
         kernel=bundle.evidence.machine.release,
+        architecture=bundle.evidence.machine.architecture,
         implementation=manifest.implementation,
         version=manifest.version,
         scenario=manifest.scenario,

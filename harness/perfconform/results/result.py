@@ -17,8 +17,6 @@ FORMAT = 1
 RESULTS = "results.json"
 NOTHING_EXAMINED = "the rule found nothing to examine"
 
-NOTHING_EXAMINED = "the rule found nothing to examine"
-
 HOST_TARGETS = ("local", "docker")
 """The targets that use the kernel of the user's own machine."""
 
@@ -45,6 +43,8 @@ class Case:
     """`local`, `docker`, or the kernel as `--kernel` names it."""
     kernel: str
     """The release that the target itself reported. Empty where no kernel took part."""
+    architecture: str = ""
+    """What `uname -m` said there. Empty likewise."""
     implementation: str
     """`refperf`, `perf` for every build of perf, or the name of a user's tool."""
     version: str = ""

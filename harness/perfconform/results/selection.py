@@ -1,4 +1,4 @@
-"""Which cases an entry of a list is about: by version, kernel, target and scenario."""
+"""Which cases an entry of a list is about: by version, kernel, architecture, target and scenario."""
 
 import operator
 import re
@@ -11,8 +11,9 @@ from perfconform.common.versions import Release, dotted, release
 from perfconform.common.yamlfile import Fields, Value
 from perfconform.results.result import Case
 
-KEYS = ("versions", "kernel", "target", "scenario")
+KEYS = ("versions", "kernel", "architecture", "target", "scenario")
 
+_UNAME_FOR = {"amd64": "x86_64", "x86-64": "x86_64", "arm64": "aarch64", "arm64-16k": "aarch64"}
 _COMPARISONS = {
     "": operator.eq,
     "==": operator.eq,
@@ -59,6 +60,7 @@ class Selection:
     kernels: tuple[VersionRange, ...] = ()
     targets: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
+    architectures: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, fields: Fields) -> "Selection":
@@ -70,15 +72,23 @@ class Selection:
             tuple(map(VersionRange.read, fields.each("kernel"))),
             tuple(value.text() for value in fields.each("target")),
             tuple(value.text() for value in fields.each("scenario")),
+            tuple(map(_architecture, fields.each("architecture"))),
         )
 
     def __contains__(self, case: Case) -> bool:
         return (
             _matches(case.scenario, self.scenarios)
             and _matches(case.target, self.targets)
+            and _matches(case.architecture, self.architectures)
             and is_within(case.version, self.versions)
             and is_within(case.kernel, self.kernels)
         )
+
+
+def _architecture(value: Value) -> str:
+    if meant := _UNAME_FOR.get(name := value.text()):
+        value.fail(f"architecture takes what `uname -m` says: {meant}, not {name}")
+    return name
 
 
 def is_within(version: str, ranges: Sequence[VersionRange]) -> bool:

@@ -104,6 +104,7 @@ known_failures:
 
   - implementation: perf
     versions: "<7.3"
+    architecture: x86_64
     scenario: maps-not-ascii
     rule: maps.complete
     message: 'has no record of its map at \w+, ".*([^ -~]|\\x[89a-f])'

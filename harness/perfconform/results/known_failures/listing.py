@@ -149,6 +149,7 @@ def _as_yaml(entry: KnownFailure) -> str:
         "implementation": [entry.implementation],
         "versions": entry.cases.versions,
         "kernel": entry.cases.kernels,
+        "architecture": entry.cases.architectures,
         "target": entry.cases.targets,
         "rule": entry.rules,
         "scenario": entry.cases.scenarios,

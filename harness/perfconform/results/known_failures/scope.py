@@ -44,6 +44,9 @@ def covering(failing: Sequence[Case], passing: Sequence[Case]) -> list[Selection
         if axis.separates(failing, passing):
             stretches = _stretches(axis.points(failing), axis.points(passing))
             return [axis.restrict(Selection(), list(stretches))]
+    own, others = ({case.architecture for case in cases} for cases in (failing, passing))
+    if own.isdisjoint(others) and "" not in own | others:
+        return [Selection(architectures=tuple(sorted(own)))]
     return list(dict.fromkeys(_pinned(case, passing) for case in failing))
 
 
