@@ -127,3 +127,13 @@ def test_a_bpf_program_is_its_own_object(system):
     kernel.add_symbol(b"bpf_prog_1", 0x5000, 0x20)
     location = kernel.locate(0x5010)
     assert location.dso == location.symbol.name == b"bpf_prog_1"
+
+
+def test_a_modules_map_may_start_with_its_code_as_on_s390x(system):
+    (system / "sys/module/snd_pcm/sections").mkdir()
+    (system / "sys/module/snd_pcm/sections/.text").write_text("0xffffffffc0000004\n")
+    kernel = Kernel(Origin(build_ids={KERNEL: {OURS}, MODULE: {OURS}}), None, print, system)
+    kernel.add_mapping(Mapping(TEXT, TEXT + 0x1000, TEXT, KERNEL + b"_text"))
+    kernel.add_mapping(Mapping(MODULE_BASE + 4, MODULE_BASE + 0x1000, 0, MODULE))
+    location = kernel.locate(MODULE_BASE + 8)
+    assert (location.symbol.name, location.into) == (b"snd_write", 8)

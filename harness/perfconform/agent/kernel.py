@@ -41,9 +41,16 @@ def symbols() -> dict[str, int]:
 
 def image() -> KernelImage:
     lines = procfs.read("/proc/modules").splitlines() if os.path.exists("/proc/modules") else []
-    rows = (line.split() for line in lines)
-    modules = (Module(r[0], int(r[5], 16), int(r[1]), build_ids.of_module(r[0])) for r in rows)
-    return KernelImage(symbols(), tuple(modules), build_id=build_ids.of_kernel())
+    return KernelImage(symbols(), tuple(map(_module, lines)), build_id=build_ids.of_kernel())
+
+
+def _module(line: str) -> Module:
+    name, size, _, _, _, address, *_ = line.split()
+    text = 0
+    if os.uname().machine == "s390x":
+        with suppress(OSError):
+            text = int(procfs.read(f"/sys/module/{name}/sections/.text"), 16)
+    return Module(name, int(address, 16), int(size), build_ids.of_module(name), text)
 
 
 def write_guest(folder: str, pid: int) -> KernelImage:

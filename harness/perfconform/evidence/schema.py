@@ -150,6 +150,8 @@ class Module:
     address: int
     size: int
     build_id: str = ""
+    text: int = 0
+    """On s390x, where its code starts, after a table of addresses."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from refperf.symbols.table import Symbol
 KERNEL = b"[kernel.kallsyms]"
 VDSO = b"[vdso]"
 _NOT_RECORDED = Mapping(0, 0, 0, KERNEL)
+_PAGE_SIZE = 4096
 _MODULE_FILE = re.compile(rb"(.+)\.ko(\.\w+)?")
 
 
@@ -145,7 +146,10 @@ class Kernel:
                 if allows_build_id(
                     self._build_ids(mapping, mapping.path), build_id_in_notes(notes)
                 ):
-                    return int(fields[5], 16) - mapping.start
+                    # A module starts on a page. On s390x its map starts later, with its code.
+                    text = self._read(f"sys/module/{name.decode()}/sections/.text")
+                    start = text if text and mapping.start % _PAGE_SIZE else fields[5]
+                    return int(start, 16) - mapping.start
         return None
 
     def _build_ids(self, mapping: Mapping, path: bytes) -> set[bytes]:

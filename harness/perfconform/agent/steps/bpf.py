@@ -22,7 +22,8 @@ def load(actors: Actors, role: str, name: str, btf: bool) -> None:
     if id < 0:
         raise LackingError(f"this kernel does not load the BPF program: {os.strerror(-id)}")
     program = bpf.describe(id, name, btf, loaded=len(actors.acts))
-    if not (program.symbols and program.symbols[0].address):
+    # One that is interpreted has the interpreter's address, and no size.
+    if not (program.symbols and program.symbols[0].address and program.symbols[0].size):
         raise LackingError("this kernel does not compile BPF programs, or hides their addresses")
     actors.programs[name] = program
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from perfconform.common.versions import series
 from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.events import BREAKPOINT, HARDWARE
+from perfconform.evidence.schema import Machine
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
 from perfconform.perfdata.meanings import meaning
@@ -105,7 +107,7 @@ def samples_consistent(run: Run) -> Iterator[Check]:
             compare(sample, who, {"pid": [pids[sample["tid"]]], "res": [0]})
             or outside(sample, who, "time", times, "the recording")
             or _mode(run, source, sample, who)
-            or _start_of_chain(source, sample, who)
+            or _start_of_chain(run, source, sample, who)
         )
     # In a pid namespace any task from outside has id 0 too, and a user's machine may be in one.
     for source in () if run.evidence.pid_namespace or run.evidence.bystanders else sampled(run):
@@ -143,15 +145,22 @@ def _mode_name(mode: int) -> str:
     return meaning("SAMPLE", "misc", mode) or "UNKNOWN"
 
 
-def _start_of_chain(source: Sampled, sample: Record, who: Who) -> Check:
+def _start_of_chain(run: Run, source: Sampled, sample: Record, who: Who) -> Check:
     event, kernel = source.event, in_kernel(sample)
     interrupts = event.is_clock or event.name in FAULTS or event.type == BREAKPOINT
     left_out = source.attribute["exclude_callchain_kernel" if kernel else "exclude_callchain_user"]
     chain = sample.fields.get("callchain")
     if chain is None or not interrupts or left_out or chain[:1] == [CONTEXT_DEFERRED]:
         return None
+    if not kernel and chain == [CONTEXT_USER] and _has_no_user_frames(run.evidence.machine):
+        return None
     right = [CONTEXT_KERNEL if kernel else CONTEXT_USER, sample.fields.get("ip", 0)]
     return chain_differs(sample, who, chain, right, whole=False)
+
+
+def _has_no_user_frames(machine: Machine) -> bool:
+    """Such a kernel writes the mark for user frames, and not even the sampled address after it."""
+    return machine.architecture == "s390x" and series(machine.release) < (6, 7)
 
 
 @rule(

@@ -80,6 +80,8 @@ busybox=/run/vm/busybox
 $busybox umount -l /run/vm/old
 $busybox ip link set lo up || :
 echo perfconform >/proc/sys/kernel/hostname
+# Debian's s390x kernel can compile BPF programs, and does so only when told to.
+[ ! -e /proc/sys/net/core/bpf_jit_enable ] || echo 1 >/proc/sys/net/core/bpf_jit_enable
 ulimit -n 65536
 
 set +e

@@ -1,6 +1,7 @@
 """The maps of a kernel and its modules: the host's, or a guest's through its mounted files."""
 
 import os
+from contextlib import suppress
 from itertools import pairwise
 
 from refperf.abi import HOST_PID, Misc
@@ -69,6 +70,7 @@ class Kernel:
             except ValueError:
                 continue
             if 0 < start <= end:  # kptr_restrict shows zeros.
+                start = self._text_start(name, start, end)
                 module = Mapping(start, end, Source(paths.get(name, b"[%s]" % name), self._cpumode))
                 notes = f"{self.root}/sys/module/{os.fsdecode(name)}/notes/.note.gnu.build-id"
                 module.build_id = build_id_in_notes(system.read(notes))
@@ -78,6 +80,14 @@ class Kernel:
         for module, following in pairwise(modules):
             module.end = min(module.end, following.start)
         return modules
+
+    def _text_start(self, name: bytes, start: int, end: int) -> int:
+        """On s390x a table of addresses comes first, and a file's symbols count from after it."""
+        if os.uname().machine == "s390x":
+            text = system.read(f"{self.root}/sys/module/{os.fsdecode(name)}/sections/.text")
+            with suppress(ValueError):
+                return int(text, 16) if start <= int(text, 16) < end else start
+        return start
 
     def _module_paths(self) -> dict[bytes, bytes]:
         """Each module's file, from depmod's index, which is far quicker than a walk."""
