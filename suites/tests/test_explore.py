@@ -88,6 +88,7 @@ def test_a_new_step_is_explored_without_more_work():
         [("unshare", "a", ("namespaces", ("user",))), ("unshare", "a", ("namespaces", ("net",)))],
         [("exec", "stage", ("name", "shell")), ("process", "b")],
         [("exec", "stage", ("name", "shell")), ("sandbox", "b")],
+        [("sandbox", "b"), ("jit", "b", ("functions", ("f",))), ("exec", "b", ("name", "c"))],
     ],
 )
 def test_a_step_that_cannot_follow_another_is_refused(steps):
@@ -213,6 +214,12 @@ ONCE_MISJUDGED = {
     "during: [{spin: stage, milliseconds: 1}, {write: stage}]",
     "faults-of-the-interpreter": "record: -e page-faults:u -c 1 -d -m 1024\n"
     "during: {touch: workload, pages: 3}",
+    "name-before-the-events-opened": "record: -p stage\n"
+    "mid-scan: {hold: stage, steps: {rename: stage, to: a}}\npaused: {exec: stage, name: b}",
+    "arena-beside-an-older-one": "record: -a -e page-faults:u -c 1 -d -m 1024\n"
+    "before: [{thread: a, in: stage}, {thread: b, in: stage}]\nduring: {thread: c, in: stage}",
+    "sandbox-with-the-stages-code": "record: -a -e mem:INSTRUCTION:x:u -c 1\n"
+    "during: [{call: stage}, {sandbox: a}, {call: a}]",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }

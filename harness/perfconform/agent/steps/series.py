@@ -31,12 +31,14 @@ _PRESENT, _FRAME_NUMBER = 1 << 63, (1 << 55) - 1
 def load(actors: Actors, role: str) -> Maps:
     path = Path(actors.files.folder(), "libroutines.so")
     size = path.write_bytes(routines.library())
-    actors.call(role, _load_in_actor, str(path), size)
+    # A sandbox that is no container was forked from the stage, and may have the stage's.
+    replaces = any(m.start == routines.CODE for m in actors.executable_maps(role))
+    actors.call(role, _load_in_actor, str(path), size, replaces)
     return tuple(m for m in actors.executable_maps(role) if m.start == routines.CODE)
 
 
-def _load_in_actor(path: str, size: int) -> None:
-    flags = mmap.MAP_PRIVATE | linux.MAP_FIXED_NOREPLACE
+def _load_in_actor(path: str, size: int, replaces: bool) -> None:
+    flags = mmap.MAP_PRIVATE | (linux.MAP_FIXED if replaces else linux.MAP_FIXED_NOREPLACE)
     with open(path, "rb") as file:
         linux.mmap(routines.CODE, size, mmap.PROT_READ | mmap.PROT_EXEC, flags, file.fileno(), 0)
     _fresh_pages_in_actor(routines.DATA_END - routines.DATA, routines.DATA, flags)

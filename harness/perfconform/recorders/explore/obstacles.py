@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from perfconform.evidence.conditions import STAGE, WORKLOAD, Options
 from perfconform.recorders.scenarios.steps.base import Step
 from perfconform.recorders.scenarios.steps.bpf import Load, Unload
-from perfconform.recorders.scenarios.steps.maps import Borrow, Code, Map, PageIn
+from perfconform.recorders.scenarios.steps.maps import Borrow, Code, Jit, Map, PageIn
 from perfconform.recorders.scenarios.steps.noise import Noise
 from perfconform.recorders.scenarios.steps.series import Routines
 from perfconform.recorders.scenarios.steps.tasks import (
@@ -25,12 +25,12 @@ def obstacle(before: Sequence[Step], options: Options, later: Sequence[Step]) ->
     """Why the steps cannot all be taken. Empty if they can."""
     past = _Past()
     for number, step in enumerate(step.resolved(with_engine=False) for step in (*before, *later)):
-        if number == len(before):
-            past.attach(options)
+        if number == len(before) and (reason := past.attach(options)):
+            return reason
         if reason := next(past.obstacles(step), ""):
             return f"{step.verb} {step.role}: {reason}"
         past.take(step)
-    return ""
+    return "" if later else past.attach(options)
 
 
 class _Past:
@@ -45,15 +45,25 @@ class _Past:
         self._first: dict[int, str] = {}
         """The first process of each pid namespace that a step made."""
         self._libraries: set[str] = set()
+        self._without_tmp: set[str] = set()
+        """The roles that may share a mount namespace in which a JIT has covered /tmp."""
 
-    def attach(self, options: Options) -> None:
-        processes = (self._threads(self._leaders[role]) for role in options.values("pid"))
-        self._attached = set(options.values("tid")).union(*processes)
+    def attach(self, options: Options) -> str:
+        """Why the recorder need not, if so."""
+        leaders = [self._leaders[role] for role in options.values("pid")]
+        self._attached = set(options.values("tid")).union(*map(self._threads, leaders))
+        return "a recorder may refuse a process twice" * (len(set(leaders)) < len(leaders))
 
     def take(self, step: Step) -> None:
         step.apply(self._world)
         self._steps.append(step)
         self._leaders.setdefault(step.role, step.role)
+        if isinstance(step, Jit):
+            mounts = self._namespace(step.role, "mnt")
+            roles = (role for role in self._leaders if role in self._world)
+            self._without_tmp |= {role for role in roles if self._namespace(role, "mnt") == mounts}
+        elif self._without_tmp & {step.performer, getattr(step, "other", "")}:
+            self._without_tmp.add(step.role)
         match step:
             case Thread():
                 self._leaders[step.role] = self._leaders[step.parent]
@@ -119,6 +129,8 @@ class _Past:
         owner = step.lender if isinstance(step, Borrow) else role if needs_library else ""
         if owner and owner not in self._libraries:
             yield f"{owner} lost its library when it called exec"
+        if isinstance(step, Exec) and role in self._without_tmp:
+            yield "its own /tmp may hide the program"
         if isinstance(step, Unload):
             loads = (s for s in self._steps if isinstance(s, Load) and s.name == step.name)
             loaded = self._steps.index(next(loads))

@@ -1,6 +1,7 @@
 """What the kernel says that it lost or held back, against what is really missing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from perfconform.common.grouping import by
@@ -14,8 +15,16 @@ from perfconform.recorders.rules.base import (
     outside,
     uapi,
 )
-from perfconform.recorders.rules.expected import accounts
-from perfconform.recorders.rules.expected_samples import counts, is_exact, ledgers, loops
+from perfconform.recorders.rules.expected import Account, Due, accounts
+from perfconform.recorders.rules.expected_samples import (
+    Ledger,
+    Round,
+    counts,
+    is_exact,
+    ledgers,
+    loops,
+)
+from perfconform.recorders.rules.maps import is_wanted
 from perfconform.recorders.rules.run import Run, Who
 from perfconform.recorders.rules.sampled import Sampled, clock_of, sampled, window
 from perfconform.recorders.scenarios.steps.series import Work
@@ -37,13 +46,11 @@ _FEW_TICKS = 30_000_000
 def lost_accounted(run: Run) -> Iterator[Check]:
     """When the ring buffer overflows, LOST records count what is missing. So do
     LOST_SAMPLES records, if there are any."""
-    sides = [(len(b.due) - len(b.found), [d.act for d in b.due]) for b in accounts(run).values()]
-    samples = [
-        (len(b.due) - len(b.found), [r.act for r in b.due]) for b in ledgers(run) if b.period == 1
-    ]
-    most = sum(max(0, short) for short, _ in sides + samples)
-    least = sum(short for short, acts in sides + samples if any(a.phase == "paused" for a in acts))
-    exact = _records_only_steps(run) and len(samples) == len(ledgers(run))
+    counted = [book for book in ledgers(run) if book.period == 1]
+    books: list[Account | Ledger] = [*accounts(run).values(), *counted]
+    most = sum(max(0, len(book.due) - len(book.found)) for book in books)
+    least = sum(_surely_lost(run, book) for book in books)
+    exact = _records_only_steps(run) and len(counted) == len(ledgers(run))
     for type in RecordType.LOST, RecordType.LOST_SAMPLES:
         reports = run.of_type(type)
         lost = sum(record["lost"] for record in reports)
@@ -64,6 +71,23 @@ def lost_accounted(run: Run) -> Iterator[Check]:
     for record in run.of_type(RecordType.LOST) if ids and least else ():
         if wrong := compare(record, Who("the ring buffer"), {"id": ids}):
             yield wrong
+
+
+def _surely_lost(run: Run, book: Account | Ledger) -> int:
+    """What is missing of a pause's records. Any that the kernel may never have written, as
+    before the events were open, is not counted."""
+    paused = [due for due in book.due if due.act.phase == "paused"]
+    written = [due for due in paused if _would_be_required(run, book, due)]
+    return max(0, len(book.required) + len(written) - len(book.found)) if paused else 0
+
+
+def _would_be_required(run: Run, book: Account | Ledger, due: Due | Round) -> bool:
+    """If the recorder had not been stopped."""
+    act = replace(due.act, phase="during")
+    if isinstance(due, Due):
+        return bool(run.tracks(act)) and (due.mapping is None or is_wanted(run, due.mapping))
+    assert isinstance(book, Ledger)
+    return bool(counts(run, book.source.event, act, due.series))
 
 
 def _report_of_loss(run: Run) -> RecordType:

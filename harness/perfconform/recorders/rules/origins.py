@@ -67,10 +67,14 @@ def _of_older_tasks(
     """For each task or map that is older than the recorder, the first record that no step wrote."""
     tasks = {task.tid for task in evidence.before.tasks}
     spaces = {space.pid: space.maps for space in evidence.before.spaces}
+    mapped = {id for type, id, _ in described if type == RecordType.MMAP2}
     for (type, id, address), own in by(_subject, records).items():
         is_older = id in tasks
         if type == RecordType.MMAP2:
-            is_older = any(m.start <= address < m.end for m in spaces.get(id, ()))
+            # A new map can merge with an older one that the recorder had no reason to describe.
+            is_older = id not in mapped and any(
+                m.start <= address < m.end for m in spaces.get(id, ())
+            )
         if not is_older or (type, id, address) in described:
             continue
         causes = history.causes.get(key_of(own[0]), [])
