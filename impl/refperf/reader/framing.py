@@ -156,7 +156,8 @@ class _ZstdStream:
 
     def __init__(self, order: ByteOrder) -> None:
         self._order = order
-        self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._zstd = self._decompressor.decompressobj()
         self.pending = b""
 
     def feed(self, container: Record) -> Iterator[Block]:
@@ -165,12 +166,22 @@ class _ZstdStream:
             packed = parse(LAYOUTS[container.type], cursor)["data"]
             unpacked = bytearray()
             for at in range(0, len(packed), _SIP_BYTES):
-                unpacked += self._zstd.decompress(packed[at : at + _SIP_BYTES])
+                unpacked += self._unpacked(packed[at : at + _SIP_BYTES])
                 if len(unpacked) >= BLOCK_BYTES or at + _SIP_BYTES >= len(packed):
                     self.pending = yield from self._split(self.pending + unpacked, container)
                     unpacked.clear()
         except (Malformed, zstandard.ZstdError) as error:
             raise container.damage(error) from None
+
+    def _unpacked(self, packed: bytes) -> bytes:
+        """Across frames, which the zstandard of a Debian 12 guest cannot do by itself."""
+        parts = []
+        while packed:
+            parts.append(self._zstd.decompress(packed))
+            packed = self._zstd.unused_data if self._zstd.eof else b""
+            if self._zstd.eof:
+                self._zstd = self._decompressor.decompressobj()
+        return b"".join(parts)
 
     def _split(self, data: bytes, container: Record) -> Generator[Block, None, bytes]:
         at = 0
