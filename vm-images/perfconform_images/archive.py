@@ -50,7 +50,7 @@ def _package(stanza: str) -> Package:
             name=fields["Package"],
             version=fields["Version"],
             section=fields.get("Section", ""),
-            depends=fields.get("Depends", ""),
+            depends=", ".join(fields[key] for key in ("Pre-Depends", "Depends") if key in fields),
             filename=fields["Filename"],
             size=int(fields["Size"]),
             sha256=fields["SHA256"],
