@@ -75,9 +75,10 @@ def _tar(files):
 
 
 class Deb:
-    def __init__(self, name, version, files, *, depends="", section="kernel"):
+    def __init__(self, name, version, files, *, depends="", first="", section="kernel"):
         self.control = f"Package: {name}\nVersion: {version}\nSection: {section}\n"
         self.control += f"Depends: {depends}\n" if depends else ""
+        self.control += f"Pre-Depends: {first}\n" if first else ""
         self.filename = f"{name}_{version}_amd64.deb"
         members = {
             "debian-binary": b"2.0\n",

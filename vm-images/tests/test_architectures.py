@@ -25,7 +25,8 @@ PACKAGES = [
     Deb("python3", "3.13.5-1", {}),
     Deb("python3.13-minimal", "3.13.5-2", {"usr/bin/python3.13": b"python"}),
     *(Deb(f"libpython3.13-{part}", "3.13.5-2", {}) for part in ("minimal", "stdlib")),
-    *(Deb(name, "1", {f"bin/{name}": name.encode()}) for name in TOOLS),
+    *(Deb(name, "1", {f"bin/{name}": name.encode()}, first="libacl1") for name in TOOLS),
+    Deb("libacl1", "2", {f"{LIB}/libacl.so.1": b"acl"}, section="libs"),
 ]
 
 
@@ -42,6 +43,7 @@ def test_a_guest_comes_with_its_own_programs_on_any_host(arm64, monkeypatch, cac
     kept = sorted(path.name for path in kernel.modules.rglob("*.ko"))
     assert kept == [*NEEDED_MODULES, "virtio_mmio.ko"]
     links = {"bin/python3": "python", "bin/sh": "dash", "lib/ld-linux-aarch64.so.1": "loader"}
+    assert list(kernel.userland.rglob("libacl.so.1"))
     assert {name: (kernel.userland / name).read_text() for name in links} == links
     arm64.requests.clear()
     assert images.perf("6.12:arm64").executable == kernel.userland / "bin/perf"

@@ -98,6 +98,27 @@ scenarios:
     json: true
     about: a recording in the other byte order
 
+  # Reader fixtures that were recorded on other architectures.
+  - name: s390x-chains
+    recording: ../reading/fixtures/real-perf-6.1-linux-6.1_s390x-callchains.data
+    options: [--all]
+    json: true
+    about: call chains from a big-endian kernel
+  - name: s390x-tracepoint
+    recording: ../reading/fixtures/real-perf-6.1-linux-6.1_s390x-pipe.data
+    about: a big-endian pipe, with a tracepoint
+  - name: s390x-group
+    recording: ../reading/fixtures/real-perf-6.1-linux-6.1_s390x-group.data
+    about: big-endian samples that read a group
+  - name: arm64-chains
+    recording: ../reading/fixtures/real-perf-6.12-linux-6.12_arm64-callchains.data
+    options: [--all]
+    about: call chains from arm64
+  - name: arm64-16k
+    recording: ../reading/fixtures/real-perf-6.12-linux-6.12_arm64_16k-system-wide.data
+    options: [--all]
+    about: every task of a kernel with 16 KiB pages
+
   # Reader fixtures that come with their ELF files. Each gives the scenario json-NAME alone.
   - name: profile-processes
     generated: true

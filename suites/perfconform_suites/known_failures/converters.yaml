@@ -6,7 +6,7 @@ tried_versions: ["5.10", "6.1", "6.12", "7.2", "7.3"]
 known_failures:
   - implementation: perf
     versions: "<=6.12"
-    scenario: pipe
+    scenario: [pipe, s390x-tracepoint]
     rule: converter.converts
     message: '^the converter failed: exit status 255: Error during conversion setup\.$'
     reason: perf sets the trace up before it has read a pipe's attributes and features.
@@ -34,10 +34,16 @@ known_failures:
     reason: perf does not escape bytes from 0xa0 up, and its CTF writer fails on them.
   - implementation: perf
     versions: "<6.1"
-    scenario: [zstd, directory]
+    scenario: [zstd, directory, s390x-chains, s390x-group]
     rule: converter.converts
     message: 'exit status 255: incompatible file format'
-    reason: perf 6.1 made these recordings, and perf refuses attributes longer than its own.
+    reason: &longer-attr A later perf made the recording, and perf refuses attributes longer than its own.
+  - implementation: perf
+    versions: "<6.12"
+    scenario: [arm64-chains, arm64-16k]
+    rule: converter.converts
+    message: 'exit status 255: incompatible file format'
+    reason: *longer-attr
   - implementation: perf
     versions: "<6.1"
     scenario: every-field

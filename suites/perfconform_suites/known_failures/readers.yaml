@@ -54,7 +54,7 @@ known_failures:
     reason: *unknown-record
   - implementation: perf
     versions: "<6.1"
-    scenario: [records-pipe-metadata, real-perf-6.*-pipe]
+    scenario: [records-pipe-metadata, "real-perf-6.*[!x]-pipe"]  # [!x] leaves out s390x
     rule: reader.accepts
     message: &wrong-feature 'error: wrong feature ID: [3-9]\d: .* type: 80$'
     reason: &unknown-feature perf stops at a feature in a pipe that it does not know.
@@ -182,9 +182,9 @@ known_failures:
     scenario: [framing-big-endian, framing-big-endian-features, framing-big-endian-records,
                framing-32-bit-big-endian, profile-big-endian]
     rule: reader.content
-    message: &prot 'MMAP2 \d has \{"prot": 0\}, expected \{"prot": \d\}$'
+    message: &prot 'MMAP2 \d+ has \{"prot": 0\}, expected \{"prot": \d\}$'
     reason: &no-prot-swap perf does not swap the bytes of prot and flags in MMAP2.
-  - {implementation: perf, versions: ">=6.1", scenario: framing-big-endian-compressed,
+  - {implementation: perf, versions: ">=6.1", scenario: [framing-big-endian-compressed, "real-*_s390x-[!p]*"],
      rule: reader.content, message: *prot, reason: *no-prot-swap}
   - {implementation: perf, versions: ">=7.2", scenario: framing-big-endian-pipe,
      rule: reader.content, message: *prot, reason: *no-prot-swap}
@@ -202,7 +202,7 @@ known_failures:
     reason: perf does not swap the bytes of BPF_EVENT.
   - implementation: perf
     versions: "<7.2 !=6.3"
-    scenario: framing-big-endian-pipe
+    scenario: [framing-big-endian-pipe, real-*_s390x-pipe]
     rule: reader.accepts
     # A small number, with its lowest byte on top.
     message: 'error: wrong feature ID: \d{17,19}: .* type: 80$'
@@ -213,6 +213,12 @@ known_failures:
     rule: reader.content
     message: 'SAMPLE \d has \{"pid": (\d+), "tid": (\d+), "cpu": 0\}, expected \{"pid": \2, "tid": \1,'
     reason: &pipe-swap In a pipe of the other byte order, perf exchanges pid and tid, and loses the CPU.
+  - implementation: *every-perf
+    versions: ">=7.2"
+    scenario: real-*_s390x-pipe
+    rule: reader.accepts
+    message: 'error: failed to process sample$|failed \(-14\) for event of type: SAMPLE|sample, err = -14$'
+    reason: In a pipe of the other byte order, perf cannot parse a sample with raw data.
 
   # perf: damage
   - implementation: &not-script [perf, perf-json]
@@ -489,7 +495,7 @@ known_failures:
     reason: autofdo loses its place after a HEADER_FEATURE record that is padded to a multiple of 8.
   - implementation: autofdo
     versions: *autofdo
-    scenario: [real-perf-6.*-pipe, real-perf-7.3-*-pipe]
+    scenario: ["real-perf-6.*[!x]-pipe", real-perf-7.3-*-pipe]
     rule: reader.accepts
     message: "Event size is zero. Type: 0$"
     reason: autofdo loses its place in the pipes with a tracepoint that perf 6.1 and later write.
@@ -510,8 +516,8 @@ known_failures:
     versions: *autofdo
     scenario: [samples-only-regs-user, samples-only-stack-user, samples-empty-parts,
                samples-every-field*, samples-largest-record, samples-registers-and-stack,
-               samples-simd-registers, samples-wide-values, framing-32-bit, real-*-dwarf,
-               size-largest-stack]
+               samples-simd-registers, samples-wide-values, framing-32-bit, "real-*[!x]-dwarf",
+               size-largest-stack, real-*_arm64-callchains]
     rule: reader.accepts
     message: 'PERF_SAMPLE_(REGS|STACK)_USER is not yet supported.$'
     reason: autofdo does not read user registers or stacks.
@@ -538,9 +544,9 @@ known_failures:
     reason: *fdo-no-zstd
   - implementation: autofdo
     versions: *autofdo
-    scenario: framing-big-endian-compressed
+    scenario: [framing-big-endian-compressed, real-*_s390x-*]
     rule: reader.no-crash
-    message: '\(Aborted\): Unknown event type: 81$'
+    message: '\(Aborted\): Unknown event type: (0|69|81)$'
     reason: In the other byte order, autofdo aborts on a record type that it does not know.
   - implementation: autofdo
     versions: *autofdo
@@ -584,7 +590,7 @@ known_failures:
                profile-pipe, size-events-pipe]
     rule: reader.accepts
     # It takes the first records for a file's header, whose sections are then empty or outside.
-    message: 'LinuxPerf\((NoAttributes\)$|IoError\(Error \{ kind: UnexpectedEof,)'
+    message: 'LinuxPerf\((NoAttributes\)$|Read\(PerfEventAttr\)\)$|IoError\(Error \{ kind: UnexpectedEof,)'
     reason: samply does not read pipe mode.
   - implementation: samply
     versions: *samply
@@ -654,7 +660,7 @@ known_failures:
     reason: samply panics on a sample that lacks a time.
   - implementation: samply
     versions: *samply
-    scenario: framing-big-endian-records
+    scenario: [framing-big-endian-records, real-*_s390x-system-wide]
     rule: reader.no-crash
     message: *no-pids
     reason: In the other byte order, samply finds no trailer on a context switch, and panics.

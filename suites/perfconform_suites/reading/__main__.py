@@ -18,14 +18,23 @@ def main() -> None:
         description=__doc__,
         epilog="example: python -m perfconform_suites.reading --no-vm",
     )
-    parser.add_argument("--no-vm", action="store_true", help="keep the real recordings as they are")
+    some = parser.add_mutually_exclusive_group()
+    some.add_argument("--no-vm", action="store_true", help="keep the real recordings as they are")
+    some.add_argument(
+        "--kernel",
+        action="append",
+        choices=recorded.KERNELS,
+        help="record on this one, and keep the other real recordings; can be repeated",
+    )
     args = parser.parse_args()
+    kernels = [] if args.no_vm else args.kernel or recorded.KERNELS
     try:
-        fixtures = [*build_all(), *([] if args.no_vm else recorded.record_all())]
+        fixtures = [*build_all(), *recorded.record_on(kernels)]
     except (HarnessError, ImageError) as error:
         sys.exit(f"no fixture was changed: {error}")
+    keeps_others, made = args.no_vm or args.kernel, {fixture.name for fixture in fixtures}
     for old in list(FIXTURES.glob("*.json")):
-        if not (args.no_vm and old.name.startswith(recorded.PREFIX)):
+        if old.stem in made or not (keeps_others and old.name.startswith(recorded.PREFIX)):
             remove(old.with_suffix(".data"))
             old.unlink()
     for fixture in fixtures:

@@ -1,9 +1,13 @@
-"""The real recordings: each catalog perf on each catalog kernel, in one boot for each kernel."""
+"""The real recordings, made in one boot for each kernel.
+
+Each perf of the catalog records on each kernel of it. In a guest of another architecture, its own
+perf does.
+"""
 
 import json
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +15,7 @@ import perfconform_images as images
 from perfconform.common.errors import HarnessError
 from perfconform.readers.builder.store import Built
 from perfconform.readers.builder.transcribe import transcribe
+from perfconform.targets.vm import userland
 from perfconform.targets.vm.machine import run_in_vm
 
 PREFIX = "real-"
@@ -26,12 +31,20 @@ ROTATED = {
 }
 """A perf makes one of these on each kernel, and another on the next."""
 ON_OWN_KERNEL = {
-    "dwarf": f"-e {CLOCK} -B --call-graph dwarf,128 --intr-regs=ax,ip",
+    "dwarf": f"-e {CLOCK} -B --call-graph dwarf,128 --intr-regs{{registers}}",
     "group": f"-e {{{CLOCK},page-faults}}:S -B --data --weight --phys-data --sample-cpu",
     "directory": f"-e {CLOCK} -B --threads",
 }
+REGISTERS = {"amd64": "=ax,ip", "arm64": "=x0,pc", "s390x": ""}
+"""perf has no names for s390x's, and without any it takes all."""
 BEYOND = {"5.10": ("compressed", "directory")}
 """Debian built perf 5.10 without zstd, and --threads came later."""
+IN_GUESTS = {
+    "6.12:arm64": ("callchains", "dwarf", "pipe"),
+    "6.12:arm64-16k": ("system-wide",),
+    "6.1:s390x": ("callchains", "system-wide", "pipe", "compressed", "dwarf", "group"),
+}
+KERNELS = (*images.SERIES, *IN_GUESTS)
 
 WORKLOAD = "/run/busybox unshare -u /run/busybox true; i=0; while [ $i -lt 1500 ]; do let i++; done"
 
@@ -60,43 +73,55 @@ class Take:
 
     @property
     def name(self) -> str:
-        return f"{PREFIX}perf-{self.perf.series}-linux-{self.kernel.series}-{self.mode}"
+        kernel = self.kernel.series
+        if self.kernel.userland:
+            kernel = f"{kernel}_{self.kernel.architecture.replace('-', '_')}"
+        return f"{PREFIX}perf-{self.perf.series}-linux-{kernel}-{self.mode}"
 
     @property
     def options(self) -> str:
-        return (ROTATED | ON_OWN_KERNEL)[self.mode]
+        registers = REGISTERS[images.ARCHITECTURES[self.kernel.architecture].debian]
+        return (ROTATED | ON_OWN_KERNEL)[self.mode].replace("{registers}", registers)
+
+    @property
+    def program(self) -> str:
+        if self.kernel.userland:
+            return userland.PERF
+        return f"/run/perf-{self.perf.series}/{self.perf.executable.relative_to(self.perf.folder)}"
 
     def script(self) -> str:
-        perf = Path(
-            f"/run/perf-{self.perf.series}", self.perf.executable.relative_to(self.perf.folder)
-        )
-        command = shlex.join([str(perf), "record", *COMMON.split(), *self.options.split()])
+        command = shlex.join([self.program, "record", *COMMON.split(), *self.options.split()])
         output = f"-o - >{self.name}" if self.mode == "pipe" else f"-o {self.name}"
         return f"{command} {output} -- /run/busybox sh -c {shlex.quote(WORKLOAD)}\n"
 
 
-def record_all() -> Iterator[Built]:
-    perfs = [images.perf(series, progress=print) for series in images.SERIES]
-    for shift, series in enumerate(images.SERIES):
-        kernel = images.kernel(series, progress=print)
+def record_on(kernels: Iterable[str]) -> Iterator[Built]:
+    for name in kernels:
+        kernel = images.kernel(name, progress=print)
         print(f"recording on {kernel.release}")
         with tempfile.TemporaryDirectory() as folder:
-            takes = list(_takes(kernel, perfs, shift))
+            takes = list(_takes(name, kernel))
             _record(kernel, takes, Path(folder))
             yield from (_fixture(take, Path(folder)) for take in takes)
 
 
-def _takes(kernel: images.Kernel, perfs: list[images.PerfBuild], shift: int) -> Iterator[Take]:
-    for index, perf in enumerate(perfs):
+def _takes(name: str, kernel: images.Kernel) -> Iterator[Take]:
+    if name in IN_GUESTS:
+        perf = images.perf(name, progress=print)
+        yield from (Take(perf, kernel, mode) for mode in IN_GUESTS[name])
+        return
+    for index, series in enumerate(images.SERIES, images.SERIES.index(name)):
+        perf = images.perf(series, progress=print)
         beyond = BEYOND.get(perf.series, ())
         rotated = [mode for mode in ROTATED if mode not in beyond]
-        yield Take(perf, kernel, rotated[(index + shift) % len(rotated)])
+        yield Take(perf, kernel, rotated[index % len(rotated)])
         if perf.series == kernel.series:
             yield from (Take(perf, kernel, mode) for mode in ON_OWN_KERNEL if mode not in beyond)
 
 
 def _record(kernel: images.Kernel, takes: list[Take], shared: Path) -> None:
-    folders = {take.perf.series: shlex.quote(str(take.perf.folder)) for take in takes}
+    brought = [] if kernel.userland else [take.perf for take in takes]
+    folders = {perf.series: shlex.quote(str(perf.folder)) for perf in brought}
     script = [
         PROLOGUE,
         *(INSTALL.format(series=series, folder=folder) for series, folder in folders.items()),
