@@ -191,6 +191,14 @@ def ledgers(run: Run) -> list[Ledger]:
     return found
 
 
+def must_be_sampled(run: Run, book: Ledger, round: Round) -> bool:
+    """One sample of a tracepoint shows that this kernel counts it in the chosen mode."""
+    event = book.source.event
+    is_certain = _is_certain(book.source, round.series) or (event.type == TRACEPOINT and book.found)
+    counted = is_certain and counts(run, event, round.act, round.series)
+    return bool(counted and _passes_filter(event, round))
+
+
 def _is_certain(source: Sampled, series: Series) -> bool:
     """Whether the samples must be there, and can be told from those of the interpreter."""
     event = source.event

@@ -23,6 +23,7 @@ from perfconform.recorders.rules.expected_samples import (
     is_exact,
     ledgers,
     loops,
+    must_be_sampled,
 )
 from perfconform.recorders.rules.maps import is_wanted
 from perfconform.recorders.rules.run import Run, Who
@@ -87,7 +88,7 @@ def _would_be_required(run: Run, book: Account | Ledger, due: Due | Round) -> bo
     if isinstance(due, Due):
         return bool(run.tracks(act)) and (due.mapping is None or is_wanted(run, due.mapping))
     assert isinstance(book, Ledger)
-    return bool(counts(run, book.source.event, act, due.series))
+    return must_be_sampled(run, book, due._replace(act=act))
 
 
 def _report_of_loss(run: Run) -> RecordType:
