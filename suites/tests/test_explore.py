@@ -218,6 +218,8 @@ ONCE_MISJUDGED = {
     "mid-scan: {hold: stage, steps: {rename: stage, to: a}}\npaused: {exec: stage, name: b}",
     "arena-beside-an-older-one": "record: -a -e page-faults:u -c 1 -d -m 1024\n"
     "before: [{thread: a, in: stage}, {thread: b, in: stage}]\nduring: {thread: c, in: stage}",
+    "arena-with-no-maps-described": "record: -a -e page-faults:u -c 1 -d -m 1024 --synth task\n"
+    "before: [{thread: a, in: stage}, {thread: b, in: stage}]\nduring: {thread: c, in: stage}",
     "sandbox-with-the-stages-code": "record: -a -e mem:INSTRUCTION:x:u -c 1\n"
     "during: [{call: stage}, {sandbox: a}, {call: a}]",
     "long-path-with-newline": "record: -p stage\n"

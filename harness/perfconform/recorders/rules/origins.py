@@ -8,10 +8,18 @@ from collections.abc import Iterator, Sequence
 
 from perfconform.common.grouping import by
 from perfconform.evidence.conditions import WORKLOAD
-from perfconform.evidence.schema import Evidence
+from perfconform.evidence.schema import Evidence, Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
-from perfconform.recorders.rules.history import COMM_EXEC, MAPS, History, Key, align, key_of
+from perfconform.recorders.rules.history import (
+    COMM_EXEC,
+    MAPS,
+    History,
+    Key,
+    align,
+    is_data,
+    key_of,
+)
 
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
@@ -68,6 +76,7 @@ def _of_older_tasks(
     tasks = {task.tid for task in evidence.before.tasks}
     spaces = {space.pid: space.maps for space in evidence.before.spaces}
     mapped = {id for type, id, _ in described if type == RecordType.MMAP2}
+    records = [r for r in records if r["tid"] in tasks or not _grew(r, spaces.get(r["pid"], ()))]
     for (type, id, address), own in by(_subject, records).items():
         is_older = id in tasks
         if type == RecordType.MMAP2:
@@ -83,6 +92,13 @@ def _of_older_tasks(
             continue
         spare = (r for r, cause in zip(own, align(own, causes), strict=True) if cause is None)
         yield from [r for r in spare if not causes or history.is_true(r)][:1]
+
+
+def _grew(record: Record, maps: Sequence[Mapping]) -> bool:
+    """Whether it is of data that reach beyond an older map, as a new thread's arena can."""
+    if record.type not in MAPS or not is_data(record):
+        return False
+    return any(m.start <= record["addr"] < m.end < record["addr"] + record["len"] for m in maps)
 
 
 def _of_own_tasks(records: list[Record], evidence: Evidence) -> Iterator[Record]:
