@@ -97,6 +97,15 @@ def test_a_fault_of_one_architecture_is_expected_on_no_other(path):
     assert outcome(path, "fail", target="local", **arm) == "fail"
 
 
+def test_a_fix_on_one_architecture_leaves_the_entry_for_another(path):
+    entry = "{implementation: %s, rule: %s, architecture: [aarch64, s390x], reason: b}"
+    fixed = result("pass", architecture="aarch64")
+    path.write_text(f"format: 1\nknown_failures: [{entry % (fixed.implementation, fixed.rule)}]")
+    write(path, [fixed])
+    assert outcome(path, "fail", architecture="s390x") == "known-failure"
+    assert outcome(path, "fail", architecture="aarch64") == "fail"
+
+
 def test_debians_name_for_an_architecture_is_refused_since_it_would_match_nothing(path):
     entry = "{implementation: a, rule: synth.comm, architecture: arm64, reason: b}"
     path.write_text(f"format: 1\nknown_failures: [{entry}]")

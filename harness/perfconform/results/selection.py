@@ -1,4 +1,4 @@
-"""Which cases an entry of a list is about: by version, kernel, architecture, target and scenario."""
+"""Which cases an entry is about: by version, kernel, architecture, target and scenario."""
 
 import operator
 import re

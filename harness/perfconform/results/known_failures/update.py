@@ -81,7 +81,8 @@ def _still_failing(entry: KnownFailure, run: _Run) -> Sequence[KnownFailure]:
         by_scenario = {key[2]: own for key, own in fixed.items() if key[1] == rule}
         globs = _globs_without(entry.cases.scenarios or ["*"], set(by_scenario), rule, run)
         rest = [replace(entry.cases, scenarios=globs)] if globs else []
-        rest += filter(None, (_narrowed(entry, own, run) for own in by_scenario.values()))
+        for own in by_scenario.values():
+            rest += _on_each_architecture(entry, own, run)
         parts += _joined([], (replace(entry, rules=(rule,), cases=cases) for cases in rest))
     return parts[:1] + [replace(part, comments=()) for part in parts[1:]]
 
@@ -97,6 +98,19 @@ def _globs_without(globs: Sequence[str], fixed: set[str], rule: str, run: _Run) 
             names = not_run | {result.scenario for result in run.judged if result.rule == rule}
             left += (glob.escape(n) for n in sorted(names - fixed) if fnmatchcase(n, pattern))
     return tuple(dict.fromkeys(left))
+
+
+def _on_each_architecture(
+    entry: KnownFailure, results: Sequence[Result], run: _Run
+) -> Iterator[Selection]:
+    """An architecture that the entry names, and on which the scenario did not run, stays."""
+    named, ran = entry.cases.architectures, {result.architecture for result in results}
+    tried = tuple(name for name in named if any(fnmatchcase(each, name) for each in ran))
+    if others := tuple(name for name in named if name not in tried):
+        scenarios = (glob.escape(results[0].scenario),)
+        yield replace(entry.cases, scenarios=scenarios, architectures=others)
+    if cases := _narrowed(entry, results, run):
+        yield replace(cases, architectures=tried)
 
 
 def _narrowed(entry: KnownFailure, results: Sequence[Result], run: _Run) -> Selection | None:
