@@ -95,6 +95,18 @@ def test_doctor_says_yes_only_to_what_it_has_tried(mirror, install, cache, monke
     assert said[guests].startswith("no no kernel is cached")
 
 
+def test_a_perf_that_gives_its_version_is_not_yet_known_to_record(mirror, install, capsys):
+    install("perf", KNOWS_THIS_KERNEL)
+    assert not answers(capsys)["run --recorder perf, locally"].startswith("yes")
+
+
+def test_doctor_offers_another_host_the_guests_that_run_there(mirror, install, monkeypatch, capsys):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+    for program in ("qemu-system-aarch64", "strings"):
+        install(program, "#!/bin/sh\n")
+    assert re.match(r"\? .*--kernel 6\.12:arm64", answers(capsys)["run --kernel SERIES|PATH"])
+
+
 class Podman(BaseHTTPRequestHandler):
     """The fields that matter of what Podman 4.3.1 answers to /version."""
 

@@ -1,7 +1,7 @@
 """Say what this machine can run, and how to get the rest. It changes and downloads nothing.
 
-`yes` is what it has tried. `?` lacks nothing that it can see, but takes a download, a boot or an
-engine to try; the line says which command does.
+`yes` is what it has tried. `?` lacks nothing that it can see, but takes a download, a boot, a
+recording or an engine to try; the line says which command does.
 
 Exit status: 0 if `perfconform run` may have a kernel to run on, and 3 if it has none.
 """
@@ -21,6 +21,7 @@ from perfconform.common.text import printable
 from perfconform.recorders.runner.which_perf import SUBSTITUTE, working_perf
 from perfconform.targets.docker.connection import why_no_engine, why_not_users_engine
 from perfconform.targets.local import why_not_local
+from perfconform.targets.vm.host import missing_for
 from perfconform_images.download import without_password
 from perfconform_images.host import trusted_keyrings
 from perfconform_images.mirror import choose_mirrors
@@ -83,7 +84,7 @@ def _local() -> Ability:
 def _virtual_machines(cached: list[str], fetching: Ability) -> Ability:
     name = "run --kernel SERIES|PATH"
     if platform.machine() != "x86_64":
-        return Ability(name, NO, "the kernels are for x86_64, and a guest runs this host's files")
+        return _guests_with_own_programs(name, fetching)
     if missing := vm.missing_programs():
         return Ability(name, NO, _install(missing))
     if not cached and fetching.answer == NO:
@@ -91,6 +92,16 @@ def _virtual_machines(cached: list[str], fetching: Ability) -> Ability:
     how = f"emulated, since {reason}" if (reason := vm.why_no_kvm()) else "with KVM, if it boots"
     trial = f"perfconform run --kernel {cached[-1] if cached else '6.12'} -k census"
     return Ability(name, UNTRIED, f"{how}; try: {trial}")
+
+
+def _guests_with_own_programs(name: str, fetching: Ability) -> Ability:
+    only = "only a series with an architecture, since this machine is not x86_64"
+    if missing := missing_for("arm64"):
+        return Ability(name, NO, f"{only}; {_install(missing)}")
+    with image_errors():
+        if fetching.answer == NO and not images.cached_kernel("6.12:arm64"):
+            return Ability(name, NO, f"{only}; 6.12:arm64 is not cached, and cannot be fetched")
+    return Ability(name, UNTRIED, f"{only}; try: perfconform run --kernel 6.12:arm64 -k census")
 
 
 def _docker() -> Ability:
@@ -125,7 +136,8 @@ def _perf() -> Ability:
     if why_not_local():
         return Ability(name, NO, "the running kernel cannot be recorded")
     if perf := working_perf():
-        return Ability(name, YES, f"perf {perf.version}")
+        trial = "perfconform run --recorder perf -k census"
+        return Ability(name, UNTRIED, f"perf {perf.version}; try: {trial}")
     if path := shutil.which("perf"):
         return Ability(name, NO, f"{path} does not run; perf-{SUBSTITUTE} would take its place")
     return Ability(name, NO, f"not on PATH; use --recorder perf-{SUBSTITUTE}")

@@ -26,12 +26,17 @@ KVM_DEVICE = Path("/dev/kvm")
 
 def missing_programs(kernel: Kernel | None = None) -> list[Requirement]:
     """What this machine lacks to boot a cached kernel. The functions below give "" for those."""
-    architecture = ARCHITECTURES[kernel.architecture if kernel else "amd64"]
+    missing = missing_for(kernel.architecture if kernel else "amd64")
+    return missing if busybox(kernel) else [*missing, BUSYBOX]
+
+
+def missing_for(guest: str) -> list[Requirement]:
+    """The same for a guest of that architecture which brings its own programs."""
+    architecture = ARCHITECTURES[guest]
     needed = {architecture.qemu: architecture.qemu_package, **PACKAGE_OF}
     needed |= {} if architecture.machine == "x86_64" else STRINGS
     missing = [Requirement(*pair) for pair in needed.items() if not find_program(pair[0])]
-    found = {BUSYBOX: busybox(kernel), VIRTME: virtme_run()}
-    return missing + [requirement for requirement, path in found.items() if not path]
+    return missing if virtme_run() else [*missing, VIRTME]
 
 
 def check(kernel: Kernel | None = None) -> None:
