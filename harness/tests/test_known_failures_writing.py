@@ -106,6 +106,16 @@ def test_a_fix_on_one_architecture_leaves_the_entry_for_another(path):
     assert outcome(path, "fail", architecture="aarch64") == "fail"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_file_can_be_written_on_one_architecture_at_a_time(path, order):
+    runs = [result("fail", architecture="x86_64"), result("pass", architecture="aarch64")]
+    for each in [*runs[::order], *runs[::order]]:
+        write(path, [each])
+    assert outcome(path, "fail", architecture="x86_64") == "known-failure"
+    assert outcome(path, "pass", architecture="aarch64") == "pass"
+    assert write(path, [result("pass", architecture="x86_64")]) == []
+
+
 def test_debians_name_for_an_architecture_is_refused_since_it_would_match_nothing(path):
     entry = "{implementation: a, rule: synth.comm, architecture: arm64, reason: b}"
     path.write_text(f"format: 1\nknown_failures: [{entry}]")

@@ -1,5 +1,6 @@
 """A file of known failures: reading it, and writing it again with its comments."""
 
+import json
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -20,9 +21,10 @@ from perfconform.results.known_failures.entry import ANY, KnownFailure, Sign
 from perfconform.results.registry import Registry
 from perfconform.results.selection import Selection
 
-_TOP_KEYS = ("written_on", "tried_versions", "known_failures")
+_TOP_KEYS = ("written_on", "written_for", "tried_versions", "known_failures")
 _KEYS: tuple[str, ...] = ("implementation", *selection.KEYS, "rule", "message", "reason", "cause")
 _KEYS += ("elsewhere", "intermittent")
+_USUAL_ARCHITECTURE = "x86_64"
 _HEADING = (
     "# Failures that perfconform expects. One that starts to pass fails the run.",
     "# --write-known-failures updates this file, and keeps your reasons and comments.",
@@ -36,6 +38,8 @@ class Listing:
     """The kernel series of the runs that wrote it. This tells a fix from a kernel left out."""
     heading: tuple[str, ...] = _HEADING
     footer: tuple[str, ...] = ()
+    written_for: frozenset[str] = frozenset()
+    """Likewise the architectures."""
 
 
 def load(path: Path, rules: Registry) -> list[KnownFailure]:
@@ -58,13 +62,15 @@ def open_for_update(path: Path, rules: Registry) -> Listing:
         comments[None if index is None else bisect_right(starts, index)] += (comment,)
     listing = _listing(document, rules)
     entries = (replace(e, comments=comments.pop(n, ())) for n, e in _numbered(document, rules))
-    return Listing(tuple(entries), listing.written_on, comments[0], comments[None])
+    return replace(listing, entries=tuple(entries), heading=comments[0], footer=comments[None])
 
 
 def save(path: Path, listing: Listing) -> None:
     lines = [*listing.heading, f"format: {yamlfile.FORMAT}"]
     if listing.written_on:
         lines.append(f"written_on: {[dotted(each) for each in sorted(listing.written_on)]}")
+    if listing.written_for - {_USUAL_ARCHITECTURE}:
+        lines.append(f"written_for: {json.dumps(sorted(listing.written_for))}")
     if tried := next((e.tried_versions for e in listing.entries if e.tried_versions), None):
         lines.append(f"tried_versions: {[dotted(each) for each in tried]}")
     lines.append("known_failures:" if listing.entries else "known_failures: []")
@@ -75,7 +81,10 @@ def save(path: Path, listing: Listing) -> None:
 
 def _listing(document: Fields, rules: Registry) -> Listing:
     entries = tuple(entry for _, entry in _numbered(document, rules))
-    return Listing(entries, frozenset(map(_series, document.each("written_on"))))
+    kernels = frozenset(map(_series, document.each("written_on")))
+    named = frozenset(value.text() for value in document.each("written_for"))
+    usual = frozenset([_USUAL_ARCHITECTURE] if kernels else [])
+    return Listing(entries, kernels, written_for=named or usual)
 
 
 def _series(value: Value) -> Release:

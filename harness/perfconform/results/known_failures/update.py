@@ -29,21 +29,28 @@ def updated(
     shipped_scenarios: ShippedScenarios,
 ) -> Listing:
     """`results` are as judged, before any known failure applies. `others` are in other files."""
-    run = _Run(results, listing.written_on, shipped_scenarios)
+    run = _Run(results, listing, shipped_scenarios)
     kept = [part for entry in listing.entries for part in _still_failing(entry, run)]
     new = _by_fault(run, kept, _new_entries(run, [*others, *kept], listing.entries))
     kernels = {series(result.kernel) for result in run.judged} - {()}
-    return replace(listing, entries=_joined(kept, new), written_on=listing.written_on | kernels)
+    architectures = {result.architecture for result in run.judged} - {""}
+    return replace(
+        listing,
+        entries=_joined(kept, new),
+        written_on=listing.written_on | kernels,
+        written_for=listing.written_for | architectures,
+    )
 
 
 class _Run:
     def __init__(
         self,
         results: Sequence[Result],
-        written_on: frozenset[Release],
+        listing: Listing,
         shipped_scenarios: ShippedScenarios,
     ) -> None:
-        self.written_on, self.shipped_scenarios = written_on, shipped_scenarios
+        self.written_on, self.written_for = listing.written_on, listing.written_for
+        self.shipped_scenarios = shipped_scenarios
         self.judged = [result for result in results if is_judged(result)]
         self._decided: dict[tuple[str, str], set[Release]] = defaultdict(set)
         for result in results:
@@ -103,8 +110,10 @@ def _globs_without(globs: Sequence[str], fixed: set[str], rule: str, run: _Run) 
 def _on_each_architecture(
     entry: KnownFailure, results: Sequence[Result], run: _Run
 ) -> Iterator[Selection]:
-    """An architecture that the entry names, and on which the scenario did not run, stays."""
+    """An architecture of the entry or its file stays, if the scenario did not run on it."""
     named, ran = entry.cases.architectures, {result.architecture for result in results}
+    if not named and all(ran) and run.written_for - ran:
+        named = tuple(sorted(run.written_for | ran))
     tried = tuple(name for name in named if any(fnmatchcase(each, name) for each in ran))
     if others := tuple(name for name in named if name not in tried):
         scenarios = (glob.escape(results[0].scenario),)
