@@ -110,12 +110,14 @@ def _release(architecture: Architecture, name: str) -> str | None:
 
 
 def _packages(architecture: Architecture, index: Index, name: str) -> list[Package]:
-    """All that the kernel package `name` needs; nothing if it is not one, or lacks a part."""
+    """All that the kernel package `name` needs; nothing if it is not one, or lacks a part of
+    its own version."""
     if (release := _release(architecture, name)) is None:
         return []
     names = [name, f"linux-modules-{release}"] if name.startswith("linux-binary") else [name]
     packages = [package for package in map(index.newest, names) if package]
-    return packages if len(packages) == len(names) else []
+    is_whole = len(packages) == len(names) and len({package.version for package in packages}) == 1
+    return packages if is_whole else []
 
 
 def _build(architecture: Architecture, order: Order, entry: Path) -> cache.Manifest:

@@ -1,7 +1,9 @@
 """Exact versions, lock files, and bringing a cache up to date."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import pytest
 from debian_archive import Deb, perf_packages, split_kernel, whole_kernel
@@ -145,3 +147,24 @@ def test_an_update_moves_on_to_the_next_series(mirror):
         mirror.publish("trixie-backports", split_kernel(version))
         images.kernel("7.x", update=True)
     assert [images.cached_kernel(name).series for name in ("7.x", "7.3")] == ["7.4", "7.3"]
+
+
+def test_a_split_kernel_takes_no_modules_of_another_version(mirror):
+    binary, _ = split_kernel("7.4.1")
+    modules = Deb("linux-modules-7.4.1+deb13-amd64", "7.4.1-9", {})
+    mirror.publish("trixie-backports", [binary, modules])
+    with pytest.raises(images.ImageError, match="trixie-backports has none"):
+        images.kernel("7.x")
+
+
+@pytest.mark.root
+def test_a_lock_holds_for_the_perf_that_stands_in_for_a_broken_one(mirror, tmp_path, monkeypatch):
+    publish(mirror, "6.12.9")
+    (tmp_path / "perf").write_text("#!/bin/sh\nexit 2\n")
+    (tmp_path / "perf").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    pin = {"package": "linux-perf", "version": "6.12.9-1", "sha256": "0" * 64}
+    (tmp_path / "lock").write_text(json.dumps({"format": 1, "pins": {"perf/6.12": pin}}))
+    flags = ["--kernel=local", "-kcensus-one-tid", f"--lock={tmp_path}/lock", f"--out={tmp_path}/o"]
+    done = subprocess.run(["perfconform", "run", *flags], capture_output=True, text=True)
+    assert done.returncode == 3 and "insists on" in done.stdout + done.stderr

@@ -39,7 +39,7 @@ def from_path(plan: Plan, kernel: str, progress: images.Progress | None) -> Reco
         raise
     except images.ImageError as error:
         failure = f"{why}, and perf-{SUBSTITUTE} could not be fetched: {error}"
-        if not plan.perf_is_optional:
+        if plan.lock or not plan.perf_is_optional:
             raise HarnessError(failure) from None
         say(f"{kernel}: {failure}")
         return None
