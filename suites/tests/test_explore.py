@@ -222,6 +222,8 @@ ONCE_MISJUDGED = {
     "before: [{thread: a, in: stage}, {thread: b, in: stage}]\nduring: {thread: c, in: stage}",
     "sandbox-with-the-stages-code": "record: -a -e mem:INSTRUCTION:x:u -c 1\n"
     "during: [{call: stage}, {sandbox: a}, {call: a}]",
+    "tracepoint-of-one-mode": "record: -p stage -e syscalls:sys_enter_getpgid:k -c 1\n"
+    "during: {syscall: stage, times: 3}",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }

@@ -31,13 +31,13 @@ def test_an_old_s390x_kernel_gives_no_user_frame(architecture, release, is_right
     ("text", "skipped", "shorter", "is_right"),
     [
         (0x940, 0x940, 0x940, True),
-        (0x940, 0, 0, True),
+        (0x940, 0, 0, False),
         (0x940, 0x940, 0x1940, False),
         (0x940, 0x948, 0x948, False),
         (None, 0x940, 0x940, False),
     ],
 )
-def test_a_modules_map_may_start_with_its_code(text, skipped, shorter, is_right, tmp_path):
+def test_a_modules_map_starts_with_its_code(text, skipped, shorter, is_right, tmp_path):
     draft = draft_of("features-module-table", tmp_path)
     module, *others = draft.evidence.kernel.modules
     module = replace(module, text=module.address + text if text else 0)

@@ -113,8 +113,10 @@ def _module_check(record: Record, image: KernelImage, module: Module) -> Check:
     following = min((m.address for m in image.modules if m.address > module.address), default=_END)
     least, most = sorted(end - record["addr"] for end in (module.address + module.size, following))
     lengths = range(least, most + 1)
-    starts = sorted({module.address, module.text or module.address})
-    who, place = Who(f"module {module.name}"), {"addr": starts, "pgoff": [0]}
+    who, place = (
+        Who(f"module {module.name}"),
+        {"addr": [module.text or module.address], "pgoff": [0]},
+    )
     return compare(record, who, _owner(record, image) | place) or outside(
         record, who, "len", lengths, "its size, or the room up to the next module"
     )
@@ -152,7 +154,7 @@ def kernel_map(run: Run) -> Iterator[Check]:
 )
 def kernel_modules(run: Run) -> Iterator[Check]:
     """Each loaded module has one map, with the name and address that /proc/modules gives, and
-    long enough. On s390x it may start at the module's `.text` instead."""
+    long enough. On s390x it starts at the module's `.text` instead."""
     if shows_kernel(run):
         yield from _module_checks(run, run.evidence.kernel, Who("the kernel"))
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from perfconform.common.versions import series
 from perfconform.evidence.conditions import WORKLOAD
-from perfconform.evidence.events import BREAKPOINT, HARDWARE
+from perfconform.evidence.events import BREAKPOINT, HARDWARE, TRACEPOINT
 from perfconform.evidence.schema import Machine
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
@@ -125,10 +125,11 @@ def _of_idle_task(run: Run, source: Sampled, sample: Record) -> Check:
 
 
 def _mode(run: Run, source: Sampled, sample: Record, who: Who) -> Check:
-    """A hardware counter's interrupt can come late, in another mode."""
+    """A hardware counter's interrupt can come late, in another mode. Some kernels count a
+    tracepoint in a mode that its attribute excludes."""
     kernel, attribute = in_kernel(sample), source.attribute
     mode = "kernel" if kernel else "user"
-    if source.event.type != HARDWARE and attribute[f"exclude_{mode}"]:
+    if source.event.type not in (HARDWARE, TRACEPOINT) and attribute[f"exclude_{mode}"]:
         expected = f"another mode, since its attribute has exclude_{mode}"
         return wrong_field(sample, who, "header.misc", mode, expected, "the mode")
     text = kernel_text(run)
