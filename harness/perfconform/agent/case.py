@@ -183,7 +183,8 @@ class Case:
         if feature == "event":
             return with_addresses(value)
         if feature in ("user-regs", "intr-regs") and (code := machines.current().code):
-            return ",".join(code.registers.for_x86.get(name, name) for name in value.split(","))
+            own = code.registers.for_x86
+            return "" if own is None else ",".join(own.get(name, name) for name in value.split(","))
         if feature not in NAMES_ROLES:
             return value
         tasks = [self._actors.task(role) for role in value.split(",")]

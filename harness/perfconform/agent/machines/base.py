@@ -50,8 +50,9 @@ class Registers(NamedTuple):
     changed_by_system_call: tuple[str, ...]
     link: str = ""
     """The one in which a call leaves its return address."""
-    for_x86: Mapping[str, str] = {}
-    """What stands for each of x86's that a scenario names."""
+    for_x86: Mapping[str, str] | None = {}
+    """What stands for each of x86's that a scenario names. None where perf's flags take no
+    names, so that all registers are asked for instead."""
 
 
 class Unwinding(NamedTuple):

@@ -20,7 +20,7 @@ _REGISTERS = Registers(
     arguments=("r3", "r4", "r5", "r6", "r7"),
     changed_by_system_call=("r2",),
     link="r14",
-    for_x86={"ax": "r2", "bp": "r11", "sp": "r15", "ip": "pc", "r15": "r13"},
+    for_x86=None,
 )
 
 _CALL = bytes.fromhex("e3e0c0000004 0dee")  # lg r14, 0(r12); basr r14, r14
