@@ -29,7 +29,9 @@ unlabel() {
 # Runs in a mount namespace of its own, so none of its mounts is seen outside or outlives it.
 try_in() {
     local root=$1 release=${2%:unlabelled} mirror=$3 name
+    # As for the catalog, a snapshot of the archive may serve as the mirror. Signatures are checked.
     mmdebstrap --quiet --variant=apt --skip=cleanup/apt/lists \
+        --aptopt='Acquire::Check-Valid-Until "false"' \
         --include=sudo,make,ca-certificates,passwd,mount "$release" "$root" "deb $mirror $release main"
     [ "$release" = "$2" ] || unlabel "$root" "$release" "$mirror"
     rm -f "$root"/var/lib/apt/lists/*_*
