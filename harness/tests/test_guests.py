@@ -12,7 +12,7 @@ from elftools.dwarf.callframe import FDE
 from elftools.elf.elffile import ELFFile
 
 import perfconform_images as images
-from perfconform.agent import LackingError, events, linux, routines
+from perfconform.agent import LackingError, cgroups, events, linux, routines
 from perfconform.agent.machines import MACHINES
 from perfconform.common.errors import UsageError
 from perfconform.evidence.events import ADDRESSES
@@ -127,3 +127,13 @@ def test_a_recorder_must_be_built_for_the_guest(build, tmp_path):
         guests.recorder(str(program), "6.12:arm64-16k", build)
     with pytest.raises(UsageError, match="only its own perf"):
         guests.recorder("perf-6.1", "6.12:s390x", build)
+
+
+def test_a_kernel_without_a_cgroup_controller_cannot_run_a_scenario_of_cgroups(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "cgroup.controllers").write_text("\n")
+    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
+    monkeypatch.setattr(cgroups.linux, "mount", lambda *_: None)
+    with pytest.raises(LackingError, match="no cgroup controller"):
+        cgroups.mount()

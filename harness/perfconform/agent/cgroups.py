@@ -20,9 +20,10 @@ def mount() -> None:
         for child in children:
             os.rmdir(f"{folder}/{child}")
     # The perf_event controller reaches below the root only after a change to its controllers.
-    for controller in (ROOT / "cgroup.controllers").read_text().split()[-1:]:
-        for sign in "+-":
-            (ROOT / "cgroup.subtree_control").write_text(sign + controller)
+    if not (controllers := (ROOT / "cgroup.controllers").read_text().split()):
+        raise LackingError("this kernel has no cgroup controller to enable, such as CGROUP_PIDS")
+    for sign in "+-":
+        (ROOT / "cgroup.subtree_control").write_text(sign + controllers[-1])
 
 
 def join(pid: int, path: str) -> None:
