@@ -40,6 +40,8 @@ class Recipe:
     """None for what runs on the host, or with the host's programs."""
     takes_versions: bool = False
     """Whether an exact version names a build. Otherwise it stands for its series."""
+    stand_in: str | None = None
+    """The series that is taken, except under a lock, where the mirrors list a build and lack it."""
 
 
 @dataclass(frozen=True)
@@ -78,15 +80,39 @@ def fetch(recipe: Recipe, name: str, terms: Terms) -> cache.Entry:
     """A series that has left the mirror leads to the newest, and never without a word."""
     wanted = _Wanted.of(recipe, name, terms.lock)
     entry = wanted.cached()
+    if entry and terms.lock and wanted.is_of_other_family(entry):
+        terms = replace(terms, update=True)
     if entry is None or (terms.update and not wanted.version):
-        entry = _download(wanted, terms)
+        try:
+            entry = _download(wanted, terms)
+        except NotOnMirror as error:
+            entry = _stand_in(wanted, terms, error)
     version = entry.manifest["version"]
     if terms.lock:
         pin = Pin(entry.manifest["package"], version, entry.manifest["sha256"])
         terms.lock.pins.setdefault(wanted.key, pin)
-    if not wanted.version and wanted.name not in (NEWEST, series_of(version)):
-        notice = f"{wanted.name} has left the mirror: using {version}, which superseded it"
-        (warnings.warn if terms.progress is silent else terms.progress)(notice)
+    say = warnings.warn if terms.progress is silent else terms.progress
+    if wanted.is_of_other_family(entry):
+        say(f"the mirror lacked {wanted.key}: using {version}, until `kernels --update` finds it")
+    elif not wanted.version and wanted.name not in (NEWEST, series_of(version)):
+        say(f"{wanted.name} has left the mirror: using {version}, which superseded it")
+    return entry
+
+
+def _stand_in(wanted: "_Wanted", terms: Terms, error: NotOnMirror) -> cache.Entry:
+    recipe, series = wanted.recipe, wanted.recipe.stand_in
+    if terms.lock or series is None or series == wanted.name:
+        raise error
+    if (own := wanted.cached()) and not wanted.is_of_other_family(own):
+        raise error
+    terms.progress(f"{error}; trying {series} instead")
+    try:
+        entry = fetch(recipe, series, terms)
+    except ImageError:
+        raise error from None
+    with cache.workspace(recipe.kind, family(wanted.name), terms.progress) as scratch:
+        if wanted.cached() is None:
+            cache.alias(wanted.name, entry, scratch)
     return entry
 
 
@@ -128,6 +154,9 @@ class _Wanted:
                 return entry
         return None
 
+    def is_of_other_family(self, entry: cache.Entry) -> bool:
+        return family(entry.manifest["version"]) != family(self.name)
+
     def is_met_by(self, version: str, sha256: str) -> bool:
         if self.pin:
             return (version, sha256) == (self.pin.version, self.pin.sha256)
@@ -142,7 +171,7 @@ def _download(wanted: _Wanted, terms: Terms) -> cache.Entry:
             f"{recipe.kind} {wanted.name} is for x86_64, and this machine is {platform.machine()}; "
             "a kernel with an architecture, such as 6.12:arm64, runs on any"
         )
-    failures: list[str] = []
+    failures: list[ImageError] = []
     mirrors = choose_mirrors(terms.mirrors)
     for mirror in mirrors:
         if failures:
@@ -157,8 +186,9 @@ def _download(wanted: _Wanted, terms: Terms) -> cache.Entry:
                 is_last = mirror == mirrors[-1]
                 return _take_newest(wanted, archive, scratch, terms.progress, or_older=is_last)
         except ImageError as error:
-            failures.append(str(error))
-    raise ImageError("\n".join(dict.fromkeys(failures)))
+            failures.append(error)
+    kind = NotOnMirror if all(isinstance(each, NotOnMirror) for each in failures) else ImageError
+    raise kind("\n".join(dict.fromkeys(map(str, failures))))
 
 
 def _take_newest(

@@ -61,7 +61,7 @@ def perf(
 def cached_perf(series: str) -> PerfBuild | None:
     name, architecture = split(series)
     recipe = userland.recipe(architecture) if architecture else RECIPE
-    return perf(series) if cached(recipe, name) else None
+    return perf(series, progress=lambda _: None) if cached(recipe, name) else None
 
 
 def _guests_own(entry: cache.Entry) -> PerfBuild:

@@ -14,6 +14,8 @@ from perfconform_images.fetch import Order, Recipe
 from perfconform_images.perf_packages import perf_offers, with_libraries
 
 TOOLS = ("busybox-static", "coreutils", "dash", "kmod", "procps", "python3-zstandard")
+STAND_IN = "6.1"
+"""The oldest series whose Python will do. Its programs run on any later kernel."""
 IN_USR = ("bin", "lib", "lib64", "sbin")
 """The folders of / that are links into /usr."""
 UNUSED = ("usr/share", "usr/lib/{machine}-linux-gnu/gconv")
@@ -22,7 +24,7 @@ UNUSED = ("usr/share", "usr/lib/{machine}-linux-gnu/gconv")
 def recipe(architecture: Architecture) -> Recipe:
     """Kernels that differ only in their page size share one."""
     plain = ARCHITECTURES[architecture.debian]
-    return Recipe(f"userland-{plain.name}", perf_offers, _build, plain)
+    return Recipe(f"userland-{plain.name}", perf_offers, _build, plain, stand_in=STAND_IN)
 
 
 def _build(order: Order, entry: Path) -> cache.Manifest:

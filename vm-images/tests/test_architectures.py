@@ -68,6 +68,23 @@ def test_a_guest_whose_programs_could_not_be_fetched_is_not_cached(arm64):
     assert images.cached_kernel("6.12:arm64") is images.cached_perf("6.12:arm64") is None
 
 
+def test_a_perf_that_the_pool_lacks_has_a_stand_in_but_not_under_a_lock(arm64, tmp_path):
+    old = Deb("linux-perf", "6.1.9-1", {"usr/bin/perf": b"old"}, depends="libc6")
+    others = [deb for deb in PACKAGES if not deb.filename.startswith("linux-")]
+    arm64.publish("bookworm", [old, *others], architecture="arm64")
+    content, said = arm64.files.pop(path := "pool/linux-perf_6.12.9-1_amd64.deb"), []
+    assert images.kernel("6.12:arm64", progress=said.append).release == "6.12.9-arm64"
+    arm64.requests.clear()
+    said.clear()
+    assert images.perf("6.12:arm64", progress=said.append).version == "6.1.9-1"
+    assert "lacked userland-arm64/6.12: using 6.1.9-1" in said[0] and not arm64.requests
+    with pytest.raises(images.ImageError, match="404"):
+        images.perf("6.12:arm64", lock=images.Lock(tmp_path / "lock"))
+    arm64.files[path] = content
+    assert images.perf("6.12:arm64", update=True).version == "6.12.9-1"
+    assert images.perf("6.1:arm64").executable.read_bytes() == b"old"
+
+
 @pytest.mark.parametrize(
     ("spec", "message"),
     [("6.12:vax", "arm64, arm64-16k, s390x"), ("6.12:", "architectures"), ("5.10:arm64", "Python")],
