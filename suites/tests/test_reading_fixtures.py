@@ -59,7 +59,7 @@ def test_the_invalid_fixtures_are_the_damage_group():
 def test_built_fixtures_have_the_features_that_perf_always_writes_but_for_one():
     features = [(f.name, line) for f in VALID for line in f.lines if line["kind"] == "features"]
     bare = [name for name, line in features if line.keys() < {"kind", *FIELDS["features"]}]
-    assert bare == ["order-no-features"]
+    assert [name for name in bare if not name.startswith("real-")] == ["order-no-features"]
 
 
 @pytest.mark.slow
@@ -95,7 +95,10 @@ def test_a_real_recording_has_samples_and_names_nothing_outside_its_guest(fixtur
     assert fixture.lines[-1]["SAMPLE"] >= 5
     paths = re.findall(r'"(/[^"]+)"', json.dumps(fixture.lines))
     assert paths
-    assert [p for p in paths if not re.match("/run/|//anon|/bin/busybox", p)] == []
+    own = "/run/|//anon|/bin/busybox"
+    if "_" in fixture.name:  # a guest of another architecture, with a /usr of its own
+        own += r"|/usr/bin/perf$|/usr/lib/(aarch64|s390x)-linux-gnu/"
+    assert [p for p in paths if not re.match(own, p)] == []
 
 
 @each(VALID)

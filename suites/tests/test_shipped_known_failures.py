@@ -136,6 +136,8 @@ def test_an_entry_explains_no_other_fault(entry):
         others = OTHER_FAULTS[rule]
         if (rule, *entry.cases.scenarios) == ("converter.converts", "json-pipe"):
             others = others[1:]  # there, that crash is the fault
+        if entry.cases.scenarios == ("real-*_s390x-pipe",):
+            others = others[1:]  # there, perf says no more than that
         assert list(filter(entry.explains, others)) == []
 
 

@@ -217,6 +217,7 @@ known_failures:
     versions: ">=7.2"
     scenario: real-*_s390x-pipe
     rule: reader.accepts
+    # perf report says no more than this of a sample that it cannot parse.
     message: 'error: failed to process sample$|failed \(-14\) for event of type: SAMPLE|sample, err = -14$'
     reason: In a pipe of the other byte order, perf cannot parse a sample with raw data.
 
