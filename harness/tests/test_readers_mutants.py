@@ -221,7 +221,7 @@ def test_a_right_profile_passes_and_an_empty_one_is_a_misread(name, fixture):
     [
         ("offset is address", "shifted-segment"),
         ("no inheritance", "forked-child"),
-        ("child shares maps", "forked-child"),
+        ("child shares maps", "remapping-child"),
         ("one address space", "processes"),
         ("oldest map wins", "replaced-library"),
         ("oldest map wins", "after-exec"),

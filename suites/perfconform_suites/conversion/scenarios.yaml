@@ -128,6 +128,10 @@ scenarios:
     generated: true
     symbols: true
     about: a forked child in its parent's library
+  - name: profile-remapping-child
+    generated: true
+    symbols: true
+    about: a forked child that maps another library over its parent's, for itself alone
   - name: profile-replaced-library
     generated: true
     symbols: true

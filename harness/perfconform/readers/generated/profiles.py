@@ -142,6 +142,14 @@ def processes() -> Values:
 
 
 def forked_child() -> Values:
+    """A forked child runs in its parent's library, for which it has no map of its own."""
+    story = _two_threads()
+    story.fork(OTHER, OTHER)
+    story.run(OTHER, CODEC, HERE, (2, 4))
+    return story.described()
+
+
+def remapping_child() -> Values:
     """A forked child runs in its parent's library, and then maps another there for itself alone."""
     story = _two_threads()
     story.fork(OTHER, OTHER)
@@ -194,6 +202,7 @@ ALL = (
     two_events,
     processes,
     forked_child,
+    remapping_child,
     after_exec,
     replaced_library,
     shifted_segment,
