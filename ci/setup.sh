@@ -52,11 +52,13 @@ install_python() {
         package=python3.11-venv
         { has apt-cache && can_be_root; } || no_python /usr/bin/python3
         update_package_lists "$package"
-        apt-cache show "$package" 2>/dev/null | grep '^Package:' >/dev/null || no_python /usr/bin/python3
+        apt_offers "$package" || no_python /usr/bin/python3
     fi
     update_package_lists "$package"
     apt_install "$package"
 }
+
+apt_offers() { apt-cache show "$1" 2>/dev/null | grep '^Package:' >/dev/null; }
 
 apt_names_debian() {
     # shellcheck disable=SC2016 # apt expands it
@@ -87,8 +89,7 @@ install_packages() {
     [ ${#missing[@]} -gt 0 ] || return 0
     update_package_lists "${missing[*]}"
     # Before Debian 13, this is part of another package.
-    apt-cache show qemu-system-s390x 2>/dev/null | grep '^Package:' >/dev/null ||
-        missing=("${missing[@]/qemu-system-s390x/qemu-system-misc}")
+    apt_offers qemu-system-s390x || missing=("${missing[@]/qemu-system-s390x/qemu-system-misc}")
     apt_install "${missing[@]}"
 }
 

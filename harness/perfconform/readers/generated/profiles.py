@@ -141,19 +141,21 @@ def processes() -> Values:
     return story.described()
 
 
-def forked_child() -> Values:
-    """A forked child runs in its parent's library, for which it has no map of its own."""
+def _with_child() -> _Story:
     story = _two_threads()
     story.fork(OTHER, OTHER)
     story.run(OTHER, CODEC, HERE, (2, 4))
-    return story.described()
+    return story
+
+
+def forked_child() -> Values:
+    """A forked child runs in its parent's library, for which it has no map of its own."""
+    return _with_child().described()
 
 
 def remapping_child() -> Values:
     """A forked child runs in its parent's library, and then maps another there for itself alone."""
-    story = _two_threads()
-    story.fork(OTHER, OTHER)
-    story.run(OTHER, CODEC, HERE, (2, 4))
+    story = _with_child()
     story.map(OTHER, PLUGIN, HERE)
     story.run(PARENT, CODEC, HERE, (1, 2))
     return story.described()

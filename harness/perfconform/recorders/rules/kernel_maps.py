@@ -113,10 +113,8 @@ def _module_check(record: Record, image: KernelImage, module: Module) -> Check:
     following = min((m.address for m in image.modules if m.address > module.address), default=_END)
     least, most = sorted(end - record["addr"] for end in (module.address + module.size, following))
     lengths = range(least, most + 1)
-    who, place = (
-        Who(f"module {module.name}"),
-        {"addr": [module.text or module.address], "pgoff": [0]},
-    )
+    who = Who(f"module {module.name}")
+    place = {"addr": [module.text or module.address], "pgoff": [0]}
     return compare(record, who, _owner(record, image) | place) or outside(
         record, who, "len", lengths, "its size, or the room up to the next module"
     )
