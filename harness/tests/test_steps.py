@@ -1,11 +1,13 @@
 """A step's two halves fit, and a step that goes wrong says so at once."""
 
 import inspect
+import subprocess
 from contextlib import closing
 from dataclasses import fields, replace
 
 import pytest
 
+from perfconform.agent import python_command
 from perfconform.agent.steps.base import HANDLERS
 from perfconform.evidence import bundle
 from perfconform.recorders import scenario_file
@@ -45,6 +47,14 @@ def test_each_step_has_a_function_that_takes_its_fields():
     assert kinds.keys() == HANDLERS.keys()
     for verb, kind in kinds.items():
         inspect.signature(HANDLERS[verb]).bind("actors", **{f.name: 0 for f in fields(kind)})
+
+
+def test_a_new_actor_imports_neither_the_agents_steps_nor_the_evidence():
+    python, *arguments = python_command("in_actor", function="import_all")
+    command = [python, "-Ximporttime", *arguments, "perfconform.agent.in_actor"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "perfconform.agent.linux" in imported
+    assert not [n for n in ("agent.steps", "evidence", "dataclasses", "pathlib") if n in imported]
 
 
 @pytest.mark.parametrize("names", [{"verb": "spin"}, {"verb": "turn", "aliases": "spin"}])

@@ -4,13 +4,13 @@ It reaches no verdict. It imports the standard library alone, since every import
 under emulation, and one agent serves a whole boot.
 """
 
+import os
 import sys
-from pathlib import Path
 
 
 def python_command(module: str, *arguments: str, function: str = "main") -> list[str]:
     """A command that calls a function of a module here, whatever the environment."""
-    packages = str(Path(__file__).parents[2])
+    packages = os.path.normpath(f"{__file__}/../../..")
     code = (
         "import sys; sys.path.append(sys.argv[1]); "
         f"from {__name__}.{module} import {function}; {function}(*sys.argv[2:])"
@@ -18,7 +18,7 @@ def python_command(module: str, *arguments: str, function: str = "main") -> list
     options = ["-IS", "-Xutf8"]
     if byte_code := sys._xoptions.get("pycache_prefix"):
         options.append(f"-Xpycache_prefix={byte_code}")
-    return [str(Path(sys.executable).resolve()), *options, "-c", code, packages, *arguments]
+    return [os.path.realpath(sys.executable), *options, "-c", code, packages, *arguments]
 
 
 class LackingError(Exception):

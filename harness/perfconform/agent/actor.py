@@ -8,10 +8,10 @@ the reply to that one.
 import json
 import os
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 from perfconform.agent import linux
-from perfconform.evidence.conditions import WORKLOAD
 
 REPLIES = "replies"
 STARTED_ANOTHER = object()
@@ -30,12 +30,21 @@ def shell_actor(workdir: str, role: str) -> list[str]:
     return ["-c", SHELL_ACTOR, "sh", f"{workdir}/{REPLIES}", orders_path(workdir, role)]
 
 
-def main(workdir: str, role: str) -> NoReturn:
+def play_workload(workdir: str, role: str) -> NoReturn:
+    """Told to exit, it ends its whole process, with the status that it was given."""
+    main(workdir, role, os._exit)
+
+
+def _exit_thread(_status: int) -> NoReturn:
+    linux.exit_thread()
+
+
+def main(workdir: str, role: str, leave: Callable[[int], NoReturn] = _exit_thread) -> NoReturn:
     """Play a role until told to exit, or something fails. The first reply is this thread's id."""
     try:
         replies = os.open(f"{workdir}/{REPLIES}", os.O_WRONLY)
         try:
-            _serve(os.open(orders_path(workdir, role), os.O_RDONLY), replies, role)
+            _serve(os.open(orders_path(workdir, role), os.O_RDONLY), replies, leave)
         except Exception as error:
             cause = getattr(error, "strerror", None) or repr(error)
             os.write(replies, f"error {cause}\n".encode(errors="replace"))
@@ -43,15 +52,13 @@ def main(workdir: str, role: str) -> NoReturn:
         os._exit(125)
 
 
-def _serve(requests: int, replies: int, role: str) -> NoReturn:
+def _serve(requests: int, replies: int, leave: Callable[[int], NoReturn]) -> NoReturn:
     result: object = int(os.readlink("/proc/thread-self").rpartition("/")[2])
     while True:
         if result is not STARTED_ANOTHER:
             os.write(replies, f"ok {json.dumps(result or 0)}\n".encode())
         request = json.loads(os.read(requests, 4096))
         if isinstance(request, int):
-            if role == WORKLOAD:
-                os._exit(request)
-            linux.exit_thread()
+            leave(request)
         module, function, *arguments = request
         result = getattr(sys.modules[module], function)(*arguments)

@@ -64,7 +64,8 @@ class Actors:
 
     def command(self, role: str) -> list[str]:
         """One that starts a new Python as an actor."""
-        return python_command("steps", self.workdir, role, function="play_role")
+        function = "play_workload" if role == WORKLOAD else "play_role"
+        return python_command("in_actor", self.workdir, role, function=function)
 
     def task(self, role: str) -> Task:
         tid = self.tids[role]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from perfconform.agent import linux
+from perfconform.agent.in_actor.series import read_clocks
 from perfconform.evidence.conditions import CLOCKS
 from perfconform.evidence.events import SOFTWARE, read_event
 from perfconform.evidence.series import PERF_CLOCK, Readings
@@ -18,7 +19,7 @@ _DATA_HEAD = 1024
 
 
 def read_posix() -> Readings:
-    return {name: time.clock_gettime_ns(id) for name, id in CLOCKS.items()}
+    return read_clocks(CLOCKS)
 
 
 def are_coarse() -> bool:

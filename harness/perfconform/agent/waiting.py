@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 def until(condition: Callable[[], object], seconds: float) -> bool:
     """Whether the condition came true in time. No verdict depends on how long that took."""
-    deadline, pause = time.monotonic() + seconds, 0.001
+    began = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > seconds:
             return False
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.03)
+        time.sleep(min(max(waited / 10, 0.001), 0.03))
     return True

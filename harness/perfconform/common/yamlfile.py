@@ -20,6 +20,8 @@ from perfconform.common.stored import refuse_newer
 from perfconform.common.text import quoted
 
 FORMAT = 1
+GENERATED = "<generated>"
+"""The origin of a text that this program has just made."""
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -167,8 +169,8 @@ def read_text(path: Path) -> str:
 def parse(text: str, origin: str, known: Collection[str]) -> Fields:
     """The top-level keys of a document of the current format."""
     # libyaml is ten times as fast, but its messages are poorer and deep nesting crashes it.
-    is_shipped = Path(origin).is_relative_to(SUITES) and yaml.__with_libyaml__
-    loader = yaml.CSafeLoader if is_shipped else yaml.SafeLoader
+    is_ours = origin == GENERATED or Path(origin).is_relative_to(SUITES)
+    loader = yaml.CSafeLoader if is_ours and yaml.__with_libyaml__ else yaml.SafeLoader
     try:
         nodes = [n for n in _compose(text, origin, loader) if n.tag != _NULL]
     except yaml.MarkedYAMLError as error:

@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from perfconform.agent import AgentError, elf, linux, procfs
 from perfconform.agent.actors import Actors
+from perfconform.agent.in_actor import maps as in_actor
 from perfconform.agent.steps.base import Maps, performs
 from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.schema import Function, Mapping
@@ -27,7 +27,7 @@ def map_memory(actors: Actors, role: str, **fields: Any) -> Maps:
     page = backing.page
     start = actors.call(
         role,
-        _map_in_actor,
+        in_actor.map_apart,
         backing.path,
         step.pages * page,
         protection,
@@ -39,20 +39,6 @@ def map_memory(actors: Actors, role: str, **fields: Any) -> Maps:
         if mapping.start == start:
             return (replace(mapping, generation=backing.generation, huge=page > mmap.PAGESIZE),)
     raise AgentError(f"/proc does not show the map that {role} made at {start:#x}")
-
-
-def _map_in_actor(
-    path: str, length: int, protection: int, flags: int, offset: int, page: int
-) -> int:
-    """Map between two inaccessible pages, so that the kernel merges the map with no other."""
-    room = linux.mmap(0, length + 3 * page, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
-    address = (room + 2 * page - 1) // page * page
-    fd = os.open(path, os.O_RDWR) if path else -1
-    try:
-        return linux.mmap(address, length, protection, flags | linux.MAP_FIXED, fd, offset)
-    finally:
-        if path:
-            os.close(fd)
 
 
 _STRANGER = linux.NOBODY - 1
@@ -76,16 +62,10 @@ def library(actors: Actors, role: str, **fields: Any) -> Maps:
     if step.replaces:
         old = _last_library(actors, role)[0]
         _forget(actors, role, old)
-        start = actors.call(role, _replace_in_actor, str(path), old.start, old.end, offset)
+        start = actors.call(role, in_actor.replace_library, str(path), old.start, old.end, offset)
     else:
         start = _map(actors, role, str(path), len(image) - offset, _READ_AND_RUN, offset)
     return _loaded(actors, role, step.functions, start + elf.TEXT_OFFSET, step.caller)
-
-
-def _replace_in_actor(path: str, start: int, end: int, offset: int) -> int:
-    with open(path, "rb") as file:
-        flags = mmap.MAP_PRIVATE | linux.MAP_FIXED
-        return linux.mmap(start, end - start, _READ_AND_RUN, flags, file.fileno(), offset)
 
 
 def _forget(actors: Actors, role: str, replaced: Mapping) -> None:
@@ -128,14 +108,7 @@ def page_in(actors: Actors, role: str, milliseconds: int) -> None:
     )
     # Seldom first: the kernel lengthens a period sooner than it shortens one.
     for function, count in (*((other, _ROUNDS_BETWEEN_FAULTS) for other in others), (hot, 1)):
-        actors.call(role, _page_in_in_actor, function.start, count, milliseconds)
-
-
-def _page_in_in_actor(address: int, count: int, milliseconds: int) -> None:
-    function, end = linux.function_at(address), time.thread_time() + milliseconds / 1000
-    while time.thread_time() < end:
-        linux.drop_page(address)
-        function(count)
+        actors.call(role, in_actor.page_in, function.start, count, milliseconds)
 
 
 def hot_functions(actors: Actors) -> list[Function]:
@@ -173,7 +146,9 @@ def _private(actors: Actors, role: str, folder: str) -> Path:
 def _map(actors: Actors, role: str, path: str, size: int, protection: int, offset: int = 0) -> int:
     length = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
     flags = mmap.MAP_PRIVATE if path else _ANONYMOUS
-    return actors.call(role, _map_in_actor, path, length, protection, flags, offset, mmap.PAGESIZE)
+    return actors.call(
+        role, in_actor.map_apart, path, length, protection, flags, offset, mmap.PAGESIZE
+    )
 
 
 def _loaded(actors: Actors, role: str, names: Sequence[str], first: int, caller: str = "") -> Maps:

@@ -1,14 +1,11 @@
 """The steps of a task's life: its birth, its name, its namespaces, where it runs, and its end."""
 
-import _thread
-import errno
 import os
-import signal
-import time
 from collections.abc import Callable, Iterable, Sequence
 
-from perfconform.agent import LackingError, actor, linux, procfs
+from perfconform.agent import LackingError, linux, procfs
 from perfconform.agent.actors import Actors
+from perfconform.agent.in_actor import tasks as in_actor
 from perfconform.agent.steps.base import Maps, performs
 
 _HOT_ROUNDS = 1 << 19
@@ -18,30 +15,12 @@ _HOT_ROUNDS = 1 << 19
 @performs("process")
 def process(actors: Actors, role: str, parent: str, namespaces: Sequence[str]) -> None:
     _require_namespaces(namespaces)
-    _give_birth(actors, role, parent, _fork_in_actor, namespaces)
-
-
-def _fork_in_actor(workdir: str, role: str, namespaces: list[str]) -> object:
-    if linux.clone(tuple(namespaces)) == 0:
-        actor.main(workdir, role)
-    return actor.STARTED_ANOTHER
+    _give_birth(actors, role, parent, in_actor.fork, namespaces)
 
 
 @performs("thread")
 def thread(actors: Actors, role: str, parent: str) -> None:
-    _give_birth(actors, role, parent, _start_thread_in_actor)
-
-
-def _start_thread_in_actor(workdir: str, role: str) -> object:
-    try:
-        _thread.start_new_thread(actor.main, (workdir, role))
-    except RuntimeError:  # Python does not pass the kernel's error on
-        own, childrens = (f"/proc/thread-self/ns/{kind}" for kind in ("pid", "pid_for_children"))
-        if os.path.exists(childrens) and os.path.samefile(own, childrens):
-            raise
-        cause = "a task cannot start threads once it has unshared or joined a pid namespace"
-        raise OSError(errno.EINVAL, cause) from None
-    return actor.STARTED_ANOTHER
+    _give_birth(actors, role, parent, in_actor.start_thread)
 
 
 def _give_birth(
@@ -61,44 +40,20 @@ def _give_birth(
 
 @performs("crowd")
 def crowd(actors: Actors, role: str, processes: int, processes_in_vm: int, threads: int) -> None:
-    actors.call(role, _crowd_in_actor, processes_in_vm if actors.job.in_vm else processes, threads)
-
-
-def _crowd_in_actor(processes: int, threads: int) -> None:
-    for _ in range(processes):
-        readable, writable = os.pipe()
-        if (child := os.fork()) == 0:
-            try:
-                linux.start_idle_threads(threads - 1)
-            except OSError as error:
-                os._exit(error.errno or 1)
-            os.write(writable, b".")
-            signal.pause()
-        os.close(writable)
-        if not os.read(readable, 1):
-            number = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            raise OSError(number, f"pthread_create: {os.strerror(abs(number))}")
-        os.close(readable)
+    actors.call(
+        role, in_actor.start_crowd, processes_in_vm if actors.job.in_vm else processes, threads
+    )
 
 
 @performs("rename")
 def rename(actors: Actors, role: str, name: str, times: int) -> None:
-    actors.call(role, _rename_in_actor, name, times)
-
-
-def _rename_in_actor(name: str, times: int) -> None:
-    for _ in range(times):
-        linux.set_name(name)
+    actors.call(role, in_actor.rename, name, times)
 
 
 @performs("exec")
 def execute(actors: Actors, role: str, name: str, takes_steps: bool) -> Maps:
-    actors.call(role, _exec_in_actor, actors.program(role, name, takes_steps))
+    actors.call(role, in_actor.execute, actors.program(role, name, takes_steps))
     return actors.executable_maps(role)
-
-
-def _exec_in_actor(command: list[str]) -> None:
-    os.execve(command[0], command, {})
 
 
 performs("exit")(Actors.dismiss)
@@ -121,17 +76,7 @@ def keep_busy(actors: Actors, role: str, milliseconds: int) -> None:
     """In its own functions, if a step has given it any."""
     ranked = (each for functions in actors.code for each in enumerate(functions))
     rounds = [(f.start, _HOT_ROUNDS >> rank) for rank, f in ranked if f.role == role]
-    actors.call(role, _spin_in_actor, milliseconds, rounds)
-
-
-def _spin_in_actor(milliseconds: int, rounds: list[tuple[int, int]]) -> None:
-    calls = [(linux.function_at(address), count) for address, count in rounds]
-    end = time.thread_time() + milliseconds / 1000
-    while time.thread_time() < end:
-        for function, count in calls:
-            function(count)
-        if not calls:
-            sum(range(1000))
+    actors.call(role, in_actor.spin, milliseconds, rounds)
 
 
 def _require_namespaces(kinds: Iterable[str]) -> None:

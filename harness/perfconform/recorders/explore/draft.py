@@ -9,6 +9,7 @@ import yaml
 
 from perfconform.common.errors import UsageError
 from perfconform.common.text import as_bytes
+from perfconform.common.yamlfile import GENERATED
 from perfconform.recorders import scenario_file
 from perfconform.recorders.explore.obstacles import obstacle
 from perfconform.recorders.scenarios.model import Scenario
@@ -81,7 +82,7 @@ class Draft:
 @lru_cache(maxsize=64)
 def _loaded(text: str) -> Scenario | None:
     try:
-        scenario = scenario_file.parse(text, "draft", "draft")
+        scenario = scenario_file.parse(text, GENERATED, "draft")
     except UsageError:
         return None
     later = scenario.steps[len(scenario.before) :]
