@@ -10,7 +10,7 @@
 #   ours, perf    the two values
 format: 1
 differences:
-  - {role: workload, choice: cpu-wide, origin: synthesized, record: COMM|NAMESPACES,
+  - {role: workload, choice: cpu-wide|workload, origin: synthesized, record: COMM|NAMESPACES,
      field: count|repeats, ours: "1", perf: "2", reason: perf synthesizes the workload twice.}
 
   - {choice: tid|pid, origin: synthesized, record: COMM|NAMESPACES|MMAP2, field: repeats,

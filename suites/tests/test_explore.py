@@ -224,6 +224,11 @@ ONCE_MISJUDGED = {
     "during: [{call: stage}, {sandbox: a}, {call: a}]",
     "tracepoint-of-one-mode": "record: -p stage -e syscalls:sys_enter_getpgid:k -c 1\n"
     "during: {syscall: stage, times: 3}",
+    "program-found-at-the-end": "record: -a --tail-synthesize\nwithout: --no-bpf-event\n"
+    "before: {bpf: stage, name: one}\n"
+    "during: [{bpf-unload: stage, name: one}, {bpf: stage, name: two}]",
+    "spin-after-losing-a-library": "record: -p stage\nbefore: [{library: stage, functions: a}, "
+    "{exec: stage, name: one, takes-steps: true}, {spin: stage, milliseconds: 1}]",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }
@@ -236,6 +241,24 @@ def test_refperf_passes_what_earlier_searches_found(tmp_path):
         for name, text in ONCE_MISJUDGED.items():
             results = runner.run(PlannedCase("local", "refperf", parse(text, name)))
             assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
+
+
+MISJUDGED_IN_PERF = {
+    "exit-between-two-reads": "record: -a --namespaces\nbefore: {thread: a, in: stage}\n"
+    "mid-scan: {hold: a, steps: {exit: a}}",
+    "birth-on-another-cpu": "record: -C 0\nbefore: {pin: stage, cpu: 1}\n"
+    "mid-scan: {hold: stage, steps: {process: a}}",
+    "program-found-at-the-end": "record: -a --overwrite\nduring: {bpf: stage, name: one}",
+}
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("name", MISJUDGED_IN_PERF)
+def test_perf_passes_what_earlier_searches_found(name, tmp_path):
+    plan = Plan(kernels=("local",), recorders=("perf",), scenarios=(), out=tmp_path)
+    with closing(CaseRunner(plan)) as runner:
+        results = runner.run(PlannedCase("local", "perf", parse(MISJUDGED_IN_PERF[name], name)))
+    assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
 
 
 def explore(out, *words):

@@ -15,6 +15,18 @@ known_failures:
       when there is no scan. So under `-a` it has two COMM and two NAMESPACES records.
 
   - implementation: perf
+    scenario: modes-tail-with-workload
+    rule: synth.once
+    message: '\("workload"\) has 2 synthesized COMM records'
+    reason: With --tail-synthesize, perf describes its workload at the start, and again at the end.
+    cause: >-
+      `__cmd_record` in `builtin-record.c` synthesizes the workload before letting it run, whatever
+      that flag says. Both COMM records have the time 0, and they give different names.
+    elsewhere:
+      - {given: [--tail-synthesize, a workload], message: has 2 synthesized (COMM|NAMESPACES)}
+      - {given: [--overwrite, a workload], message: has 2 synthesized (COMM|NAMESPACES)}
+
+  - implementation: perf
     scenario: census-two-tids
     rule: synth.once
     message: '\("server"\) has 2 synthesized (COMM|NAMESPACES) records|^process \d+ has 2 synthesized MMAP2'
@@ -38,7 +50,7 @@ known_failures:
       # Its maps go to pid 1 too, and under -p perf describes that process as its leader.
       - given: "Tgid: 1"
         rule: [synth.fork, synth.comm, synth.once, synth.spelling, namespaces.match-proc,
-               records.as-asked, maps.complete, maps.match-proc, replay.maps]
+               records.as-asked, maps.complete, maps.match-proc, replay.maps, modes.switched-files]
         message: .
 
   - implementation: perf
@@ -51,6 +63,7 @@ known_failures:
       or whatever the mask is.
     elsewhere:
       - message: 'has comm "(Umask|State):'
+      - {rule: modes.switched-files, message: 'lacks the name ""'}
 
   - implementation: perf
     scenario: names-spaces
@@ -61,6 +74,7 @@ known_failures:
       The same skip in `perf_event__get_comm_ids` drops leading spaces.
     elsewhere:
       - message: 'has comm "(\w+)"; expected .*" +\1"'
+      - {rule: modes.switched-files, message: 'lacks the name " '}
 
   - implementation: perf
     scenario: names-newline
@@ -73,6 +87,7 @@ known_failures:
     elsewhere:
       - message: 'has comm "(\w*)\\\\n(\w*)"; expected .*"\1\\n\2"'
       - message: 'has comm "(\w*)\\\\\\\\(\w*)"; expected .*"\1\\\\\2"'
+      - {rule: modes.switched-files, message: 'lacks the name "\w*\\[n\\]'}
 
   - implementation: perf
     scenario: names-backslash
@@ -222,7 +237,9 @@ known_failures:
       - {given: -C, message: 'has \d+ \w+ records?( for \w+)? from the kernel'}
       - given: -C
         rule: [replay.names, replay.maps, replay.namespaces]
-        message: 'at the SAMPLE record at \w+, a reader has'
+        message: 'at the SAMPLE record at [^,]+, a reader has'
+      - {given: [-C, mid-scan], rule: scan.newborn-known, message: no record describes it}
+      - {given: -C, rule: modes.switched-files, message: 'read alone, \S+ lacks'}
 
   - implementation: perf
     versions: "<6.7"

@@ -53,6 +53,7 @@ def rename(actors: Actors, role: str, name: str, times: int) -> None:
 @performs("exec")
 def execute(actors: Actors, role: str, name: str, takes_steps: bool) -> Maps:
     actors.call(role, in_actor.execute, actors.program(role, name, takes_steps))
+    actors.code[:] = [functions for functions in actors.code if functions[0].role != role]
     return actors.executable_maps(role)
 
 

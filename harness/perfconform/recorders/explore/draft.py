@@ -13,6 +13,7 @@ from perfconform.common.yamlfile import GENERATED
 from perfconform.recorders import scenario_file
 from perfconform.recorders.explore.obstacles import obstacle
 from perfconform.recorders.scenarios.model import Scenario
+from perfconform.recorders.scenarios.steps.bpf import Load
 
 BEFORE, MID_SCAN, PAUSED, DURING = PHASES = ("before", "mid-scan", "paused", "during")
 
@@ -66,6 +67,8 @@ class Draft:
             yield f"summary: {_yaml(summary)}"
         yield from self._steps(BEFORE, "before:", "  ")
         yield "record: " + (" ".join(self.flags) or '""')
+        if any(entry.verb == Load.verb for entry in self.entries):
+            yield "without: [--no-bpf-event]"
         if self.workload:
             yield "workload: true"
         if self.stop:

@@ -56,11 +56,16 @@ def _moments(run: Run) -> Iterator[tuple[Program, Act, bool]]:
 
 
 def _is_resident(run: Run, program: Program) -> bool:
-    """Whether it was there all the while that the recorder started, for it to describe."""
+    """Whether it was there from before the recorder's start until after its scan."""
     acts, end = run.evidence.acts, program.unloaded
     ends = _closings(run, program) if end is None else [acts[end]]
-    lasts = all(act.phase in ("paused", "during") for act in ends)
+    lasts = all(act.phase in ("paused", "during") and not run.synthesizes_at_end for act in ends)
     return acts[program.loaded].phase == "before" and lasts
+
+
+def _outlives_start(run: Run, program: Program) -> bool:
+    """Whether a scan can have found it: a child may hold one that its loader has closed."""
+    return program.unloaded is None or run.evidence.acts[program.unloaded].phase != "before"
 
 
 def _closings(run: Run, program: Program) -> list[Act]:
@@ -103,11 +108,19 @@ def _judged(run: Run, type: RecordType, dues: list[tuple[Program, _Due]]) -> Ite
         found = [r for r in unclaimed if all(r[key] in own for key, own in due.identity.items())]
         unclaimed = [record for record in unclaimed if record not in found]
         early = due.act.phase == "before"
+        is_loading = due.act is run.evidence.acts[program.loaded]
         if early:
-            needed = due.act is run.evidence.acts[program.loaded] and _is_resident(run, program)
+            needed = is_loading and _is_resident(run, program)
             wanted: bool | None = needed and (_describes_residents(run) or None)
+            if is_loading and not needed and _outlives_start(run, program):
+                wanted = None
         else:
             wanted = run.hears(due.act)
+        if is_loading and not early and run.synthesizes_at_end:
+            # A scan at the end finds it too, and does not stand in for the kernel's record.
+            for record in [record for record in found if not record.time][:1]:
+                found.remove(record)
+                yield compare(record, due.who, {"header.misc": [0], **due.fields})
         if wanted and not found:
             origin = "synthesized" if early else "the kernel's"
             yield due.who.finding(f"{due.who} has no {type.name} record, {origin}", type.name)

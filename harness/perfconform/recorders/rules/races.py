@@ -40,7 +40,7 @@ def scan_newborn_known(run: Run) -> Iterator[Check]:
         return
     forked = {record["tid"] for record in run.live if record.type == RecordType.FORK}
     for birth in run.acts(Birth):
-        if birth.phase == "held" and run.options.cpu_wide:
+        if birth.phase == "held" and run.options.cpu_wide and not run.is_on_other_cpus_only(birth):
             tid = birth.task.tid
             described = tid in forked or run.synthesized_for(RecordType.COMM, tid)
             message = f"{run.who(tid)} was born during the scan, and no record describes it"

@@ -327,6 +327,8 @@ class Run:
 
     def may_show_dying(self, record: Record, task: Task) -> bool:
         """Whether the recorder can have read /proc for this record while the task was exiting."""
+        if any(act.phase == "held" and act.task.tid == task.tid for act in self.acts(Exit)):
+            return True
         is_late = self.synthesizes_at_end and id(record) not in self._stored_first
         return self._ends(task) and (is_late or self.reads_proc_late_on_purpose)
 
@@ -389,6 +391,13 @@ class Run:
         CPUs count too, if the task then runs on a chosen one."""
         return self.hears(act, on_any_cpu=self.options.cpu_wide and self._is_sampled_after(act))
 
+    def is_on_other_cpus_only(self, act: Act) -> bool:
+        """Whether under -C it may lie on another CPU, and matters to no sample on a chosen one."""
+        return self._is_off_chosen_cpus(act) and not self._is_sampled_after(act)
+
+    def _is_off_chosen_cpus(self, act: Act) -> bool:
+        return "cpu" in self.options and not set(act.cpus or [-1]) <= {*self._chosen("cpu")}
+
     def _is_sampled_after(self, act: Act) -> bool:
         """Whether its thread is, or for a map or a birth any that comes to have the same maps."""
         has_maps = is_a(act, Process) or RecordType.MMAP2 in STEPS[act.verb].records
@@ -406,8 +415,7 @@ class Run:
     def hears(self, act: Act, in_any_cgroup: bool = False, on_any_cpu: bool = False) -> bool | None:
         """Whether the kernel tells this recorder of an act. None where it may or may not."""
         heard = act.phase != "watched" and self.follows(act.performer)
-        is_elsewhere = not (on_any_cpu or set(act.cpus or [-1]) <= {*self._chosen("cpu")})
-        if "cpu" in self.options and heard and is_elsewhere:
+        if heard and not on_any_cpu and self._is_off_chosen_cpus(act):
             heard = None
         # Tracking may share an event with sampling, and then stops where that does.
         narrowed = ("cgroup" in self.options and not in_any_cgroup) or not self.is_enabled(act)
