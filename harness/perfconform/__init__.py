@@ -5,8 +5,8 @@ They are loaded here on first use, because the reader needs numpy and most comma
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # `typing` would double the time that an actor takes to start
 if TYPE_CHECKING:
     from perfconform.perfdata import *  # noqa: F403
 

@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 
 import perfconform_images as images
 from perfconform.agent import LackingError, cgroups, events, linux, routines
-from perfconform.agent.machines import MACHINES
+from perfconform.agent.machines.codes import CODES
 from perfconform.common.errors import UsageError
 from perfconform.evidence.events import ADDRESSES
 from perfconform.recorders.runner import guests
@@ -31,7 +31,7 @@ def pretend(monkeypatch, machine):
 @pytest.mark.parametrize("machine", GUESTS)
 def test_each_routine_has_a_symbol_and_unwinding_rules(monkeypatch, machine):
     pretend(monkeypatch, machine)
-    image, code = routines.library(), MACHINES[machine].code
+    image, code = routines.library(), CODES[machine]
     file = ELFFile(io.BytesIO(image))
     symbols = list(file.get_section_by_name(".symtab").iter_symbols())[1:]
     held = {s.name: image[s["st_value"] :][: s["st_size"]] for s in symbols}

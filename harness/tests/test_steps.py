@@ -49,12 +49,12 @@ def test_each_step_has_a_function_that_takes_its_fields():
         inspect.signature(HANDLERS[verb]).bind("actors", **{f.name: 0 for f in fields(kind)})
 
 
-def test_a_new_actor_imports_neither_the_agents_steps_nor_the_evidence():
+def test_a_new_actor_imports_nothing_slow():
     python, *arguments = python_command("in_actor", function="import_all")
     command = [python, "-Ximporttime", *arguments, "perfconform.agent.in_actor"]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "perfconform.agent.linux" in imported
-    assert not [n for n in ("agent.steps", "evidence", "dataclasses", "pathlib") if n in imported]
+    assert "perfconform.agent.linux" in imported.split()
+    assert not {"perfconform.evidence", "typing", "enum", "re", "collections"} & {*imported.split()}
 
 
 @pytest.mark.parametrize("names", [{"verb": "spin"}, {"verb": "turn", "aliases": "spin"}])

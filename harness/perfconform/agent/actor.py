@@ -1,17 +1,22 @@
 """An actor: a thread that parks on its pipe, calls one function, replies and parks again.
 
-A request is JSON: a function's module and name with its arguments, or an exit status. Every reply
-goes to one shared pipe, as `ok JSON` or `error TEXT`. A function that starts another actor leaves
-the reply to that one.
+A request is a function's module and name with its arguments, marshalled, or an exit status as a
+line of text. Every reply goes to one shared pipe, as `ok LITERAL` or `error TEXT`. A function that
+starts another actor leaves the reply to that one.
 """
 
-import json
+from __future__ import annotations
+
+import marshal
 import os
 import sys
-from collections.abc import Callable
-from typing import NoReturn
 
 from perfconform.agent import linux
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
 
 REPLIES = "replies"
 STARTED_ANOTHER = object()
@@ -56,9 +61,9 @@ def _serve(requests: int, replies: int, leave: Callable[[int], NoReturn]) -> NoR
     result: object = int(os.readlink("/proc/thread-self").rpartition("/")[2])
     while True:
         if result is not STARTED_ANOTHER:
-            os.write(replies, f"ok {json.dumps(result or 0)}\n".encode())
-        request = json.loads(os.read(requests, 4096))
-        if isinstance(request, int):
-            leave(request)
-        module, function, *arguments = request
+            os.write(replies, f"ok {result or 0!r}\n".encode())
+        request = os.read(requests, 4096)
+        if request[:1].isdigit():
+            leave(int(request))
+        module, function, *arguments = marshal.loads(request)
         result = getattr(sys.modules[module], function)(*arguments)

@@ -1,6 +1,7 @@
 """The actors of one case: who they are, and how to have one do something."""
 
-import json
+import ast
+import marshal
 import os
 import select
 import time
@@ -88,7 +89,7 @@ class Actors:
     def order(self, role: str, function: Callable[..., object], *arguments: object) -> None:
         """The same, without waiting for the reply."""
         request = [function.__module__, function.__name__, *arguments]
-        os.write(self._pipes[role], json.dumps(request).encode())
+        os.write(self._pipes[role], marshal.dumps(request))
 
     def has_reply(self) -> bool:
         return readable(self._replies)
@@ -103,7 +104,7 @@ class Actors:
         outcome, _, value = os.read(self._replies, 4096).decode().strip().partition(" ")
         if outcome == "error":
             raise OSError(None, value)
-        return json.loads(value)
+        return ast.literal_eval(value)
 
     def dismiss(self, role: str, status: int = 0) -> None:
         """Have an actor exit. The kernel has written its EXIT record by the time this returns."""

@@ -18,13 +18,13 @@ from perfconform.agent import (
     kernel,
     kernel_frames,
     linux,
-    machines,
     procfs,
 )
 from perfconform.agent.actors import Actors
 from perfconform.agent.allowance import Allowance
 from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
+from perfconform.agent.machines import codes
 from perfconform.agent.session import LiveSession, RecorderGoneError
 from perfconform.agent.steps.base import perform
 from perfconform.agent.steps.maps import hot_functions
@@ -182,7 +182,7 @@ class Case:
             return str(-(-size // os.sysconf("SC_PAGESIZE")))
         if feature == "event":
             return with_addresses(value)
-        if feature in ("user-regs", "intr-regs") and (code := machines.current().code):
+        if feature in ("user-regs", "intr-regs") and (code := codes.CODES.get(os.uname().machine)):
             own = code.registers.for_x86
             return "" if own is None else ",".join(own.get(name, name) for name in value.split(","))
         if feature not in NAMES_ROLES:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from perfconform.agent import LackingError, machines
+from perfconform.agent.machines import codes
 
 FUNCTION_SIZE = 64
 TEXT_OFFSET = 0x1000
@@ -48,13 +49,13 @@ class _Section(NamedTuple):
 
 
 def text(functions: int) -> bytes:
-    return machines.code().count_down.ljust(FUNCTION_SIZE, b"\0") * functions
+    return codes.current().count_down.ljust(FUNCTION_SIZE, b"\0") * functions
 
 
 def _caller() -> bytes:
-    if not machines.code().call_next:
+    if not codes.current().call_next:
         raise LackingError(f"the steps have no known call chain on {os.uname().machine}")
-    return machines.code().call_next
+    return codes.current().call_next
 
 
 def shared_object(

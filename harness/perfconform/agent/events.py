@@ -7,10 +7,14 @@ import struct
 from collections.abc import Iterable
 from contextlib import suppress
 
-from perfconform.agent import LackingError, linux, machines, procfs
+from perfconform.agent import LackingError, linux, procfs
+from perfconform.agent.machines import codes
 from perfconform.evidence.conditions import Options
 from perfconform.evidence.events import BREAKPOINT, HARDWARE, SOFTWARE, TRACEPOINT, Event
 from perfconform.evidence.series import Tracing
+
+UNSUPPORTED = "this kernel's perf_event_open does not support "
+"""A flag's feature follows."""
 
 _TRACEFS = "/sys/kernel/tracing"
 _DISABLED_AND_USER_ONLY = 0b110_0001
@@ -23,7 +27,7 @@ _BREAKPOINT_WRITE = 2
 def require(options: Options) -> None:
     for feature in {**_ATTRIBUTE_BITS, **_SAMPLE_BITS}:
         if feature in options and open_error(feature) == errno.EINVAL:
-            raise LackingError(f"this kernel's perf_event_open does not support {feature}")
+            raise LackingError(UNSUPPORTED + feature)
     for cpu in options.values("cpu"):
         if int(cpu) not in os.sched_getaffinity(0):
             raise LackingError(f"this machine has no CPU {cpu} to record")
@@ -37,7 +41,7 @@ def require_call_chain(options: Options) -> None:
     """If these flags ask the kernel for one, it must be able to follow the routines' frames."""
     unwinds = options.last("call-graph-mode").startswith("dwarf")
     asks = "call-graph" in options or "call-graph-mode" in options
-    if asks and not (unwinds or machines.code().kernel_follows_frames):
+    if asks and not (unwinds or codes.current().kernel_follows_frames):
         raise LackingError(f"the steps have no known call chain on {os.uname().machine}")
 
 

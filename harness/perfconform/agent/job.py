@@ -53,6 +53,7 @@ class Job:
     with_survey: bool
     idle_threads: int
     """How many its crowds have."""
+    emulated: bool = False
 
     @property
     def deadline(self) -> float:

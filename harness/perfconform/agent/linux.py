@@ -1,15 +1,18 @@
 """System calls that the `os` module lacks: in Python 3.11, or in a build for an old C library."""
 
+from __future__ import annotations
+
 import ctypes
 import os
-import signal
 import struct
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import NoReturn
 
 from perfconform.agent import machines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
 
 NOBODY = 65534
 
@@ -42,6 +45,8 @@ _MNT_DETACH, _AT_EMPTY_PATH = 2, 0x1000
 _TMPFS_HANDLE = 12, 1
 _MADV_DONTNEED = 4
 _MFD_CLOEXEC = 1
+_SIGKILL, _SIGCHLD = 9, 17
+_ASK_PERSONALITY, _ADDR_NO_RANDOMIZE = 0xFFFF_FFFF, 0x40000
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
@@ -73,7 +78,7 @@ def clone(namespaces: tuple[str, ...]) -> int:
     """`os.fork`, with the child born into new namespaces."""
     if not namespaces:
         return os.fork()
-    arguments = struct.pack("8Q", _flags(namespaces), 0, 0, 0, signal.SIGCHLD, 0, 0, 0)
+    arguments = struct.pack("8Q", _flags(namespaces), 0, 0, 0, _SIGCHLD, 0, 0, 0)
     pid = -1
     ctypes.pythonapi.PyOS_BeforeFork()
     try:
@@ -104,6 +109,15 @@ def start_idle_threads(count: int) -> None:
             raise OSError(error, f"pthread_create: {os.strerror(error)}")
 
 
+def pause() -> None:
+    _libc.pause()
+
+
+def fix_addresses() -> None:
+    """Each program that this process or its children start gets the same addresses every time."""
+    _call("personality", _call("personality", _ASK_PERSONALITY) | _ADDR_NO_RANDOMIZE)
+
+
 def exit_thread() -> NoReturn:
     """End the calling thread alone, even if it is the leader."""
     _call("syscall", _SYSTEM_CALLS["exit"], 0)
@@ -115,7 +129,7 @@ def set_name(name: str) -> None:
 
 
 def die_with_parent() -> None:
-    _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    _call("prctl", _PR_SET_PDEATHSIG, _SIGKILL, 0, 0, 0)
 
 
 def adopt_orphans() -> None:
@@ -161,7 +175,7 @@ def cover(folder: str, keep: str) -> None:
         mount("tmpfs", folder, "tmpfs")
         if not os.path.exists(keep):
             os.makedirs(keep)
-            mount(f"/proc/self/fd/{kept}", keep, flags=MS_BIND | MS_REC)
+            mount(f"/proc/thread-self/fd/{kept}", keep, flags=MS_BIND | MS_REC)
     finally:
         os.close(kept)
 
@@ -185,8 +199,8 @@ def drop_page(address: int) -> None:
 
 
 def keep_pages_small(address: int, length: int) -> None:
-    with suppress(OSError):  # a kernel without transparent huge pages
-        _call("madvise", address, length, _MADV_NOHUGEPAGE)
+    """A kernel without transparent huge pages refuses, which does no harm."""
+    _libc.madvise(ctypes.c_void_p(address), ctypes.c_size_t(length), _MADV_NOHUGEPAGE)
 
 
 def tmpfs_generation(fd: int) -> int | None:

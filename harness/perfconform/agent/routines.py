@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from perfconform.agent import elf, machines
+from perfconform.agent.machines import codes
 from perfconform.evidence.conditions import LINKS
 from perfconform.evidence.events import ADDRESSES
 from perfconform.evidence.series import Register, Series, Stack
@@ -36,14 +37,14 @@ class _Function(NamedTuple):
 
 def _functions() -> dict[str, _Function]:
     """The loop `visit` has its event at the watched address. `enter` comes first if it fits."""
-    machine, start = machines.code(), CODE + elf.TEXT_OFFSET
+    machine, start = codes.current(), CODE + elf.TEXT_OFFSET
     address = ADDRESSES["INSTRUCTION"] - machine.loops["visit"].event
-    codes = {name: loop.code for name, loop in machine.loops.items()}
-    codes |= dict.fromkeys(LINKS, machine.link) | {"enter": machine.enter}
+    bodies = {name: loop.code for name, loop in machine.loops.items()}
+    bodies |= dict.fromkeys(LINKS, machine.link) | {"enter": machine.enter}
     found = {}
     if len(machine.enter) <= address - start:
-        found["enter"] = _Function(start, codes.pop("enter"), address - start)
-    for name, code in codes.items():
+        found["enter"] = _Function(start, bodies.pop("enter"), address - start)
+    for name, code in bodies.items():
         found[name] = _Function(address, code, max(len(code), elf.FUNCTION_SIZE))
         address += found[name].size
     return found
@@ -55,7 +56,7 @@ def address_of(name: str) -> int:
 
 def counter() -> int:
     """Where the block holds the number of rounds."""
-    registers = machines.code().registers
+    registers = codes.current().registers
     return BLOCK + 8 * (1 + registers.loaded.index(registers.counter))
 
 
@@ -76,7 +77,7 @@ def _unwinding() -> tuple[bytes, bytes]:
         return struct.pack("=I", len(body)) + body
 
     relative_32, unsigned_32, from_header_32 = 0x1B, 0x03, 0x3B
-    parts, functions = machines.code().unwinding, _functions()
+    parts, functions = codes.current().unwinding, _functions()
     numbers = [parts.code_alignment, _DATA_ALIGNMENT, parts.return_column]
     common = bytes(4) + b"\1zR\0" + bytes([*numbers, 1, relative_32]) + parts.at_entry
     frames, table = entry(common), b""
@@ -107,7 +108,7 @@ def plan(
     arguments: Sequence[int] = (),
 ) -> Plan:
     """`count` rounds of a loop that is reached through `links`, the outermost first."""
-    machine = machines.code()
+    machine = codes.current()
     named, addresses = machine.registers, {name: f.address for name, f in _functions().items()}
     loaded = {name: 0x0101_0101_0101_0101 * (0x21 + bit) for name, bit in named.bits.items()}
     loaded |= dict(zip(named.arguments, arguments, strict=False))

@@ -148,6 +148,8 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
         os.chmod(known.stage, 0o777)  # an engine could not mount from a tmpfs of ours
     else:
         linux.mount("tmpfs", known.stage, "tmpfs", options="mode=777")
+    if job.emulated:
+        linux.fix_addresses()  # QEMU translates code anew at each new address, which takes seconds
     os.chdir(known.stage)
     os.umask(0)  # an unprivileged recorder and its workload use these files too
     os.mkdir("out")

@@ -6,7 +6,6 @@ import os
 import resource
 import struct
 import sys
-from contextlib import suppress
 
 from perfconform.agent import linux
 
@@ -90,8 +89,7 @@ def _load(name: str, typed: bool) -> int:
 
 def load(name: str, btf: bool) -> int:
     """The program's id, or minus the error with which the kernel refuses."""
-    with suppress(OSError, ValueError):  # before Linux 5.11, a program counts as locked memory
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)
+    _allow_locked_memory()
     try:
         _DESCRIPTORS[name] = _load(name, btf)
     except OSError as error:
@@ -99,6 +97,15 @@ def load(name: str, btf: bool) -> int:
             return -error.errno
         raise
     return int(struct.unpack("=4xI", info_of(_DESCRIPTORS[name], bytes(8)))[0])
+
+
+def _allow_locked_memory() -> None:
+    """Before Linux 5.11, a program counts as that."""
+    most = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+    try:
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)
+    except (OSError, ValueError):
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (most, most))
 
 
 def unload(name: str) -> None:

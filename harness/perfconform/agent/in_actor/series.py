@@ -1,12 +1,17 @@
 """Mapping the routines, and running one of their loops between two readings of the clocks."""
 
+from __future__ import annotations
+
 import ctypes
 import mmap
 import resource
 import time
-from collections.abc import Callable
 
 from perfconform.agent import linux
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def load(path: str, code: tuple[int, int], data: tuple[int, int], replaces: bool) -> None:

@@ -3,7 +3,6 @@
 import _thread
 import errno
 import os
-import signal
 import time
 
 from perfconform.agent import actor, linux
@@ -36,7 +35,7 @@ def start_crowd(processes: int, threads: int) -> None:
             except OSError as error:
                 os._exit(error.errno or 1)
             os.write(writable, b".")
-            signal.pause()
+            linux.pause()
         os.close(writable)
         if not os.read(readable, 1):
             number = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -83,9 +83,3 @@ class Code(NamedTuple):
     """Whether a breakpoint on data stops at the instruction, and not after it."""
     faults_tell_offset: bool = True
     """Whether a page fault tells the address, and not only the page."""
-
-
-class Machine(NamedTuple):
-    elf_machine: int
-    system_calls: Mapping[str, int]
-    code: Code | None

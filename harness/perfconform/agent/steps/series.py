@@ -9,9 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfconform.agent import cgroups, clocks, machines, routines
+from perfconform.agent import cgroups, clocks, routines
 from perfconform.agent.actors import Actors
 from perfconform.agent.in_actor import series as in_actor
+from perfconform.agent.machines import codes
 from perfconform.agent.steps.base import Maps, performs
 from perfconform.evidence.conditions import CLOCKS
 from perfconform.evidence.events import ADDRESSES
@@ -42,7 +43,7 @@ def touch(actors: Actors, role: str, links: Sequence[str], count: int, kernel: b
     # Where the kernel would put them, the interpreter may have had page faults of its own.
     unused = routines.DATA + (1 + len(actors.acts)) * _ROOM_FOR_A_STEP
     first = actors.call(role, in_actor.fresh_pages, unused, count * mmap.PAGESIZE)
-    first += _INTO_PAGE if machines.code().faults_tell_offset else 0
+    first += _INTO_PAGE if codes.current().faults_tell_offset else 0
     loop, call = ("system_call", "getcpu") if kernel else ("store", "")
     plan = routines.plan(loop, links, count, first, mmap.PAGESIZE, call, (0, 0) if kernel else ())
     series = _run(actors, role, plan)

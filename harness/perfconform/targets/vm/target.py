@@ -65,7 +65,7 @@ class VmTarget(Target):
     def collect(self, job: Job, folder: Path) -> None:
         if self._kernel.userland:  # The user's PATH leads to programs that cannot run there.
             job = replace(job, environment=job.environment | {"PATH": userland.PATH})
-        super().collect(job, folder)
+        super().collect(replace(job, emulated=bool(self._machine.why_emulated)), folder)
 
     def _wait_for(self, path: Path, seconds: float) -> None:
         self._machine.wait_for(path, seconds)
