@@ -493,6 +493,11 @@ def ring_read_twice(draft):
     read_again(draft, known(draft)[-1:])
 
 
+@mutant("maps-backed", "live.once", "a round later, as after a race")
+def map_read_twice(draft):
+    read_again(draft, [record for record in draft.original.live if record.type == T.MMAP2][-1:])
+
+
 @mutant("samples-page-faults", "samples.read-once", "round, one of")
 def every_sample_read_twice(draft):
     read_again(draft, [record for record in draft.records if record.type == T.SAMPLE])

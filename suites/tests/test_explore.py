@@ -229,6 +229,10 @@ ONCE_MISJUDGED = {
     "during: [{bpf-unload: stage, name: one}, {bpf: stage, name: two}]",
     "spin-after-losing-a-library": "record: -p stage\nbefore: [{library: stage, functions: a}, "
     "{exec: stage, name: one, takes-steps: true}, {spin: stage, milliseconds: 1}]",
+    "child-with-huge-pages-at-the-end": "record: -a --tail-synthesize\n"
+    "before: {map: stage, backing: hugetlbfs, name: one}\nduring: {process: a}",
+    "jit-without-a-leader": "record: -a\nbefore: [{process: a, namespaces: mnt}, "
+    "{thread: b, in: a}, {exit: a}, {jit: b, functions: one}]",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }

@@ -53,6 +53,14 @@ def test_recorder_that_asks_for_no_bpf_records_is_skipped(run_of):
         assert bit in verdict.reasons[0]
 
 
+def test_recorder_of_user_mode_need_not_describe_resident_programs(run_of):
+    draft = Draft(run_of(BPF))
+    draft.records = [r for r in draft.records if r.time or r.type not in (T.KSYMBOL, T.BPF_EVENT)]
+    assert findings("bpf.symbols", draft.run()) and findings("bpf.events", draft.run())
+    draft.attributes = [each.replace(exclude_kernel=1) for each in draft.attributes]
+    assert not (findings("bpf.symbols", draft.run()) or findings("bpf.events", draft.run()))
+
+
 def test_wrapper_may_change_the_words(run_of):
     run = run_of(REFPERF)
     wrapped = replace(run, session=replace(run.session, argv=("/usr/bin/wrapper", "--profile")))

@@ -111,6 +111,9 @@ OTHER_FAULTS = {
     "attr.present": ["the recording has no attribute"],
     "samples.count": ["thread 3 (app) has 29 samples of page-faults:u; expected 30, for 30 events"],
     "samples.read-once": ["the SAMPLE record at 0x268, of an earlier round, one of 877 repeats"],
+    "live.once": ["thread 3 (a): the MMAP2 record at 0x268 says what no step has changed"],
+    "compressed.stream": ["COMPRESSED record at 0x268 cannot be decompressed, nor any after it"],
+    "features.compression": ["the COMPRESSED feature has ratio 1; expected 7 or 8"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

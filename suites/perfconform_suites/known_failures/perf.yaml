@@ -260,6 +260,30 @@ known_failures:
       - {given: [-p, process later], message: 'read alone, \S+ lacks'}
 
   - implementation: perf
+    scenario: modes-switched-compressed
+    rule: compressed.stream
+    message: '^perf\.data\.\d+: COMPRESSED2? record at \w+ cannot be decompressed, nor any after it$'
+    reason: &one-stream With -z, no file of --switch-output but the first can be read, by perf either.
+    cause: >-
+      `record__switch_output` in `builtin-record.c` does not start a new zstd stream, so each later
+      file begins in the middle of a frame.
+    elsewhere:
+      - {given: [-z, --switch-output, control], rule: "*", message: .}
+
+  - implementation: perf
+    scenario: modes-switched-compressed
+    rule: samples.count
+    message: '\(app\) has 100 samples of page-faults:u; expected 200,'
+    reason: *one-stream
+
+  - implementation: perf
+    scenario: modes-switched-compressed
+    rule: features.compression
+    message: '^the COMPRESSED feature has ratio 0;'
+    reason: With -z, every file of --switch-output but the last gives its ratio as 0.
+    cause: "`__cmd_record` in `builtin-record.c` works the ratio out only when it ends."
+
+  - implementation: perf
     scenario: modes-tail-in-a-pipe
     rule: attr.present
     message: '^SAMPLE record at \w+ has no attribute before it to give its layout$'
@@ -279,11 +303,11 @@ known_failures:
 
   - implementation: perf
     scenario: [samples-ring-wraps, "*"]
-    rule: samples.read-once
-    message: ', of an earlier round, as after a race$'
+    rule: [samples.read-once, live.once]
+    message: ', (of an earlier round|a round later), as after a race$'
     intermittent: true
     reason: >-
-      perf can write a sample twice, if it arrives just as perf starts to read the ring buffer.
+      perf can write a record twice, if it arrives just as perf starts to read the ring buffer.
       It is a race, seen only with perf 6.1, so the command may take dozens of runs on busy cores.
     cause: >-
       `perf_mmap__push` in `util/mmap.c` reads the ring's head, and `perf_mmap__read_init` reads it

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
+from perfconform.agent.events import UNSUPPORTED
 from perfconform.common.errors import HarnessError
 from perfconform.common.text import count as counted
 from perfconform.recorders.explore import known
@@ -17,6 +18,7 @@ from perfconform.recorders.explore.shrinking import shrink
 from perfconform.recorders.rules.recorder import recorder_finishes
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import PlannedCase, runs_on
+from perfconform.recorders.scenarios.flags import features_in
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.result import Outcome, Result
 
@@ -70,6 +72,7 @@ class Search:
         self._serial = count(1)
         self._kept: set[str] = set()
         self._unwanted: list[PlannedCase] = []
+        self._unknown_to_kernel: set[str] = set()
         self.is_over = False
 
     @property
@@ -102,12 +105,13 @@ class Search:
             self._tidy()
 
     def _run_fitted(self, draft: Draft, name: str) -> Attempt:
-        """A recorder may show only now that it refuses a flag."""
+        """A recorder or a kernel may show only now that it refuses a flag."""
 
         def lacks(scenario: Scenario) -> list[str]:
             is_elsewhere = not runs_on(scenario, self._kernel)
             planned = PlannedCase(self._kernel, self._recorder, scenario)
-            return [*self._runner.lacks(planned), *["another target"] * is_elsewhere]
+            unknown = self._unknown_to_kernel & features_in(scenario.record[0])
+            return [*self._runner.lacks(planned), *unknown, *["another target"] * is_elsewhere]
 
         case = self._run(fitted(draft, lacks), name)
         while (smaller := fitted(case.draft, lacks)) != case.draft:
@@ -236,6 +240,8 @@ class Search:
             known.by_message(entries, r, planned.scenario) for r in self._runner.run(planned)
         ]
         attempt = Attempt(draft, planned, results)
+        if results and results[0].reason.startswith(UNSUPPORTED):
+            self._unknown_to_kernel.add(results[0].reason.removeprefix(UNSUPPORTED))
         if any(result.outcome is Outcome.ERROR and not result.bundle for result in results):
             raise _BrokeDownError(attempt)
         return attempt

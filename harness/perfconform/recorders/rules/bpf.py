@@ -92,7 +92,10 @@ def _tells_of_closing(run: Run, record: Record) -> bool:
 
 
 def _describes_residents(run: Run) -> bool:
-    return _asks_for(run, RecordType.BPF_EVENT) and not run.scenario.unprivileged
+    """It need not if it samples only user mode, where no BPF program runs."""
+    assert run.header is not None
+    samples_kernel = not all(attribute["exclude_kernel"] for attribute in run.header.attributes)
+    return _asks_for(run, RecordType.BPF_EVENT) and samples_kernel and not run.scenario.unprivileged
 
 
 def _judged(run: Run, type: RecordType, dues: list[tuple[Program, _Due]]) -> Iterator[Check]:

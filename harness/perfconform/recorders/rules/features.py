@@ -139,8 +139,9 @@ def features_compression(run: Run) -> Iterator[Check]:
     yield holds(feature, "version", value["version"], 0)
     if value["level"] not in _ZSTD_LEVELS:
         yield false_feature(feature, "level", value["level"], "1 to 22")
-    chunks = run.of_type(*CONTAINERS)
-    plain = sum(record.size for record in run.records if record.place.inner_offset is not None)
+    of_its_file = run.parts[0].records if len(run.parts) > 1 else run.records
+    chunks = [record for record in of_its_file if record.type in CONTAINERS]
+    plain = sum(record.size for record in of_its_file if record.place.inner_offset is not None)
     if plain and (value["ratio"] or run.header.mode != "pipe"):  # a pipe's features come first
         # The ratio is rounded either way, and may count the records' own headers or not.
         least = plain // sum(chunk.size for chunk in chunks)

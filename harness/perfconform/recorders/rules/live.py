@@ -23,6 +23,7 @@ from perfconform.recorders.rules.base import (
 from perfconform.recorders.rules.expected import accounts, paired
 from perfconform.recorders.rules.history import COMM_EXEC, is_data
 from perfconform.recorders.rules.maps import allowed_fields
+from perfconform.recorders.rules.repeats import raced
 from perfconform.recorders.rules.run import MAPS, TRACKING, USER, Run, Who, is_a
 from perfconform.recorders.scenarios.steps.tasks import Exec, Process
 from perfconform.results.rule import Check, Level, Policy, rule
@@ -103,17 +104,17 @@ def _of_others(run: Run) -> list[Record]:
 )
 def live_once(run: Run) -> Iterator[Check]:
     """What happened once has one record, however many events there are."""
+    by_race = dict.fromkeys(raced(run), ", a round later, as after a race")
     for book in accounts(run).values():
         for record in () if run.is_lazy else book.repeats:
-            who = run.who(record["tid"])
-            yield misplaced(record, who, f"{who}: the {record} says what no step has changed")
+            who, how = run.who(record["tid"]), by_race.get(id(record), "")
+            yield misplaced(record, who, f"{who}: the {record} says what no step has changed{how}")
         yield from [None] * bool(book.found)
     seen: dict[bytes, Record] = {}
     for record in _of_others(run):
         first, who = seen.setdefault(record.raw, record), run.who(record["tid"])
-        yield (
-            None if first is record else misplaced(record, who, f"the {record} repeats the {first}")
-        )
+        message = f"the {record} repeats the {first}{by_race.get(id(record), '')}"
+        yield None if first is record else misplaced(record, who, message)
 
 
 @rule("live.fork", Level.REQUIRED, source="kernel/events/core.c, perf_event_task_output")

@@ -83,17 +83,16 @@ class AddressSpaces:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.before, self.live = (
-            {
-                space.pid: [
-                    replace(m, generation=known.generation, huge=known.huge)
-                    if (known := run.step_maps.get((space.pid, m.start)))
-                    else m
-                    for m in space.maps
-                ]
-                for space in snapshot.spaces
-            }
+            {s.pid: [self._as_made(s.pid, m) for m in s.maps] for s in snapshot.spaces}
             for snapshot in (run.evidence.before, run.evidence.live)
         )
+
+    def _as_made(self, pid: int, mapping: Mapping) -> Mapping:
+        """With what only the step that made it knows."""
+        made = self._run.step_maps.get((pid, mapping.start))
+        if made is None or made.path != mapping.path:
+            return mapping
+        return replace(mapping, generation=made.generation, huge=made.huge)
 
     def chosen(self) -> Iterator[int]:
         """The processes whose maps must be synthesized."""
@@ -143,7 +142,7 @@ class AddressSpaces:
         """Those that the recorder can have found at an address."""
         later = self._run.history.maps.get(pid, []) if self._run.reads_proc_late else []
         maps = (*self.before.get(pid, ()), *self.live.get(pid, ()), *later)
-        return [mapping for mapping in maps if mapping.start <= address < mapping.end]
+        return [self._as_made(pid, m) for m in maps if m.start <= address < m.end]
 
 
 def _ends_by_start(records: Iterable[Record]) -> dict[int, int]:

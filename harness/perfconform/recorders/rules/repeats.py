@@ -1,4 +1,4 @@
-"""Samples that a recorder read from a ring buffer twice."""
+"""Records that a recorder read from a ring buffer twice."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from perfconform.perfdata import Record, RecordType
 from perfconform.recorders.rules.base import MAN_PAGE
-from perfconform.recorders.rules.run import Run
+from perfconform.recorders.rules.run import TRACKING, Run
 from perfconform.results.rule import Check, Level, Policy, rule
 
 _FEW_ROUNDS = 2
@@ -21,14 +21,23 @@ class Repeat(NamedTuple):
 
 @lru_cache(maxsize=2)
 def repeats(run: Run) -> list[Repeat]:
-    """The samples that have the bytes of one in an earlier round. The other rules leave them out.
+    """The samples that have the bytes of one in an earlier round. Other rules leave them out."""
+    return _repeats(run, RecordType.SAMPLE)
 
-    Without times, or on a coarse clock, true samples can be alike."""
+
+def raced(run: Run) -> set[int]:
+    """The `id` of each record about a task that comes again in the way of a race."""
+    found = _repeats(run, *TRACKING)
+    return {id(each.again) for each in found if _look_like_a_race(found, len(run.live))}
+
+
+def _repeats(run: Run, *types: int) -> list[Repeat]:
+    """Without times, or on a coarse clock, true records can be alike."""
     if run.evidence.sampling.coarse_clocks:
         return []
     seen: dict[bytes, tuple[Record, int]] = {}
     found, round = [], 0
-    for record in run.of_type(RecordType.SAMPLE, RecordType.FINISHED_ROUND):
+    for record in run.of_type(*types, RecordType.FINISHED_ROUND):
         if record.type == RecordType.FINISHED_ROUND:
             round += 1
         elif record.time:
@@ -38,11 +47,11 @@ def repeats(run: Run) -> list[Repeat]:
     return found
 
 
-def _look_like_a_race(found: list[Repeat], samples: int) -> bool:
+def _look_like_a_race(found: list[Repeat], total: int) -> bool:
     """A race repeats the end of the round before, and seldom."""
     return (
         len({each.round for each in found}) <= _FEW_ROUNDS
-        and len({id(each.first) for each in found}) == len(found) <= samples // 3
+        and len({id(each.first) for each in found}) == len(found) <= total // 3
         and all(each.round == each.first_round + 1 for each in found)
     )
 
