@@ -250,6 +250,8 @@ def test_refperf_passes_what_earlier_searches_found(tmp_path):
 MISJUDGED_IN_PERF = {
     "exit-between-two-reads": "record: -a --namespaces\nbefore: {thread: a, in: stage}\n"
     "mid-scan: {hold: a, steps: {exit: a}}",
+    "another-file-at-one-address": "record: -a\nbefore: {syscall: stage}\nmid-scan: "
+    "{hold: stage, steps: [{exec: stage, name: one, takes-steps: true}, {write: stage}]}",
     "birth-on-another-cpu": "record: -C 0\nbefore: {pin: stage, cpu: 1}\n"
     "mid-scan: {hold: stage, steps: {process: a}}",
     "program-found-at-the-end": "record: -a --overwrite\nduring: {bpf: stage, name: one}",

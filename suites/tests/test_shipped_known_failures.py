@@ -114,6 +114,9 @@ OTHER_FAULTS = {
     "live.once": ["thread 3 (a): the MMAP2 record at 0x268 says what no step has changed"],
     "compressed.stream": ["COMPRESSED record at 0x268 cannot be decompressed, nor any after it"],
     "features.compression": ["the COMPRESSED feature has ratio 1; expected 7 or 8"],
+    "maps.build-id": [
+        "the MMAP2 record at 0x268 has no build id, though its file has",
+    ],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

@@ -107,6 +107,15 @@ known_failures:
       - {given: an exited leader, rule: replay.maps, message: a reader has no file at}
 
   - implementation: perf
+    scenario: maps-build-id-deleted
+    rule: maps.build-id
+    message: 'has no build id, though its deleted file has$'
+    reason: perf opens a mapped file by its path, so one that has been deleted gets no build id.
+    cause: >-
+      `perf_record_mmap2__read_build_id` does not try `/proc/PID/map_files`. The kernel's own
+      record of such a map has the id.
+
+  - implementation: perf
     scenario: maps-newline
     rule: maps.match-proc
     message: 'has filename ".*/two\\\\012lines\.so"; expected ".*/two\\nlines\.so"$'

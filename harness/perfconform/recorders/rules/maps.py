@@ -18,7 +18,14 @@ from perfconform.recorders.rules.base import (
     show,
     uapi,
 )
-from perfconform.recorders.rules.history import DATA, LONG_PATH, PATH_MAX, TOO_LONG, is_data
+from perfconform.recorders.rules.history import (
+    DATA,
+    LONG_PATH,
+    PATH_MAX,
+    TOO_LONG,
+    is_data,
+    names_file,
+)
 from perfconform.recorders.rules.run import MAPS, USER, Run, is_a
 from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.recorders.scenarios.steps.maps import Map
@@ -270,9 +277,11 @@ def maps_build_id(run: Run) -> Iterator[Check]:
     """With `--buildid-mmap`, the map of a file that has a build id carries it."""
     if "buildid-mmap" not in run.options:
         return
-    with_id = {(a.task.pid, m.start) for a in run.acts(Map) for m in a.maps if m.build_id}
+    with_id = {(a.task.pid, m.start): m for a in run.acts(Map) for m in a.maps if m.build_id}
     for record in [*run.synthesized, *run.live]:
-        if record.type in MAPS and (record["pid"], record["addr"]) in with_id:
-            who = run.who(record["pid"])
-            message = f"{who}: the {record} has no build id, though its file has"
+        mapping = with_id.get((record["pid"], record["addr"])) if record.type in MAPS else None
+        # After an exec, another file can come to lie at the same address.
+        if mapping and names_file(record, mapping):
+            who, deleted = run.who(record["pid"]), "deleted " * mapping.path.endswith(" (deleted)")
+            message = f"{who}: the {record} has no build id, though its {deleted}file has"
             yield None if "build_id" in record.fields else misplaced(record, who, message)

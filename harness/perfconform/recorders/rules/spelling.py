@@ -106,13 +106,16 @@ def _whole(run: Run, spaces: AddressSpaces, record: Record) -> Check:
     if is_data(record) or run.reads_proc_late or run.born_at_start(record["pid"]):
         return None  # it may have changed since the evidence was taken
     who = run.who(record["pid"])
-    for mapping in spaces.before.get(record["pid"], ()):
-        if mapping.start <= record["addr"] < mapping.end:
-            if record.fields.get("flags") == 0:
-                return wrong_field(record, who, "flags", "0", "MAP_SHARED or MAP_PRIVATE")
-            place = {"addr": [mapping.start], "len": [mapping.end - mapping.start]}
-            return compare(record, who, place | {"ino": [mapping.inode]})
-    return None
+    if record["pid"] not in spaces.before:
+        return None
+    maps = spaces.possible(record["pid"], record["addr"])
+    if maps and record.fields.get("flags") == 0:
+        return wrong_field(record, who, "flags", "0", "MAP_SHARED or MAP_PRIVATE")
+    findings = [
+        compare(record, who, {"addr": [m.start], "len": [m.end - m.start], "ino": [m.inode]})
+        for m in maps
+    ]
+    return findings[0] if findings and None not in findings else None
 
 
 @rule("maps.timeout-obeyed", Level.SAME_AS_PERF, source=f"{PERF_RECORD}, --proc-map-timeout")
