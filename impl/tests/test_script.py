@@ -9,7 +9,7 @@ from convert_tools import basic, builder, raw
 from perfdata_builder import Builder, event
 
 from refperf.cli import main
-from refperf.report import replay
+from refperf.report import machine, replay
 from refperf.symbols.ranges import SharedRanges
 
 USER, KERNEL, DEFERRED = 2**64 - 512, 2**64 - 128, 2**64 - 640
@@ -160,6 +160,46 @@ def test_json_replaces_nothing_unasked_and_leaves_nothing_after_damage(refperf, 
     assert (out.read_text(), len(list(tmp_path.iterdir()))) == ("mine", 2)
     refperf(APP, *convert, "out.json", "-f")
     assert json.loads(out.read_bytes())["samples"] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_samples_are_placed_in_bulk_as_they_are_one_by_one(seed, tmp_path, capsys, monkeypatch):
+    """Few tasks and addresses, so that sites come again across forks, execs, maps and exits."""
+    chance, records = random.Random(seed), []
+    for time in range(1, 400):
+        own = {"pid": chance.randint(7, 9), "time": time}
+        address = chance.choice([0x1010, 0x2010])
+        place = {"filename": f"/no/{time}.so", "addr": address & ~0xFFF, "len": 0x1000, "pgoff": 0}
+        kinds = {
+            b.sample(ip=address, chain=(USER, address), misc=2, **own): 3,
+            b.sample(ip=5, chain=(KERNEL, 5, USER, address), misc=1, **own): 12,
+            b.comm(f"at-{time}", misc=chance.choice([0, 0x2000]), **own): 1,
+            b.fork(ppid=7, ptid=7, misc=0, **own): 0.3,
+            b.of_task("EXIT", ppid=7, ptid=7, **own): 0.3,
+            b.of_task("MMAP", misc=2, **place, **own): 1,
+        }
+        records += chance.choices(list(kinds), list(kinds.values()))
+    (path := tmp_path / "perf.data").write_bytes(b.file(records))
+    outputs = []
+    for size in 0, 2**40:
+        monkeypatch.setattr(replay, "_BULK_BYTES", size)
+        for words in ["script"], ["report", "--stdio", "-g", "folded"]:
+            assert main([*words, "-i", str(path)]) == 0
+        outputs.append(capsys.readouterr().out)
+    assert outputs[0] == outputs[1] and ".so" in outputs[0]
+
+
+def test_a_task_is_forgotten_long_after_its_exit_unless_an_exec_took_its_id(refperf, monkeypatch):
+    monkeypatch.setattr(machine, "_EXITED_KEPT", 1)
+
+    def life(pid):
+        return b.comm("gone", pid=pid, time=pid), b.of_task(
+            "EXIT", pid=pid, ppid=1, ptid=1, time=pid
+        )
+
+    records = [*life(5), b.comm("new", pid=5, time=5, misc=0x2000), *life(6), *life(7)]
+    records += [sample(9, 1, pid=pid) for pid in (5, 6, 7)]
+    assert refperf(records, "script", "-F", "comm").out.split() == ["new", ":6", "gone"]
 
 
 def test_children_do_not_copy_their_parents_maps():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+_GOLDEN_RATIO = np.uint64(0x9E37_79B9_7F4A_7C15)
 
 
 class Pieces(NamedTuple):
@@ -72,6 +73,24 @@ def among(values: Array, wanted: Iterable[int]) -> Array:
     for each in wanted:
         found |= values == int(each)
     return found
+
+
+def distinct(columns: Sequence[Array]) -> tuple[Array, Array]:
+    """A row for each combination of values, and for every row the index of its combination.
+
+    Rows are sorted by a hash, so once in a long while one combination has two rows.
+    """
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = (hashes ^ hashes >> np.uint64(29)) * _GOLDEN_RATIO + column.astype(np.uint64)
+    order = np.argsort(hashes)
+    is_new = np.arange(len(order)) == 0
+    for column in columns:
+        ordered = column[order]
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    numbers = np.empty(len(order), np.int64)
+    numbers[order] = np.cumsum(is_new) - 1
+    return order[is_new], numbers
 
 
 def groups(keys: Array) -> Iterator[tuple[int, Array]]:

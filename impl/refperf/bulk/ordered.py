@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from refperf.abi import RecordType, SampleType, cpu_mode
-from refperf.bulk.arrays import Array, Pieces, everywhere, groups
+from refperf.bulk.arrays import Pieces, distinct, everywhere, groups
 from refperf.bulk.batch import Batch
 from refperf.bulk.deferred import DeferredChains
 from refperf.bulk.intake import NO_TIME, Intake
@@ -20,7 +20,7 @@ from refperf.reader import CounterHistory, Recording
 from refperf.reader.layout import PREFIX
 from refperf.reader.ordered import ABOUT_TASKS, ABSENT, Decoded, SampleRun, is_timed, time_of
 
-_ROWS = 1 << 14
+_ROWS = 1 << 16
 """How many records become Python objects at a time."""
 _MODE = cpu_mode(0xFFFF)
 _SAVING = "cannot sort the recording in a temporary file", "TMPDIR chooses its folder"
@@ -54,13 +54,13 @@ class _Unpacker:
         self._with_records = with_records
         self._prefix = PREFIX[recording.order]
         self._counters = CounterHistory(recording.decoder)
-        self._events = np.array(recording.events, object)
+        self._events = [*recording.events, None]
         # What a sample that reads counters stands for depends on all those before it.
         reads = [bool(event.attr["sample_type"] & SampleType.READ) for event in recording.events]
         self._one_by_one = np.array([*reads, True])
 
     def unpack(self, batch: Batch) -> Iterator[SampleRun | Decoded]:
-        """The last entry of `_one_by_one` is for the records that are no samples."""
+        """The last entry of `_events` and of `_one_by_one` is for all that is no sample."""
         whole = self._samples(batch)
         apart = np.flatnonzero(self._one_by_one[batch.entries["kind"].clip(min=-1)]).tolist()
         for last, row in pairwise([-1, *apart, len(batch.entries)]):
@@ -72,7 +72,9 @@ class _Unpacker:
             fields = self._recording.decoder.decode(record)
             decoded = Decoded(record, fields, time_of(record, fields))
             if record.type == RecordType.SAMPLE:
-                yield SampleRun.of(decoded, self._counters, whole.sites[row][-1])
+                yield SampleRun.of(
+                    decoded, self._counters, whole.sites[whole.site_numbers[row]][-1]
+                )
             else:
                 yield decoded
 
@@ -81,7 +83,8 @@ class _Unpacker:
         entries, count = batch.entries, len(batch.entries)
         records = batch.records
         words = {name: np.full(count, absent, np.uint64) for name, absent in ABSENT.items()}
-        chains = np.full(count, None, object)
+        chains: dict[bytes | None, int] = {None: 0}
+        chain_numbers = np.zeros(count, np.int64)
         for kind, rows in groups(entries["kind"]):
             if kind < 0:
                 continue
@@ -93,14 +96,19 @@ class _Unpacker:
             if attr["sample_type"] & SampleType.CALLCHAIN:
                 if attr["defer_callchain"]:
                     samples.callchain = self._deferred.completed(samples)
-                chains[rows] = np.array(_each(samples.callchain), object)
+                own = _each(samples.callchain)
+                chain_numbers[rows] = [chains.setdefault(chain, len(chains)) for chain in own]
         words["time"][words["time"] == np.uint64(NO_TIME)] = 0
         modes = everywhere(batch.data, self._prefix + "H")[entries["start"] + 4] & _MODE
-        events = self._events[entries["kind"].clip(min=0)] if len(self._events) else chains
-        columns: list[Array] = [events, modes, *(words[n] for n in ("pid", "tid", "cpu", "ip"))]
-        sites: list[Any] = list(zip(*(c.tolist() for c in (*columns, chains)), strict=True))
+        places = [words[name] for name in ("pid", "tid", "cpu", "ip")]
+        columns = [entries["kind"].clip(min=-1), modes, *places, chain_numbers]
+        firsts, numbers = distinct(columns)
+        kinds, *middle, last = (column[firsts].tolist() for column in columns)
+        events, packed = map(self._events.__getitem__, kinds), map([*chains].__getitem__, last)
+        sites: list[Any] = list(zip(events, *middle, packed, strict=True))
         data = _each(records) if self._with_records else []
-        return SampleRun(sites, words["time"].tolist(), words["period"].tolist(), data)
+        times, periods = words["time"].tolist(), words["period"].tolist()
+        return SampleRun(sites, numbers.tolist(), times, periods, data)
 
 
 def _each(pieces: Pieces) -> list[bytes]:

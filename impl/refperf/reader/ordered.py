@@ -37,6 +37,9 @@ class SampleRun(NamedTuple):
     """Consecutive samples, as columns."""
 
     sites: list[Site]
+    """At least those of these samples."""
+    site_numbers: list[int]
+    """For each sample, an index into `sites`."""
     times: list[int]
     periods: list[int]
     records: list[bytes]
@@ -50,6 +53,7 @@ class SampleRun(NamedTuple):
         counted, mode = counters.periods(record, fields), cpu_mode(record.misc)
         return cls(
             [(event, mode, pid, tid, cpu, ip, chain) for event, _ in counted],
+            list(range(len(counted))),
             [time] * len(counted),
             [period for _, period in counted],
             [record.data] * len(counted),
@@ -57,9 +61,8 @@ class SampleRun(NamedTuple):
 
     def part(self, start: int, stop: int) -> "SampleRun":
         where = slice(start, stop)
-        return SampleRun(
-            self.sites[where], self.times[where], self.periods[where], self.records[where]
-        )
+        columns = self.site_numbers[where], self.times[where], self.periods[where]
+        return SampleRun(self.sites, *columns, self.records[where])
 
 
 def pack_chain(chain: Sequence[int], order: ByteOrder) -> bytes:

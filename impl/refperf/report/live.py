@@ -14,7 +14,7 @@ from refperf.report.order import Rounds
 from refperf.report.profile import Profile
 from refperf.report.replay import Replay
 from refperf.report.table import Layout, Table
-from refperf.symbols.model import Origin, Task
+from refperf.symbols.model import Origin
 from refperf.symbols.symbolizer import Symbolizer
 
 
@@ -35,8 +35,6 @@ class LiveProfile:
         self._rounds = Rounds(decoder)
         self._profile = Profile(Replay(symbolizer, sys.byteorder), layout.columns, children=False)
         self._counters = CounterHistory(decoder)
-        self._exited: list[Task] = []
-        self._long_gone: list[Task] = []
         self._samples = self._kernel_samples = 0
         with closing(session.synthesize()) as synthesized:
             for records in synthesized:
@@ -84,21 +82,15 @@ class LiveProfile:
             self._profile.clear()
         for histogram in self._profile.histograms.values():
             histogram.decay()
-        # A task is still sampled for a moment after its EXIT.
-        for task in self._long_gone:
-            self._profile.replay.machine.forget(task)
-        self._long_gone, self._exited = self._exited, []
         self._profile.replay.refresh()
         self._samples = self._kernel_samples = 0
         self._since = time.monotonic()
 
     def _take(self, ready: Iterable[Decoded]) -> None:
         for decoded in ready:
-            record, fields, _ = decoded
+            record = decoded.record
             is_sample = record.type == RecordType.SAMPLE
             self._profile.add(SampleRun.of(decoded, self._counters, None) if is_sample else decoded)
             if is_sample:
                 self._samples += 1
                 self._kernel_samples += cpu_mode(record.misc) == Misc.KERNEL
-            elif record.type == RecordType.EXIT:
-                self._exited.append(self._profile.replay.machine.task(fields["pid"], fields["tid"]))

@@ -1,7 +1,7 @@
 """The recorded machine at one moment: its tasks, with their names, maps and namespaces."""
 
 import os
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,6 +14,8 @@ from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
 NO_PID = 0xFFFF_FFFF
 _MOUNT_SLOT = NAMESPACE_SLOTS.index("mnt")
 _KSYMBOL_UNREGISTER = 1
+_EXITED_KEPT = 4096
+"""A task is still sampled for a moment after its EXIT."""
 _GUEST_MODES = Misc.GUEST_KERNEL, Misc.GUEST_USER
 
 
@@ -35,11 +37,12 @@ def origin_of(recording: Recording) -> Origin:
 
 
 class Machine:
-    """Takes records in time order. A task outlives its EXIT, since samples follow that record."""
+    """Takes records in time order."""
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._tasks: dict[int, Task] = {}
+        self._exited: OrderedDict[int, Task] = OrderedDict()
 
     def task(self, pid: int, tid: int) -> Task:
         task = self._tasks.get(tid)
@@ -53,10 +56,6 @@ class Machine:
             )
         return task
 
-    def forget(self, task: Task) -> None:
-        if self._tasks.get(task.tid) is task:
-            del self._tasks[task.tid]
-
     def apply(self, record: Record, fields: Fields) -> bool:
         """Whether the record changed anything."""
         if cpu_mode(record.misc) in _GUEST_MODES:
@@ -64,10 +63,13 @@ class Machine:
         match record.type:
             case RecordType.FORK:
                 self._fork(record.misc, fields)
+            case RecordType.EXIT:
+                self._exit(fields["tid"])
             case RecordType.COMM:
                 task = self.task(fields["pid"], fields["tid"])
                 task.comm = fields["comm"]
                 if record.misc & Misc.COMM_EXEC:
+                    self._exited.pop(task.tid, None)  # another thread has taken its leader's id
                     task.before_exec = replace(task, before_exec=None)
                     task.process = Process(fields["pid"])
             case RecordType.NAMESPACES if len(fields["link_info"]) > _MOUNT_SLOT:
@@ -85,6 +87,15 @@ class Machine:
             case _:
                 return False
         return True
+
+    def _exit(self, tid: int) -> None:
+        if tid and (task := self._tasks.get(tid)):
+            self._exited[tid] = task
+            self._exited.move_to_end(tid)
+        if len(self._exited) > _EXITED_KEPT:
+            _, oldest = self._exited.popitem(last=False)
+            if self._tasks.get(oldest.tid) is oldest:
+                del self._tasks[oldest.tid]
 
     def _fork(self, misc: int, fields: Fields) -> None:
         pid, tid = fields["pid"], fields["tid"]

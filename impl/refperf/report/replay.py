@@ -60,6 +60,7 @@ class Replay:
         self._by_site: dict[Site, Any] = {}
         self._sites: dict[int, list[Site]] = defaultdict(list)
         self._by_frame: dict[int, dict[object, Any]] = defaultdict(dict)
+        self._in_kernel: dict[int, Location] = {}
         self._remembered = 0
 
     def apply(self, decoded: Decoded) -> None:
@@ -68,7 +69,7 @@ class Replay:
             self.lost_records += fields["lost"]
         elif record.type == RecordType.LOST_SAMPLES:
             self.lost_samples += fields["lost"]
-        elif self.machine.apply(record, fields) or record.type == RecordType.EXIT:
+        elif self.machine.apply(record, fields):
             is_map = record.type in (RecordType.MMAP, RecordType.MMAP2)
             pid = fields.get("pid", NO_ID)
             if pid == NO_ID or (is_map and cpu_mode(record.misc) == Misc.KERNEL):
@@ -82,8 +83,22 @@ class Replay:
 
     def describe(self, run: SampleRun, of_site: Callable[[Site, Task], T]) -> list[T]:
         """What `of_site` says of each sample. It is always the same function, and gives no None."""
-        known = self._by_site.get
-        return [known(site) or self._learn(site, of_site) for site in run.sites]
+        described: list[T] = []
+        while rest := run.site_numbers[len(described) :]:
+            by_number: dict[int, T] = {}
+            for number in dict.fromkeys(rest):
+                if (known := self._by_site.get(site := run.sites[number])) is None:
+                    task = self.machine.task(site[2], site[3])
+                    if task.before_exec and site[1] == Misc.USER:
+                        # Its exec is over, so that from here on its sites may mean other code.
+                        task.before_exec = None
+                        self._forget(site[2])
+                        rest = rest[: rest.index(number)]
+                        break
+                    known = self._learn(site, task, of_site)
+                by_number[number] = known
+            described += map(by_number.__getitem__, rest)
+        return described
 
     def chain(self, site: Site) -> list[Frame]:
         """From the sampled function outwards."""
@@ -110,17 +125,16 @@ class Replay:
 
     def locate(self, task: Task, frame: Frame) -> Location:
         if frame.mode == Misc.KERNEL:
-            return self._symbolizer.kernel.locate(frame.address)
+            if (location := self._in_kernel.get(frame.address)) is None:
+                location = self._symbolizer.kernel.locate(frame.address)
+                self._in_kernel[frame.address] = location
+            return location
         if frame.mode == Misc.USER:
             return self._symbolizer.locate(task, frame.address)
         return Location(UNKNOWN, None, frame.address)
 
-    def _learn(self, site: Site, of_site: Callable[[Site, Task], T]) -> T:
-        _, mode, pid, tid, _, _, chain = site
-        task = self.machine.task(pid, tid)
-        if task.before_exec and mode == Misc.USER:
-            task.before_exec = None
-            self._forget(pid)
+    def _learn(self, site: Site, task: Task, of_site: Callable[[Site, Task], T]) -> T:
+        _, _, pid, _, _, _, chain = site
         if self._remembered > _MOST_REMEMBERED:
             self._forget_all()
         self._remembered += 2 + len(chain or b"") // 8
@@ -137,4 +151,5 @@ class Replay:
         self._by_site.clear()
         self._sites.clear()
         self._by_frame.clear()
+        self._in_kernel.clear()
         self._remembered = 0

@@ -41,7 +41,7 @@ def main(argv: list[str]) -> int:
                 if isinstance(each, Decoded):
                     replay.apply(each)
                     continue
-                for first in range(0, len(each.sites), _SAMPLES_AT_ONCE):
+                for first in range(0, len(each.times), _SAMPLES_AT_ONCE):
                     sys.stdout.write(lines.text(each.part(first, first + _SAMPLES_AT_ONCE)))
         finally:
             if replay.lost_records:

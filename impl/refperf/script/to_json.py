@@ -94,8 +94,9 @@ class _Samples:
 
     def of(self, run: SampleRun) -> Iterator[str]:
         for row, members in enumerate(self._replay.describe(run, self._members)):
-            if keys := self._payload_keys(run.sites[row][0]):
-                members += self._payload(keys, run.records[row], run.sites[row][0])
+            event = run.sites[run.site_numbers[row]][0]
+            if keys := self._payload_keys(event):
+                members += self._payload(keys, run.records[row], event)
             yield f'\t\t{{\n\t\t\t"timestamp": {run.times[row]},\n{members}\n\t\t}}'
 
     def _members(self, site: Site, task: Task) -> str:
