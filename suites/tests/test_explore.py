@@ -267,6 +267,20 @@ def test_perf_passes_what_earlier_searches_found(name, tmp_path):
     assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
 
 
+@pytest.mark.root
+def test_an_optional_record_does_not_stand_in_for_a_missing_one(tmp_path):
+    text = (
+        "record: -C 1\nbefore: {pin: stage, cpu: 1}\n"
+        "mid-scan: {hold: stage, steps: [{write: stage},"
+        " {exec: stage, name: one, takes-steps: true}, {pin: stage, cpu: 0}]}\n"
+        "during: [{write: stage}, {pin: stage, cpu: 1}, {write: stage}]"
+    )
+    plan = Plan(kernels=("local",), recorders=("perf-6.1",), scenarios=(), out=tmp_path)
+    with closing(CaseRunner(plan)) as runner:
+        results = runner.run(PlannedCase("local", "perf-6.1", parse(text)))
+    assert [result.rule for result in results if result.outcome == "fail"] == ["live.complete"]
+
+
 def explore(out, *words):
     status = cli.main(["explore", "--kernel=local", f"--out={out}", *words])
     return status, json.loads((out / "results.json").read_text())["results"]

@@ -8,7 +8,7 @@ from perfconform.common.text import as_text
 from perfconform.evidence.conditions import ENTRY_POINT, WORKLOAD
 from perfconform.evidence.schema import Act, Mapping
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.history import Cause, Key, align, is_data, key_of
+from perfconform.recorders.rules.history import Cause, Key, align, is_data, is_from, key_of
 from perfconform.recorders.rules.maps import is_wanted
 from perfconform.recorders.rules.run import Run, is_a
 from perfconform.recorders.scenarios.steps.containers import ByEngine
@@ -81,6 +81,8 @@ def _tracked(run: Run) -> dict[int, bool | None]:
 
 
 def _without_true_surplus(run: Run, key: Key, book: Account) -> Account:
+    if len(book.found) == len(book.required) < len(book.due):
+        return _without_optional(book)
     if len(book.found) <= len(book.due):
         return book
     sorted_out = Account(book.due, [])
@@ -91,6 +93,19 @@ def _without_true_surplus(run: Run, key: Key, book: Account) -> Account:
         else:
             (sorted_out.found if _due(run, key[0], cause) else sorted_out.unasked).append(record)
     return sorted_out
+
+
+def _without_optional(book: Account) -> Account:
+    """The record of a step that need not have one must not stand in for one that is missing."""
+
+    def has_cause(record: Record, required: bool) -> bool:
+        dues = (due for due in book.due if due.required == required)
+        return any(is_from(record, Cause(due.act, due.mapping)) for due in dues)
+
+    own = [
+        record for record in book.found if has_cause(record, True) or not has_cause(record, False)
+    ]
+    return Account(book.due, own)
 
 
 def paired(run: Run, *types: RecordType) -> list[tuple[Record, Due]]:
