@@ -117,6 +117,7 @@ OTHER_FAULTS = {
     "maps.build-id": [
         "the MMAP2 record at 0x268 has no build id, though its file has",
     ],
+    "build-ids.true": ['the build-id entry of "/bin/sh" has CPU mode 1; expected 2'],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

@@ -233,6 +233,15 @@ known_failures:
       `builtin-record.c` never calls `perf_env__set_cmdline`.
 
   - implementation: perf
+    scenario: features-binary-like-module
+    rule: build-ids.true
+    message: '^the build-id entry of "/.*/\[\w+\]" has CPU mode 1; expected 2$'
+    reason: perf lists a program whose name starts with "[" as a part of the kernel.
+    cause: >-
+      `machine__write_buildid_table` in `util/build-id.c` asks `is_kernel_module`, which goes by the
+      last part of the path alone.
+
+  - implementation: perf
     versions: "<6.7"
     scenario: modes-tracked-elsewhere
     rule: live.complete
