@@ -33,7 +33,8 @@ _INTRODUCTION = """\
 | `recommended` | Harmless to a careful reader: a duplicate, dirty padding, a dialect. |
 | `same-as-perf` | The format allows both, and perf does it the other way. |
 
-Sources that are paths are in the Linux source tree.
+Sources that are paths are in the Linux source tree, but for those in `docs/`. The
+[glossary](glossary.md) has words such as chosen, followed, step and synthesized.
 """
 
 

@@ -226,7 +226,8 @@ def types(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.clock", Level.REQUIRED, source=f"{MANUAL}, --tod; {CTF}, Clocks")
 def clock(conversion: Conversion) -> Iterator[Check]:
-    """The clock counts nanoseconds. Its offset is 0, or with `--tod` leads to the time of day."""
+    """The trace's clock counts nanoseconds. Its offset is 0, or with `--tod` leads to the time of
+    day."""
     if actual := conversion.trace.clock:
         for what in "frequency", "offset":
             wanted, got = getattr(conversion.expected.clock, what), getattr(actual, what)
@@ -237,7 +238,8 @@ def clock(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.environment", Level.SAME_AS_PERF, source=PERF)
 def environment(conversion: Conversion) -> Iterator[Check]:
-    """The environment names the recording's host, release, perf version and machine, as perf's."""
+    """The trace's environment names the recording's host, release, perf version and machine, as
+    perf's does."""
     if conversion.trace.events:
         for key, value in conversion.expected.environment.items():
             actual = conversion.trace.environment.get(key)
@@ -247,7 +249,8 @@ def environment(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-valid", Level.REQUIRED, source=f"RFC 8259; {PERF_JSON}")
 def json_valid(conversion: Conversion) -> Iterator[Check]:
-    """The output is JSON in UTF-8 with no repeated key, and has perf's three members."""
+    """The JSON output is valid, in UTF-8, with no repeated key, and has the members
+    `linux-perf-json-version`, `headers` and `samples`."""
     if isinstance(conversion.read, Document):
         yield None
     elif isinstance(conversion.read, Invalid):
@@ -257,9 +260,8 @@ def json_valid(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-samples", Level.REQUIRED, source=PERF_JSON)
 def json_samples(conversion: Conversion) -> Iterator[Check]:
-    """Each sample is there once, with its time to the nanosecond. One that reads counters is there
-    once for each that changed. There are no others.
-    """
+    """Each sample is in the JSON once, with its time to the nanosecond. One that reads counters is
+    there once for each that changed. There are no others."""
     for due, sample in conversion.json_pairs:
         if due and not sample:
             message = f"{_json_called(due)} is missing"
@@ -275,9 +277,9 @@ def json_samples(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-values", Level.REQUIRED, source=PERF_JSON)
 def json_values(conversion: Conversion) -> Iterator[Check]:
-    """A sample has its pid, tid and CPU, the thread's name at its time, and each address of its
-    call chain, or else its ip. A tracepoint's strings, if they are there, are the recorded ones.
-    """
+    """A sample in the JSON has its pid, tid and CPU, the thread's name at its time, and each
+    address of its call chain, or else its ip. A tracepoint's strings, if they are there, are the
+    recorded ones."""
     for due, sample in conversion.json_pairs:
         if not (due and sample):
             continue
@@ -293,9 +295,8 @@ def json_values(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-symbols", Level.REQUIRED, source=PERF_JSON)
 def json_symbols(conversion: Conversion) -> Iterator[Check]:
-    """Where the binaries are at hand, the sampled frame has its function as `symbol`, and its file
-    as `dso`. A converter may leave out either key, if it always does.
-    """
+    """Where the binaries are at hand, the sampled frame in the JSON has its function as `symbol`,
+    and its file as `dso`. A converter may leave out either key, if it always does."""
     places = conversion.scenario.places
     frames = [
         (due, first_frame(sample))
@@ -317,7 +318,7 @@ def json_symbols(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-order", Level.SAME_AS_PERF, source=PERF_JSON)
 def json_order(conversion: Conversion) -> Iterator[Check]:
-    """The samples are in time order."""
+    """The JSON's samples are in time order."""
     samples = conversion.read.samples if isinstance(conversion.read, Document) else []
     for before, after in pairwise(sample["timestamp"] for sample in samples):
         message = f"the sample at time {after} comes after the one at {before}"
@@ -326,7 +327,8 @@ def json_order(conversion: Conversion) -> Iterator[Check]:
 
 @rule("converter.json-headers", Level.REQUIRED, source=PERF_JSON)
 def json_headers(conversion: Conversion) -> Iterator[Check]:
-    """The headers have the recorded host, release, architecture, perf version and command line."""
+    """The JSON's headers have the recorded host, release, architecture, perf version and command
+    line."""
     if isinstance(conversion.read, Document):
         for key, value in due_headers(conversion.scenario.recording).items():
             actual = conversion.read.headers.get(key)

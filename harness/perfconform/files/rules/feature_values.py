@@ -23,10 +23,11 @@ class Refusal(NamedTuple):
 
 @rule("feature.possible", Level.REQUIRED, source="tools/perf/util/header.c, process_nrcpus")
 def feature_possible(scan: Scan) -> Iterator[Check]:
-    """No feature that has fields is empty. NRCPUS has at most 1048576 CPUs, and no more online.
-    CPU_TOPOLOGY and CPU_DOMAIN_INFO come with NRCPUS, and the first has no more groups than CPUs.
-    COMPRESSED's mmap_len is whole pages of 4096 bytes. Old perfs wrote an empty CPUDESC, perf stat
-    record writes a COMPRESSED of zeros, and hiperf exchanges the numbers of NRCPUS: those pass."""
+    """Features hold nothing for which perf 7 refuses a file. None that has fields is empty. NRCPUS
+    has at most 1048576 CPUs, and no more online than it has. CPU_TOPOLOGY and CPU_DOMAIN_INFO come
+    with NRCPUS, and CPU_TOPOLOGY has no more groups than CPUs. COMPRESSED's mmap_len is whole pages
+    of 4096 bytes. Three oddities pass: the empty CPUDESC of old perfs, the COMPRESSED of zeros of
+    perf stat record, and hiperf's exchanged numbers in NRCPUS."""
     for feature in scan.features.values():
         found = refusal(feature, scan.features)
         if found and not is_known_oddity(feature, scan.features):

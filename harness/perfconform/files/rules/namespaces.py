@@ -42,8 +42,8 @@ def namespaces_shape(columns: Columns, scan: Scan) -> Iterator[Check]:
 
 @batch_rule("namespaces.slots", Level.REQUIRED, source=f"{SOURCE}")
 def namespaces_slots(columns: Columns, scan: Scan) -> Iterator[Check]:
-    """The filled slots hold one device and different inodes, and an initial namespace is in the
-    slot of its own kind."""
+    """The filled slots of a NAMESPACES record hold one device and different inodes, and an initial
+    namespace is in the slot of its own kind."""
     if RecordType.NAMESPACES not in columns.counts:
         return
     rows, words = _slot_words(columns)
@@ -79,9 +79,10 @@ class _Gaps:
     policy=Policy.UPSET_BY_BYSTANDERS | Policy.EACH_BATCH | Policy.ALSO_AT_END,
 )
 def namespaces_filled(scan: Scan) -> Iterator[Check]:
-    """No slot is empty, unless the task has exited: then the slots are empty except for pid and
-    user, or all empty if it went while it was being read. A kernel that is built without a kind of
-    namespace, which may be any but mnt, leaves that slot empty in every record."""
+    """No slot of a NAMESPACES record is empty, unless the task has exited: then the slots are empty
+    except for pid and user, or all empty if it went while it was being read. A kernel that is built
+    without a kind of namespace, which may be any but mnt, leaves that slot empty in every
+    record."""
     gaps = scan.memory(_Gaps)
     if not scan.ended:
         if RecordType.NAMESPACES in scan.columns.counts:

@@ -196,7 +196,8 @@ def _who(program: Program, act: Act, unloads: bool, function: str = "") -> Who:
     "bpf.symbols", Level.REQUIRED, source=uapi("PERF_RECORD_KSYMBOL"), policy=Policy.UPSET_BY_LOSS
 )
 def bpf_symbols(run: Run) -> Iterator[Check]:
-    """Each function of a BPF program has a KSYMBOL with its name and place, and one as it goes."""
+    """Each function of a loaded BPF program has a KSYMBOL with its name and place, and another when
+    the program is unloaded."""
     dues = [
         (
             program,
@@ -217,7 +218,8 @@ def bpf_symbols(run: Run) -> Iterator[Check]:
     "bpf.events", Level.REQUIRED, source=uapi("PERF_RECORD_BPF_EVENT"), policy=Policy.UPSET_BY_LOSS
 )
 def bpf_events(run: Run) -> Iterator[Check]:
-    """A BPF program has a BPF_EVENT with its id and tag as it comes or is found, and as it goes."""
+    """A BPF program has a BPF_EVENT with its id and tag when it is loaded, or found by the
+    recorder's scan, and another when it is unloaded."""
     dues = [
         (
             program,

@@ -134,7 +134,8 @@ def _kernel_entry(run: Run, entry: _Entry, part: str) -> Check:
     needs=("buildid-all",),
 )
 def build_ids_complete(run: Run) -> Iterator[Check]:
-    """Given a table, or `--buildid-all`, each binary with samples has its id there or in its map.
+    """With a build-id table, or under `--buildid-all`, each binary with samples has its build id in
+    the table or in its MMAP2 record.
 
     With the flag, so has each that is mapped. A reader that lacks the id takes its symbols from
     whatever it finds at the path.

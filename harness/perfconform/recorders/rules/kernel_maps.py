@@ -151,8 +151,8 @@ def kernel_map(run: Run) -> Iterator[Check]:
     policy=Policy.NEEDS_SYNTHESIS,
 )
 def kernel_modules(run: Run) -> Iterator[Check]:
-    """Each loaded module has one map, with the name and address that /proc/modules gives, and
-    long enough. On s390x it starts at the module's `.text` instead."""
+    """Each loaded module has one map that covers it, with the name and address that /proc/modules
+    gives. On s390x the map starts at the module's `.text` instead."""
     if shows_kernel(run):
         yield from _module_checks(run, run.evidence.kernel, Who("the kernel"))
 
@@ -164,7 +164,8 @@ def kernel_modules(run: Run) -> Iterator[Check]:
     needs=("buildid-mmap",),
 )
 def kernel_build_ids(run: Run) -> Iterator[Check]:
-    """The map of the kernel or a module has no build id but its own. `--buildid-mmap` wants it."""
+    """The map of the kernel or of a module carries no build id but its own, and under
+    `--buildid-mmap` does carry that."""
     ids = build_ids_of(run.evidence.kernel)
     for record in _records(run, run.evidence.kernel):
         name = kernel_part(record["filename"])

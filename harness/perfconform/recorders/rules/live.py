@@ -72,7 +72,8 @@ def live_complete(run: Run) -> Iterator[Check]:
 
 @rule("live.only", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_only(run: Run) -> Iterator[Check]:
-    """There is no record of something that did not happen."""
+    """The kernel's records tell of no fork, exit, rename, map or change of namespace that did not
+    happen."""
     for (type, tid, _), book in accounts(run).items():
         if len(book.found) > len(book.due):
             found = count(len(book.found), f"{type.name} record")
@@ -103,7 +104,8 @@ def _of_others(run: Run) -> list[Record]:
     policy=Policy.BY_CHANCE,
 )
 def live_once(run: Run) -> Iterator[Check]:
-    """What happened once has one record, however many events there are."""
+    """A fork, exit, rename, map or change of namespace has one record of each type, however many
+    perf events are open."""
     by_race = dict.fromkeys(raced(run), ", a round later, as after a race")
     for book in accounts(run).values():
         for record in () if run.is_lazy else book.repeats:
@@ -132,7 +134,8 @@ def live_fork(run: Run) -> Iterator[Check]:
     source=f"{uapi('PERF_RECORD_EXIT')}; kernel/events/core.c, perf_event_task_output",
 )
 def live_exit(run: Run) -> Iterator[Check]:
-    """An EXIT record names the thread and its process. Its parent fields name no stranger."""
+    """An EXIT record names the thread and its process. Its parent fields name that process's
+    parent, or else the process or thread itself."""
     for record, due in paired(run, RecordType.EXIT):
         task = due.act.task
         parents = {"ppid": [task.ppid, task.pid], "ptid": [task.ppid, task.pid, task.tid]}
@@ -141,7 +144,8 @@ def live_exit(run: Run) -> Iterator[Check]:
 
 @rule("live.comm", Level.REQUIRED, source=uapi("PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC"))
 def live_comm(run: Run) -> Iterator[Check]:
-    """A COMM record holds the new name, with the exec flag after an exec and only then."""
+    """The kernel's COMM record holds the thread's new name, with the exec flag after an exec and
+    only then."""
     for record, due in paired(run, RecordType.COMM):
         own = _own(record, due.act, COMM_EXEC if is_a(due.act, Exec) else 0)
         name = {"comm": [as_bytes(due.act.task.name)]}
@@ -175,7 +179,8 @@ def live_maps(run: Run) -> Iterator[Check]:
 
 @rule("live.sample-id", Level.REQUIRED, source="kernel/events/core.c, __perf_event_header__init_id")
 def live_sample_id(run: Run) -> Iterator[Check]:
-    """A record's trailer names the thread that made the system call, and a CPU that it may use."""
+    """The trailer of the kernel's record of a step names the thread that made the system call, and
+    a CPU that it may use."""
     for record, due in paired(run, *TRACKING):
         fields = {f"sample_id.{name}": [id] for name, id in _performer(run, due.act).items()}
         cpus = due.act.cpus or range(run.evidence.machine.cpus_present)
@@ -184,7 +189,8 @@ def live_sample_id(run: Run) -> Iterator[Check]:
 
 @rule("live.consistent", Level.REQUIRED, source=_MAN_PAGE, policy=Policy.BY_CHANCE_WHEN_IDLE)
 def live_consistent(run: Run) -> Iterator[Check]:
-    """Whichever task a record is about, its flags suit its type and it agrees with its trailer."""
+    """The kernel's record about any task, in the scenario or not, has flags that suit its type, and
+    agrees with its own trailer."""
     repeats = {id(record) for book in accounts(run).values() for record in book.repeats}
     repeats |= {id(record) for record in run.live if _restates_data_map(run, record)}
     for record in (record for record in run.live if id(record) not in repeats):

@@ -252,7 +252,8 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
     policy=Policy.NEEDS_SYNTHESIS,
 )
 def maps_timeout(run: Run) -> Iterator[Check]:
-    """When the time for a process's maps runs out, a record has the flag that says so."""
+    """When `--proc-map-timeout` cuts a process's maps short, one of their records has the
+    PROC_MAP_PARSE_TIMEOUT flag."""
     spaces = AddressSpaces(run)
     for pid in sorted(spaces.chosen()) if timeout_is_zero(run) else ():
         records = run.synthesized_for(RecordType.MMAP2, pid)

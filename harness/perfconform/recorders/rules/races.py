@@ -13,7 +13,8 @@ _NO_SCAN = Skipped("the recorder does not scan /proc when it starts")
 
 @rule("scan.siblings-survive", Level.REQUIRED, source=f"{PERF_RECORD}, --synth")
 def scan_siblings_survive(run: Run) -> Iterator[Check]:
-    """A thread that is listed by the scan, but dies before it is read, hides no other thread."""
+    """A thread that the recorder's scan of /proc has listed, but that dies before it is read, hides
+    no other thread."""
     if run.reads_proc_late and run.scenario.hold:
         yield _NO_SCAN
         return
@@ -34,7 +35,8 @@ def scan_siblings_survive(run: Run) -> Iterator[Check]:
     policy=Policy.UPSET_BY_LOSS,
 )
 def scan_newborn_known(run: Run) -> Iterator[Check]:
-    """A task that is born during the scan is described, by the scan or by the kernel."""
+    """A task that is born during the recorder's scan of /proc is described, by the scan or by the
+    kernel."""
     if run.reads_proc_late and run.scenario.hold:
         yield _NO_SCAN
         return

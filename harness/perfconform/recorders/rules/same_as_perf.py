@@ -40,8 +40,9 @@ class _Kind:
 
 @rule("perf.same-records", Level.SAME_AS_PERF, source="real perf, in the same scenario")
 def perf_same_records(run: Run) -> Iterator[Check]:
-    """Each role has the records that perf gives it, unless perf is wrong or a reason is listed.
-    It may have more: other rules judge whether those are true."""
+    """Each thread of the scenario has the records that real perf gives it, unless perf is wrong or
+    the suite's differences.yaml gives a reason. It may have more: other rules judge whether those
+    are true."""
     if run.perf is None:
         return
     ours, theirs = _by_kind(run), _by_kind(run.perf)

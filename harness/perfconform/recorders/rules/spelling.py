@@ -57,7 +57,7 @@ def synth_order(run: Run) -> Iterator[Check]:
     policy=Policy.NEEDS_SYNTHESIS,
 )
 def synth_task_first(run: Run) -> Iterator[Check]:
-    """A process's COMM and NAMESPACES records precede its maps."""
+    """A process's synthesized COMM and NAMESPACES records precede its synthesized maps."""
     mapped: dict[int, Record] = {}
     for record in run.synthesized:
         if record.type in MAPS:
@@ -120,7 +120,8 @@ def _whole(run: Run, spaces: AddressSpaces, record: Record) -> Check:
 
 @rule("maps.timeout-obeyed", Level.SAME_AS_PERF, source=f"{PERF_RECORD}, --proc-map-timeout")
 def maps_timeout_obeyed(run: Run) -> Iterator[Check]:
-    """With no time allowed for a process's maps, the recorder stops short, and says so."""
+    """With a proc-map-timeout of 0, the recorder stops short in each process's maps, and says so
+    with the PROC_MAP_PARSE_TIMEOUT flag."""
     for pid in sorted(AddressSpaces(run).chosen()) if timeout_is_zero(run) else ():
         stopped = any(r.misc & TIMED_OUT for r in run.synthesized_for(RecordType.MMAP2, pid))
         message = f"{run.who(pid)}: no time was allowed, and no record says that it ran out"

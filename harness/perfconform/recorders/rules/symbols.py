@@ -256,7 +256,8 @@ def symbols_children(run: Run) -> Iterator[Check]:
     policy=Policy.UPSET_BY_LOSS,
 )
 def symbols_owner(run: Run) -> Iterator[Check]:
-    """A library's function is listed under its file, and under each task's name of that time."""
+    """`report` and `top` list a library's function under its file, and under the name that each
+    task had at the time."""
     shared = [code for code in run.scenario.code if isinstance(code, InFile) and not code.hidden]
     files = {name: code for code in reversed(shared) for name in code.names}
     for tool in run.scenario.show if files else ():
@@ -306,7 +307,8 @@ def _commands_in_top(run: Run, rows: list[Row]) -> Iterator[Check]:
 
 @rule("symbols.foreign-map", Level.RECOMMENDED, source="perf-report(1) and perf-top(1), --force")
 def symbols_foreign_map(run: Run) -> Iterator[Check]:
-    """Without `--force`, a perf map of neither the user nor root is ignored, with a warning."""
+    """Without `--force`, `report` and `top` ignore a /tmp/perf-PID.map that belongs to neither the
+    user nor root, and warn of it."""
     for tool, printout in run.printouts.items():
         rows = _rows(printout)
         for code in (code for code in run.scenario.code if rows and _is_foreign(run, code)):

@@ -132,8 +132,8 @@ def synth_fork(run: Run) -> Iterator[Check]:
 
 @rule("synth.comm", Level.REQUIRED, source=uapi("PERF_RECORD_COMM"), policy=Policy.NEEDS_SYNTHESIS)
 def synth_comm(run: Run) -> Iterator[Check]:
-    """A COMM record holds the thread's process id and its name, byte for byte, and tells of no
-    exec."""
+    """A synthesized COMM record holds the thread's process id and its name, byte for byte, and has
+    no exec flag."""
     for record, who, presence in _known(run, RecordType.COMM):
         names = _names(record, presence.states) if presence.name_known else [record["comm"]]
         if run.synthesizes_at_end and record["comm"] not in names:
@@ -159,8 +159,9 @@ def _names(record: Record, states: tuple[Task, ...]) -> list[bytes]:
     needs=("namespaces",),
 )
 def namespaces_match_proc(run: Run) -> Iterator[Check]:
-    """Each slot holds the device and inode of the thread's /proc/PID/task/TID/ns link. Of a
-    thread that was exiting it may hold 0, as the link goes before the thread does."""
+    """Each slot of a synthesized NAMESPACES record holds the device and inode of the thread's
+    /proc/PID/task/TID/ns link. For a thread that was exiting it may hold 0, as the link goes before
+    the thread does."""
     for record, who, presence in _known(run, RecordType.NAMESPACES):
         yield compare(record, who, {"pid": [presence.task.pid]} | flags_are(record, 0))
         if presence.steady or record["tid"] in run.roles:  # others may have had unseen states

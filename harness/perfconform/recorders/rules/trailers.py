@@ -17,8 +17,9 @@ _WITHOUT_FLAGS = (RecordType.LOST, RecordType.KSYMBOL, RecordType.BPF_EVENT)
 
 @rule("live.trailers", Level.REQUIRED, source=uapi("struct sample_id"), policy=Policy.BY_CHANCE)
 def live_trailers(run: Run) -> Iterator[Check]:
-    """The trailer of a loss, a switch or any such record has a time within the recording, a CPU
-    that exists, and a thread that belongs to its process."""
+    """The trailer of a kernel record other than COMM, FORK, EXIT, NAMESPACES and maps, such as LOST
+    or SWITCH, has a time within the recording, a CPU that exists, and a thread that belongs to its
+    process."""
     evidence, sampling = run.evidence, run.evidence.sampling
     if not sampling.began:
         return
