@@ -33,8 +33,8 @@ INTRODUCTION = """\
 | 141 | The reader of standard output has gone. |
 
 The words are those of the [outcomes](results.md#outcomes). A command that gives no such verdict
-says below what its own statuses mean. `--bisect` turns 3 into 125 and 2 into 128, for
-[`git bisect run`](kernel-developer.md#bisect).
+says below what its own statuses mean. For [`git bisect run`](kernel-developer.md#bisect),
+`--bisect` turns 3 into 125, and 2 into 128. A bug in perfconform then gives 128 too.
 """
 
 

@@ -28,6 +28,8 @@ smallest scenario or fixture that has it, with the bytes in `perfconform-out/rep
 
 The versions of perf were found with Debian's builds 5.10, 6.1, 6.12 and 7.3, and without a VM with
 7.2 and conda-forge's 6.3 too. A build between two of those may have the faults of either.
+Debian's 7.3 cannot write CTF, so it was tried as a converter to JSON alone. Where a command names
+plain `perf`, the one on PATH must be of the row's version.
 Functions and files are perf's; a function without a file is in `util/synthetic-events.c`.
 
 `python ci/write_faults.py` writes this page from

@@ -40,7 +40,8 @@ def add_known_failures(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="failures to expect, besides those shipped for perf; one that passes fails the run",
+        help="failures to expect, besides those shipped for perf and other real tools; "
+        "one that passes fails the run",
     )
 
 
