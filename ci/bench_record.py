@@ -106,8 +106,7 @@ def time_scans(tools: dict[str, str], processes: int, runs: int, output: Path) -
 
 
 def count_lost(name: str, tool: str, seconds: float, output: Path) -> int:
-    """Only LOST counts. Linux 7.3 has been seen to give a few in LOST_SAMPLES to either recorder
-    while the rings had room."""
+    """Only LOST counts: some kernels put the ticks that a fast clock skips in LOST_SAMPLES."""
     busy = [sys.executable, "-c", BUSY.format(cpus=CPUS, seconds=seconds)]
     subprocess.run([tool, *COMMON, "-g", "-F", "20000", "-o", output, "--", *busy], check=True)
     with perfdata.open(output) as recording:

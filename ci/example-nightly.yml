@@ -19,7 +19,7 @@ jobs:
       matrix:
         kernel: ["5.10", "6.1", "6.12", "7.x"]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
 
       - name: Build the recorder
         run: make

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# `make test`: everything that CI runs. With --quick, `make check`: no VM, Docker or slow test.
+# `make test`: every test. With --quick, `make check`: no VM, Docker or slow test.
 set -euo pipefail
 # shellcheck source=ci/common.sh
 . "$(dirname "$0")/common.sh"

@@ -118,6 +118,11 @@ OTHER_FAULTS = {
         "the MMAP2 record at 0x268 has no build id, though its file has",
     ],
     "build-ids.true": ['the build-id entry of "/bin/sh" has CPU mode 1; expected 2'],
+    "bpf.events": ["the BPF program resident, on unloading has no BPF_EVENT record, the kernel's"],
+    "bpf.symbols": [
+        "function 1 of the BPF program resident, on loading: the KSYMBOL record at 0x8"
+    ],
+    "bpf.features": ["the BPF_PROG_INFO feature has for resident the id 1; expected 2"],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

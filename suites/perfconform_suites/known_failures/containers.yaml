@@ -26,4 +26,4 @@ known_failures:
     scenario: symbols-jit-foreign
     rule: symbols.foreign-map
     message: ^top ignores app's perf map without a warning$
-    reason: perf top never finds the map, since it cannot enter the task's mount namespace.
+    reason: perf top never finds the perf map of a JIT in a container, since it cannot enter the task's mount namespace.

@@ -56,7 +56,7 @@ known_failures:
     scenario: size-compressed
     rule: converter.readable
     message: 'Unexpected "byte_order" attribute value'
-    reason: perf does not unpack the records, and writes metadata with no byte order for an empty trace.
+    reason: perf converts no compressed record, and writes metadata with no byte order for the empty trace.
   - implementation: perf
     versions: "<6.1"
     scenario: damage-not-zstd

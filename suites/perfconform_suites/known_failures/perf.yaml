@@ -233,6 +233,26 @@ known_failures:
       `builtin-record.c` never calls `perf_env__set_cmdline`.
 
   - implementation: perf
+    scenario: events-bpf-exited-leader
+    rule: [bpf.events, bpf.features]
+    message: &no-resident 'resident, on loading has no \w+ record, synthesized$|has no entry for resident;'
+    reason: &no-side-band perf describes no BPF program if it attaches to a process whose leader has exited.
+    cause: >-
+      `evlist__start_sb_thread` gives up at the thread that it cannot open, and
+      `record__setup_sb_evlist` then turns BPF records off without a word.
+    elsewhere:
+      - given: [-p, an exited leader, bpf]
+        rule: [bpf.events, bpf.features, bpf.symbols]
+        message: 'record, synthesized$|has no entry for'
+
+  - implementation: perf
+    versions: ">=6.12"
+    scenario: events-bpf-exited-leader
+    rule: bpf.symbols
+    message: *no-resident
+    reason: *no-side-band
+
+  - implementation: perf
     scenario: features-binary-like-module
     rule: build-ids.true
     message: '^the build-id entry of "/.*/\[\w+\]" has CPU mode 1; expected 2$'
@@ -326,7 +346,7 @@ known_failures:
     intermittent: true
     reason: >-
       perf can write a record twice, if it arrives just as perf starts to read the ring buffer.
-      It is a race, seen only with perf 6.1, so the command may take dozens of runs on busy cores.
+      It is a race, which may take dozens of runs on busy cores. It has been seen with perf 6.1.
     cause: >-
       `perf_mmap__push` in `util/mmap.c` reads the ring's head, and `perf_mmap__read_init` reads it
       again. It writes up to the second value, and starts from the first the next time.
