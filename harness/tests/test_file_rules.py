@@ -359,6 +359,20 @@ def test_a_wrong_input_breaks_its_rule_and_no_other(id, build, b):
         assert finding.excerpt or id in ("feature.not-empty", "feature.possible")
 
 
+@pytest.mark.parametrize(
+    ("build", "field"),
+    [
+        (lambda b: patched(b.file(), 48, b.pack("Q", 1 << 20)), "data.size"),
+        (lambda b: patched(b.file(), 56, b.pack("QQ", 1 << 20, 16)), "event_types.offset"),
+        (lambda b: b.file()[:-1], "section.size"),
+        (lambda b: b.file(features={15: b""}, overwrite={"table.15.offset": 1 << 20}), ".offset"),
+    ],
+)
+def test_a_section_out_of_bounds_has_its_size_marked_if_it_starts_in_the_file(build, field, b):
+    (finding,) = findings(check(build(b)), "section.bounds")
+    assert [f"{field} = " in line for line in finding.excerpt if line.startswith(">")] == [True]
+
+
 @pytest.mark.parametrize("build", RIGHT.values(), ids=RIGHT)
 def test_a_right_input_has_no_finding(build, b):
     assert list(check(build(b)).findings) == []

@@ -100,7 +100,7 @@ class Sections:
         attribute = Attribute(at, self._file[at : at + min(max(size, FIRST_SIZE), room)], order)
         if not FIRST_SIZE <= size <= room:
             what = f"the size of attribute {index}"
-            self._bad_size(at + 4, what, size, f"{FIRST_SIZE} to {room}", attribute)
+            self._bad_size(at + 4, what, size, f"{FIRST_SIZE} to {room}", attribute.excerpt("size"))
         attribute.ids = self._read_ids(f"the ids of attribute {index}", at + room)
         return attribute
 
@@ -109,7 +109,8 @@ class Sections:
         if not self._claim(name, section, declared_at) or section.size > self._room_for_ids:
             return []
         if section.size % 8:
-            self._bad_size(declared_at, f"the size of {name}", section.size, "a multiple of 8")
+            what, excerpt = f"the size of {name}", self._excerpt(declared_at, of_size=True)
+            self._bad_size(declared_at, what, section.size, "a multiple of 8", excerpt)
         self._room_for_ids -= section.size
         return self.ids_in(self._outside_data(section))
 
@@ -196,6 +197,7 @@ class Sections:
         if section.end <= self.file_size or not (section.size or placed):
             self.extents.append(extent)
             return True
+        size_is_wrong = section.offset <= self.file_size
         self._on_damage(
             FormatError(
                 "section.bounds",
@@ -204,7 +206,7 @@ class Sections:
                 expected=f"an end at or before {self.file_size:#x}",
                 actual=hex(section.end),
                 cause=CUT_SHORT,
-                excerpt=self._excerpt(declared_at),
+                excerpt=self._excerpt(declared_at, of_size=size_is_wrong),
             )
         )
         return False
@@ -245,18 +247,19 @@ class Sections:
         )
 
     def _bad_size(
-        self, at: int, what: str, size: int, expected: str, attribute: Attribute | None = None
+        self, at: int, what: str, size: int, expected: str, excerpt: tuple[str, ...] = ()
     ) -> None:
-        excerpt = attribute.excerpt("size") if attribute else self._excerpt(at)
+        excerpt = excerpt or self._excerpt(at)
         message = f"{what} is {size}"
         self._on_damage(
             FormatError("attr.size", at, message, expected=expected, actual=size, excerpt=excerpt)
         )
 
-    def _excerpt(self, at: int) -> tuple[str, ...]:
+    def _excerpt(self, at: int, of_size: bool = False) -> tuple[str, ...]:
         """The header around `at`, or the offset and size that are stored there."""
+        mark = at + 8 * of_size
         if at < self._header.size:
-            return self._header.excerpt(at)
+            return self._header.excerpt(mark)
         spans: list[Span] = []
         self._cursor(at, spans.append).read("section", SECTION)
-        return annotate(self._file, 0, spans, at)
+        return annotate(self._file, 0, spans, mark)
