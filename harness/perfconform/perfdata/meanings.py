@@ -17,6 +17,15 @@ FLAG_FIELDS = ("header.misc", "prot", "flags")
 _words = str.split
 _CPUMODES = _words("UNKNOWN KERNEL USER HYPERVISOR GUEST_KERNEL GUEST_USER")
 _MAP_MISC = {12: "PROC_MAP_PARSE_TIMEOUT", 13: "MMAP_DATA", 14: "MMAP_BUILD_ID"}
+_MAP_FLAGS = {
+    0: "SHARED",
+    1: "PRIVATE",
+    11: "DENYWRITE",
+    12: "EXECUTABLE",
+    13: "LOCKED",
+    18: "HUGETLB",
+}
+"""Those that the kernel writes, by the numbers of x86, arm64, riscv and s390."""
 _SWITCH_MISC = {13: "SWITCH_OUT", 14: "SWITCH_OUT_PREEMPT"}
 _MISC: Mapping[str, Mapping[int, str]] = {
     "MMAP": _MAP_MISC,
@@ -35,8 +44,7 @@ _BRANCHES = """
 """
 _BITS: Mapping[tuple[str, str], Mapping[int, str]] = {
     ("MMAP2", "prot"): dict(enumerate(_words("READ WRITE EXEC"))),
-    # The other MAP_ flags have numbers that depend on the architecture.
-    ("MMAP2", "flags"): {0: "SHARED", 1: "PRIVATE"},
+    ("MMAP2", "flags"): _MAP_FLAGS,
     ("AUX", "flags"): dict(enumerate(_words("TRUNCATED OVERWRITE PARTIAL COLLISION"))),
     ("KSYMBOL", "flags"): {0: "UNREGISTER"},
     ("attribute", "branch_sample_type"): dict(enumerate(_words(_BRANCHES))),
