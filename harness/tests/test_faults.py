@@ -103,6 +103,100 @@ def test_a_symptom_that_mostly_shows_alone_is_a_fault_of_its_own():
     assert (len(faults_of(both)), len(faults_of(both + alone))) == (1, 2)
 
 
+def summaries(*results):
+    return sorted(fault.summary for fault in faults_of(results))
+
+
+def test_a_recorders_crash_hang_and_refusal_are_told_apart():
+    endings = {
+        "a": "crashed with SIGSEGV",
+        "b": "crashed with SIGSEGV and did not start its workload",
+        "c": "crashed with SIGABRT",
+        "d": "hung: it did not end",
+        "e": "exited with status 1 and did not start its workload",
+    }
+    results = [
+        failing(scenario, "recorder.finishes", Finding(f"the recorder {ending}"))
+        for scenario, ending in endings.items()
+    ]
+    groups = sorted(fault.scenarios for fault in faults_of(results))
+    assert groups == [["a", "b"], ["c"], ["d"], ["e"]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "ending"),
+    [("recorder.finishes", "crashed with SIGSEGV"), ("recorder.status", "exited with status 101")],
+)
+def test_a_recorder_that_breaks_off_is_one_fault_with_what_it_left_unwritten(rule, ending):
+    features = [Finding(f"the {name} feature is missing") for name in ("ARCH", "NRCPUS")]
+    assert summaries(
+        failing("a", rule, Finding(f"the recorder {ending}")),
+        failing("a", "header.finished", Finding("the recording is unfinished", 48)),
+        failing("a", "header.usual-features", *features, **MILD),
+        failing("a", "live.complete", Finding("no COMM", role="server", record="COMM", missing=1)),
+    ) == [f"The recorder {ending}."]
+
+
+def test_damage_to_a_file_does_not_explain_an_exit_status():
+    damage = failing("a", "record.size", Finding("COMM record at 0x40 has size 0", 0x40))
+    status = failing("a", "recorder.status", Finding("the recorder exited with status 7"), **MILD)
+    assert len(summaries(damage, status)) == 2
+
+
+def test_the_usual_features_are_missing_as_one_fault():
+    missing = [
+        Finding(f"the {name} feature is missing") for name in ("ARCH", "NRCPUS", "OSRELEASE")
+    ]
+    assert summaries(failing("a", "header.usual-features", *missing)) == [
+        "The ARCH feature is missing; likewise NRCPUS and OSRELEASE."
+    ]
+
+
+SENTENCES = {
+    "function 1 of the BPF program one, on loading: the KSYMBOL record at 0x40 is one too many": (
+        "A function of a BPF program has one KSYMBOL record too many, on loading."
+    ),
+    "the BPF program one, on loading has no BPF_EVENT record, synthesized": (
+        "A BPF program has no synthesized BPF_EVENT record."
+    ),
+    "the BPF program one, on unloading has no BPF_EVENT record, the kernel's": (
+        "A BPF program has no BPF_EVENT record of its unloading."
+    ),
+    "the BPF_PROG_INFO feature has no entry for one; expected one": (
+        "The BPF_PROG_INFO feature has no entry for a program that was loaded at the start."
+    ),
+    'thread 4 (a), on write: read alone, perf.data.2026123103405216 lacks the name "a" at the '
+    "SAMPLE record at 0x40": (
+        "Read alone, a switched file lacks the name of a thread that it has samples of."
+    ),
+    "thread 4 (a), on write: the SAMPLE record at 0x40 is in perf.data.2026123103405216, not "
+    "perf.data.2026123103405101": "A SAMPLE record is not in the switched file of its time.",
+    "thread 4 (a): the SAMPLE record at 0x80 repeats the SAMPLE record at 0x40": (
+        "A SAMPLE record repeats another."
+    ),
+    "EXIT record at 0x40 (0x2e0 once decompressed) of data.1 has size 4": (
+        "An EXIT record has size 4."
+    ),
+    "the file ends at 0x400, before the end of the data section (0xf8 to 0x428)": (
+        "The file ends before the end of the data section."
+    ),
+}
+
+
+@pytest.mark.parametrize("message", SENTENCES, ids=SENTENCES.values())
+def test_a_faults_sentence_and_link_hold_nothing_of_one_run(message):
+    one, later = (
+        faults_of([failing("a", "some.rule", Finding(text))])[0]
+        for text in (message, message.replace("2026", "2027").replace("0x4", "0x9"))
+    )
+    assert (one.summary, one.id) == (SENTENCES[message], later.id)
+
+
+def test_a_field_with_a_plural_name_is_called_a_field():
+    results = failing("a", "live.mmap", wrong("MMAP2", "flags"))
+    assert summaries(results) == ["MMAP2 records have a wrong flags field."]
+
+
 @pytest.mark.parametrize("outcome", ["error", "known-failure"])
 def test_no_group_is_named_for_a_rule_that_only_some_of_it_breaks(outcome, tmp_path, capsys):
     results = [result(outcome, rule, rule, reason="why") for rule in ("synth.comm", "live.comm")]

@@ -79,6 +79,25 @@ def records_cut_off(file):
     file.flip(each(file, T.COMM)[0], "header.size", each(file, T.COMM)[0].size)
 
 
+def zeroed(type, field):
+    def spoil(file):
+        for record in each(file, type):
+            file.flip(record, field, record[field])
+
+    return spoil
+
+
+def names_unterminated(file):
+    for record in each(file, T.COMM):
+        span = record.span("comm")
+        file.bytes[id(record)][span.start : span.stop] = b"x" * len(span)
+
+
+def synthesized_code_is_data(file):
+    for record in each(file, T.MMAP2):
+        file.flip(record, "prot", 0 if record.time else record["prot"] & 4)
+
+
 names_dropped = dropping(lambda record: record.type == T.COMM)
 maps_dropped = dropping(lambda record: record.type == T.MMAP2)
 exits_dropped = dropping(lambda record: record.type == T.EXIT)
@@ -92,6 +111,9 @@ ONE_FAULT = {
     "from the kernel": nothing_tracked,
     "has 2 synthesized": synthesized_twice,
     "has size 0": records_cut_off,
+    "FORK records have a wrong ppid.": zeroed(T.FORK, "ppid"),
+    "SAMPLE records have a wrong ip.": zeroed(T.SAMPLE, "ip"),
+    "MMAP2 records have a wrong prot.": synthesized_code_is_data,
 }
 
 
@@ -111,12 +133,23 @@ def test_one_fault_in_several_scenarios_is_one(summary, judged):
         (offsets_wrong, names_dropped),
         (exits_dropped, names_wrong),
         (offsets_wrong, synthesized_twice),
+        (names_unterminated, maps_dropped),
     ],
 )
 def test_two_faults_are_two(spoilers, judged):
     apart = {fault.id for spoil in spoilers for fault in faults_of(judged([TASKS, MAPS], spoil))}
     together = [fault.id for fault in faults_of(judged([TASKS, MAPS], *spoilers))]
     assert sorted(together) == sorted(apart) and len(apart) == 2
+
+
+def test_a_data_size_past_the_end_of_the_file_is_the_fault_of_what_is_misread(judged):
+    def count_the_whole_file(file):
+        file.raw[48:56] = len(file.raw).to_bytes(8, "little")
+        file.save = lambda: file.path.write_bytes(file.raw)
+
+    (fault,) = faults_of(judged([TASKS, MAPS], count_the_whole_file))
+    assert fault.summary.startswith("The file ends before the end of the data section")
+    assert marked(fault.example.finding)[1].startswith("data.size = ")
 
 
 def marked(finding):
@@ -156,6 +189,14 @@ def test_flags_are_named(name, actual, expected, judged):
     finding = fault.example.finding
     assert finding.message.endswith(f" {actual}; expected {expected}")
     assert marked(finding)[1].endswith(f" = {actual}")
+
+
+def test_the_kernels_flags_of_a_map_are_named(judged):
+    def make_huge(file):
+        file.flip(file.find(T.MMAP2), "flags", 0x42000)
+
+    (fault,) = faults_of(judged([MAPS], make_huge))
+    assert fault.example.finding.actual.endswith("|LOCKED|HUGETLB")
 
 
 def test_a_long_path_is_given_whole_and_marked_where_it_differs(judged):

@@ -17,6 +17,7 @@ from perfconform.results.rule import Level
 _SHORTEST_TELLING_VALUE = 3
 """Unrelated fields agree by chance in a shorter value, such as 0."""
 _SHORTEST_ID = 16
+_EXIT_IN_MID_FILE = "recorder.status", "header.finished"
 
 
 class _Link(IntEnum):
@@ -96,18 +97,43 @@ def _usual_cause(cases: Sequence[tuple[_Link, Symptom, Sighting]]) -> Symptom | 
 
 
 def _link(cause: Sighting, effect: Sighting) -> _Link:
+    if cause.is_conduct or effect.is_conduct:
+        return _link_from_conduct(cause, effect)
+    if cause.moves_end_of_data and effect.is_damage and not effect.damaged:
+        return _Link.POSSIBLE
     if cause.is_damage and not effect.is_damage and (effect.is_derived or not effect.field):
-        is_lost = effect.is_derived or effect.is_absence
-        return _Link.LIKELY if is_lost else _Link.POSSIBLE if _loses_data(effect) else _Link.NONE
+        return _link_from_damage(cause, effect)
     if effect.is_derived:
         return _link_to_derived(cause, effect)
-    if _share_a_wrong_value(cause, effect):
+    if _share_a_wrong_value(cause, effect) or _is_held_to(cause, effect):
         return _Link.CLOSE
     if effect.field:
         return _link_to_field(cause, effect)
     if effect.finding.record:
         return _link_to_record(cause, effect)
+    if _is_one_rule(cause, effect) and cause.lacks_feature and effect.lacks_feature:
+        return _Link.POSSIBLE
     return _Link.LIKELY if _is_named_in(cause, effect) else _Link.NONE
+
+
+def _link_from_conduct(cause: Sighting, effect: Sighting) -> _Link:
+    """A recorder that breaks off leaves its file unfinished. No file explains how it ends."""
+    if cause.result.rule == "recorder.finishes":
+        is_linked = effect.is_damage and effect.damaged in ("", "features")
+    else:
+        is_linked = (cause.result.rule, effect.result.rule) == _EXIT_IN_MID_FILE
+    return _Link.LIKELY if cause.is_conduct and is_linked else _Link.NONE
+
+
+def _link_from_damage(cause: Sighting, effect: Sighting) -> _Link:
+    if effect.is_derived:
+        return _Link.LIKELY
+    record = (effect.finding.record or "").removesuffix("2")
+    if record and cause.damaged.removesuffix("2") not in ("", record):
+        return _Link.NONE
+    if effect.is_absence:
+        return _Link.LIKELY
+    return _Link.POSSIBLE if _loses_data(effect) else _Link.NONE
 
 
 def _link_to_derived(cause: Sighting, effect: Sighting) -> _Link:
@@ -125,7 +151,7 @@ def _link_to_field(cause: Sighting, effect: Sighting) -> _Link:
     if cause.field == effect.field:
         is_alike = _is_one_rule(cause, effect) or _may_be_one_record(cause, effect)
         return _Link.LIKELY if is_alike else _Link.NONE
-    if not cause.field and _loses_data(cause) and cause.place and cause.place == effect.place:
+    if not cause.field and _loses_data(cause) and _is_one_record(cause, effect):
         return _Link.POSSIBLE  # the whole record is wrong
     is_mistaken = cause.misidentifies or (effect.misidentifies and not cause.field)
     return _Link.POSSIBLE if is_mistaken and _may_be_one_record(cause, effect) else _Link.NONE
@@ -168,6 +194,22 @@ def _may_be_one_record(one: Sighting, other: Sighting) -> bool:
     return bool(type) and type == other.finding.record and _may_be_one_task(one, other)
 
 
+def _is_one_record(one: Sighting, other: Sighting) -> bool:
+    return bool(one.place) and one.place == other.place
+
+
+def _is_held_to(cause: Sighting, effect: Sighting) -> bool:
+    """What the effect expects follows from the cause's wrong field."""
+    one, other = cause.finding, effect.finding
+    if not cause.field or one.record != other.record:
+        return False
+    if cause.field == "prot" and effect.field in ("", "header.misc"):
+        is_code = ["EXEC" in (each or "") for each in (one.actual, one.expected)]
+        is_of_data = re.search(r"\bMMAP_DATA\b| is of data\b", other.message)
+        return bool(is_of_data) and is_code[0] != is_code[1] and _is_one_record(cause, effect)
+    return effect.premise == cause.field
+
+
 def _share_a_wrong_value(cause: Sighting, effect: Sighting) -> bool:
     """The effect repeats the cause's mistake, or is held to the cause's wrong value."""
     one, other = cause.finding, effect.finding
@@ -175,7 +217,9 @@ def _share_a_wrong_value(cause: Sighting, effect: Sighting) -> bool:
         return False
     repeats = (one.actual, one.expected) == (other.actual, other.expected)
     if len(one.actual) < _SHORTEST_TELLING_VALUE:
-        return repeats and cause.field == effect.field and one.role == other.role
+        is_mirrored = (one.actual, one.expected) == (other.expected, other.actual)
+        is_repeated = repeats and cause.field == effect.field and one.role == other.role
+        return is_repeated or (is_mirrored and _is_one_record(cause, effect))
     if one.actual == other.expected:
         return one.record == other.record or one.expected == other.actual
     return repeats and (one.record == other.record or cause.field == effect.field)

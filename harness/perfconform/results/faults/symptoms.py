@@ -15,10 +15,17 @@ _PARTICULARS = re.compile(
     r"(?<!status )(?<!signal )\b(0x[0-9a-f]+|\d+)\b|(?<!\w)/\S+/\S+|\w+(\|\w+)+"
 )
 """Numbers, paths and sets of flags, in which the words for one cause differ from case to case."""
+PLACE = r"0x[0-9a-f]+(?: \(0x[0-9a-f]+ once decompressed\))?(?: of data\.\d+)?"
+_PLACE = re.compile(rf"\brecord at ({PLACE})")
+_TYPE = re.compile(r"\b([A-Z][A-Z_2]*) record at ")
 _FEATURE = re.compile(r"\bthe ([A-Z_]+) feature\b")
-_PLACE = re.compile(r"\brecord at (0x[0-9a-f]+)")
+_FEATURE_SECTION = re.compile(r"\bthe (feature table|[A-Z_0-9]+ section)\b")
+_ENDING = re.compile(r"the recorder (hung|crashed with (?:signal )?\w+)")
+_UNREADABLE = "exited with status 0 and left no readable recording"
 _DERIVING = ("perf.same-records", "replay.", "census.", "scan.", "synth.any-workers")
-_OF_DAMAGE = ("file.", "record.", "compressed.", "sample.layout", "string.terminated")
+_OF_HEADER = ("header.magic", "header.size", "header.finished", "section.bounds")
+_OF_ONE_RECORD = ("record.layout", "record.trailer", "sample.layout", "string.terminated")
+_OF_DAMAGE = (*_OF_HEADER, *_OF_ONE_RECORD, "file.", "record.", "compressed.")
 
 
 def case_key(case: Case) -> CaseKey:
@@ -43,14 +50,36 @@ class Sighting:
         """What the implementation does, if that is known; or else the field that is wrong, in
         whichever rule; or else the rule, with its cause or the record or feature that breaks it."""
         finding = self.finding
+        if self.ending:
+            return "recorder", *self.ending.split()
         if self.habit:
             return (_PARTICULARS.sub("", self.habit.removeprefix("it ")),)
         if self.field:
             return finding.record or "", self.field
         if finding.cause:
             return self.result.rule, _PARTICULARS.sub("", finding.cause)
-        feature = _FEATURE.search(finding.message)
-        return self.result.rule, finding.record or (feature[1] if feature else "")
+        return self.result.rule, finding.record or self.feature
+
+    @property
+    def feature(self) -> str:
+        """The one that its message names."""
+        feature = _FEATURE.search(self.finding.message)
+        return feature[1] if feature else ""
+
+    @property
+    def lacks_feature(self) -> bool:
+        return self.finding.message.endswith(" feature is missing")
+
+    @property
+    def is_conduct(self) -> bool:
+        """Whether it is about the recorder as a command, whatever its recording holds."""
+        return self.result.rule.startswith("recorder.") and _UNREADABLE not in self.finding.message
+
+    @property
+    def ending(self) -> str:
+        """`hung` or `crashed with SIGSEGV`, if the recorder did that."""
+        ending = self.is_conduct and _ENDING.search(self.finding.message)
+        return ending[1] if ending else ""
 
     @property
     def habit(self) -> str:
@@ -72,6 +101,11 @@ class Sighting:
         return place[1] if place else ""
 
     @property
+    def premise(self) -> str:
+        """The other field of its record from which its expected value follows, if it says so."""
+        return self.finding.message.partition(", given its ")[2]
+
+    @property
     def has_wrong_value(self) -> bool:
         return "; expected " in self.finding.message
 
@@ -83,6 +117,19 @@ class Sighting:
     @property
     def is_damage(self) -> bool:
         return self.result.rule.startswith(_OF_DAMAGE) and self.result.level is Level.REQUIRED
+
+    @property
+    def damaged(self) -> str:
+        """All that its damage spoils: a type of record, or `features`. Empty if it may be any."""
+        rule, message = self.result.rule, self.finding.message
+        if rule in _OF_ONE_RECORD and (type := _TYPE.search(message)):
+            return type[1]
+        return "features" if rule == "section.bounds" and _FEATURE_SECTION.search(message) else ""
+
+    @property
+    def moves_end_of_data(self) -> bool:
+        """Whether what follows the records is read as records."""
+        return self.result.rule in _OF_HEADER and not self.damaged
 
     @property
     def is_total(self) -> bool:
@@ -106,7 +153,9 @@ class Sighting:
         and that more than a missing one."""
         finding = self.finding
         return (
+            not self.is_conduct,
             not self.is_damage,
+            self.result.rule not in _OF_HEADER,
             self.is_derived,
             list(Level).index(self.result.level),
             not self.field,
@@ -115,4 +164,5 @@ class Sighting:
             not self.misidentifies,
             not finding.record,
             self.is_absence,
+            bool(self.premise),
         )
