@@ -12,7 +12,7 @@ from perfconform.common.errors import UsageError
 from perfconform.common.grouping import by
 from perfconform.common.text import quoted
 from perfconform.evidence.bundle import SCENARIO, Bundle
-from perfconform.evidence.names import errors_name, log_name, output_name, recording_name
+from perfconform.evidence.names import EVIDENCE, errors_name, log_name, output_name, recording_name
 from perfconform.evidence.schema import Evidence
 from perfconform.files.check import check_file
 from perfconform.perfdata import FormatError, RecordType
@@ -22,7 +22,7 @@ from perfconform.recorders.rules import RULES
 from perfconform.recorders.rules.expected import accounts
 from perfconform.recorders.rules.recorder import recorder_finishes, should_refuse
 from perfconform.recorders.rules.run import Header, Part, Printout, Run
-from perfconform.recorders.scenarios.confirm import contradictions
+from perfconform.recorders.scenarios.confirm import contradictions, impossibilities
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.recorders.scenarios.steps.base import STEPS
 from perfconform.results.result import Case, Outcome, Result
@@ -97,6 +97,9 @@ def _contents(bundle: Bundle) -> tuple[Scenario, Evidence]:
         raise UsageError(f"the bundle {bundle.path} has the unknown step {quoted(min(unknown))}")
     acts = tuple(replace(act, verb=STEPS[act.verb].verb) for act in evidence.acts)
     scenario = scenario_file.parse(bundle.scenario, origin, bundle.manifest.scenario)
+    is_judged = not (evidence.error or evidence.lacking)
+    if is_judged and (cause := next(impossibilities(scenario, evidence), "")):
+        raise UsageError(f"the bundle {bundle.path} is altered: its {EVIDENCE} has {cause}")
     return scenario, replace(evidence, acts=acts)
 
 

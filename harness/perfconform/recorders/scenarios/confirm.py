@@ -4,6 +4,8 @@ The rules take their expected values from the evidence. This is what makes those
 scenario's own, and not merely whatever /proc said.
 """
 
+import re
+import signal
 from collections.abc import Iterator
 
 from perfconform.common.text import quoted
@@ -15,6 +17,27 @@ from perfconform.recorders.scenarios.world import OF_HOST, OF_STAGE, State, Worl
 
 Links = dict[tuple[str, int], Namespace]
 """What /proc has shown so far for each slot and namespace of the `World`."""
+
+_MOST_CPUS = 1 << 16
+
+
+def impossibilities(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
+    """What no agent writes, and no rule could work with."""
+    if not 0 <= (cpus := evidence.machine.cpus_present) <= _MOST_CPUS:
+        yield f"{cpus} CPUs"
+    for session in evidence.sessions:
+        if session.stopped_by not in (0, *signal.Signals):
+            yield f"the unknown signal {session.stopped_by}"
+    steps = (step.resolved(with_engine=evidence.bystanders) for step in scenario.steps)
+    roles = {act.role for act in evidence.acts} | {step.performer for step in steps}
+    for act in evidence.acts:
+        if act.performer not in roles:
+            yield f"the unknown performer {quoted(act.performer)}"
+    for program in evidence.programs:
+        if not all(0 <= at < len(evidence.acts) for at in (program.loaded, program.unloaded or 0)):
+            yield f"no step that loads or unloads the BPF program {quoted(program.name)}"
+        if not all(re.fullmatch("([0-9a-f]{2})*", text) for text in (program.tag, program.info)):
+            yield f"other than hex digits for the BPF program {quoted(program.name)}"
 
 
 def contradictions(scenario: Scenario, evidence: Evidence) -> Iterator[str]:
