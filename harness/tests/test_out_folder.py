@@ -8,7 +8,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import pytest
@@ -86,6 +90,13 @@ def test_a_refused_run_sets_the_earlier_verdict_aside(out, verdict, arguments):
     assert status_of(arguments.split()) == 2
     assert not reports_in(out)
     assert (out / "summary.md.old").read_text() == verdict
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (ImportError, 3)])
+def test_a_run_that_ends_while_it_is_loading_does_so_too(out, verdict, error, status, monkeypatch):
+    monkeypatch.setattr("perfconform.cli._parser", Mock(side_effect=error))
+    assert main(READ) == status
+    assert not reports_in(out)
 
 
 def test_what_is_no_run_leaves_the_verdict(out, verdict):
@@ -184,6 +195,59 @@ def test_a_users_files_outlive_any_number_of_runs(out, command, evidence):
         counts.append(len(contents_in(out)))
     assert contents_in(out).count(b"mine") == len(mine)
     assert counts[1] == counts[2]
+
+
+@pytest.mark.parametrize(("command", "folder"), [(READ, "failures"), (CONVERT, "traces")])
+def test_a_users_file_in_the_place_of_a_folder_is_kept(out, command, folder):
+    tool("exit 1")
+    out.mkdir()
+    (out / folder).write_text("mine")
+    assert main(command) == 1
+    assert (out / f"{folder}.kept").read_text() == "mine"
+
+
+@pytest.mark.root
+def test_a_users_files_in_the_place_of_a_runs_folders_are_kept(out):
+    out.mkdir()
+    for name in "bundles", "bundles.old", "logs":
+        (out / name).write_text("mine")
+    assert (main(RUN), main(RUN)) == (0, 0)
+    assert [path.read_text() for path in out.glob("*.kept")] == ["mine"] * 3
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "cause"),
+    [
+        (("machine", "cpus_present"), 1 << 17, "131072 CPUs"),
+        (("sessions", 0, "stopped_by"), 999, "the unknown signal 999"),
+        (("acts", -1, "performer"), "nobody", 'the unknown performer "nobody"'),
+        (("programs", 0, "loaded"), 999, "no step that loads or unloads the BPF program"),
+        (("programs", 0, "tag"), "zz", "other than hex digits"),
+    ],
+)
+def test_impossible_evidence_is_refused_though_its_checksum_fits(keys, value, cause, capsys):
+    own = recorded_runs.unpack("refperf--events-bpf", Path())
+    evidence = json.loads((own.path / "evidence.json").read_text())
+    reduce(getitem, keys[:-1], evidence)[keys[-1]] = value
+    (own.path / "evidence.json").write_text(json.dumps(evidence))
+    (own.path / bundle.CHECKSUMS).unlink()
+    bundle.seal(own.path, own.manifest, own.scenario)
+    assert main(["judge", str(own.path)]) == 2
+    assert f"its evidence.json has {cause}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("finishes", [True, False])
+def test_a_bundle_is_judged_as_partial_until_its_run_has_finished(out, finishes):
+    def is_partial():
+        assert main(["judge", f"bundles/{BUNDLE}"]) == 0
+        return "partial" in json.loads((out / "results.json").read_text())
+
+    with suppress(KeyboardInterrupt), bundle.filling(Path("bundles")):
+        recorded_runs.unpack(BUNDLE, Path("bundles"))
+        assert is_partial()
+        if not finishes:
+            raise KeyboardInterrupt
+    assert is_partial() != finishes
 
 
 def test_of_old_bundles_only_what_was_sealed_is_removed(out, tmp_path):

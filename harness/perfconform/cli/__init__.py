@@ -97,13 +97,13 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 def _arguments(argv: Sequence[str]) -> argparse.Namespace:
     command = argv[0] if argv else None
-    with _quick_imports():
-        parser = _parser(command)
     try:
+        with _quick_imports():
+            parser = _parser(command)
         if sys.stdout is None:
             raise UsageError("standard output is closed; to discard it, send it to /dev/null")
         return parser.parse_args(argv)
-    except (SystemExit, UsageError) as refusal:
+    except BaseException as refusal:
         if getattr(refusal, "code", Status.USAGE) and command in _WITH_OUT:
             import_module(f"{__name__}.shared.out_folder").withdraw_verdict(argv[1:])
         raise

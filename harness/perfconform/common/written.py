@@ -35,6 +35,7 @@ def note(out: Path, path: Path) -> None:
 
 def reserve(out: Path, path: Path) -> None:
     """Clear the place of a log, which may grow until the run is killed."""
+    make_way_for_folder(path.parent)
     clear(out, path)
     _append(out, {os.path.relpath(path, out): _ANY_CONTENT})
 
@@ -76,6 +77,12 @@ def make_way(path: Path) -> None:
         path.rename(kept := next(name for name in names if not os.path.lexists(name)))
         line = f"perfconform: {path} may be yours, and was in the way: it is now {kept}"
         print(printable(line), file=sys.stderr)
+
+
+def make_way_for_folder(path: Path) -> None:
+    """A folder stays, and so does a link to one."""
+    if not path.is_dir():
+        make_way(path)
 
 
 def forget_missing(out: Path) -> None:

@@ -42,6 +42,8 @@ class Judge:
     """The formats that the user says it has. With none, it has CTF, and JSON unless it declines."""
 
     def results(self, scenarios: Sequence[Scenario]) -> Iterator[Result]:
+        for folder in self.traces.parent, self.traces:
+            written.make_way_for_folder(self.out / folder)
         for format in Format:
             own = [scenario for scenario in scenarios if scenario.format is format]
             if own and format is Format.JSON and not self.declared and self._lacks_json():

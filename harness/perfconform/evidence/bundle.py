@@ -88,6 +88,7 @@ def set_aside(folder: Path) -> None:
         old = folder.with_name(f"{folder.name}.old")
         for path in bundles_in(old):
             _remove(path)
+        written.make_way_for_folder(old)
         old.mkdir(exist_ok=True)
         (old / _UNFINISHED).unlink(missing_ok=True)
         for path in (*earlier, *folder.glob(_UNFINISHED)):
@@ -117,6 +118,7 @@ def _remove(path: Path) -> None:
 @contextmanager
 def filling(folder: Path) -> Iterator[None]:
     """Mark a folder until all of a run's bundles are in it. A killed run leaves the mark."""
+    written.make_way_for_folder(folder)
     folder.mkdir(exist_ok=True)
     mark = folder / _UNFINISHED
     mark.write_text("The run that left these bundles did not finish.\n")

@@ -29,6 +29,7 @@ class Evidence:
         while folder.exists():
             copies += 1
             folder = folder.with_name(f"{name}-{copies}--{fixture.name}")
+        written.make_way_for_folder(folder.parent)
         try:
             export([fixture], folder)
             with room.writing_to(self._out):
