@@ -87,6 +87,17 @@ def zeroed(type, field):
     return spoil
 
 
+def swapped(one, other):
+    def spoil(file):
+        for record in each(file, T.FORK, T.EXIT, T.COMM, T.NAMESPACES, T.MMAP2):
+            if one in record.fields:
+                both = record[one] ^ record[other]
+                file.flip(record, one, both)
+                file.flip(record, other, both)
+
+    return spoil
+
+
 def names_unterminated(file):
     for record in each(file, T.COMM):
         span = record.span("comm")
@@ -114,6 +125,10 @@ ONE_FAULT = {
     "FORK records have a wrong ppid.": zeroed(T.FORK, "ppid"),
     "SAMPLE records have a wrong ip.": zeroed(T.SAMPLE, "ip"),
     "MMAP2 records have a wrong prot.": synthesized_code_is_data,
+    "have a wrong prot.": swapped("prot", "flags"),
+    "has no synthesized": dropping(
+        lambda r: not r.time and r.type in (T.FORK, T.COMM, T.NAMESPACES)
+    ),
 }
 
 
@@ -140,6 +155,11 @@ def test_two_faults_are_two(spoilers, judged):
     apart = {fault.id for spoil in spoilers for fault in faults_of(judged([TASKS, MAPS], spoil))}
     together = [fault.id for fault in faults_of(judged([TASKS, MAPS], *spoilers))]
     assert sorted(together) == sorted(apart) and len(apart) == 2
+
+
+def test_swapped_pids_and_tids_are_one_fault(judged):
+    (fault,) = faults_of(judged([TASKS, "features-file"], swapped("pid", "tid")))
+    assert {"synth.comm", "synth.complete", "live.complete"} <= fault.rules.keys()
 
 
 def test_a_data_size_past_the_end_of_the_file_is_the_fault_of_what_is_misread(judged):

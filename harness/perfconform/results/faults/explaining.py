@@ -163,7 +163,9 @@ def _link_to_record(cause: Sighting, effect: Sighting) -> _Link:
     if cause.field:
         is_mistaken = cause.misidentifies or cause.field in ("pid", "sample_id.tid")
         is_linked = is_mistaken and _may_be_one_record(cause, effect) and _loses_data(effect)
-        return _Link.LIKELY if is_linked else _Link.NONE
+        if is_linked:
+            return _Link.LIKELY
+        return _Link.POSSIBLE if _may_pass_for_another(cause, effect) else _Link.NONE
     if _may_be_one_record(cause, effect):
         is_one_place = one.offset is not None and one.offset == other.offset
         both_lose = _loses_data(cause) and _loses_data(effect)
@@ -174,6 +176,20 @@ def _link_to_record(cause: Sighting, effect: Sighting) -> _Link:
             return _Link.LIKELY
         return _Link.POSSIBLE if _is_one_rule(cause, effect) else _Link.NONE
     return _Link.NONE
+
+
+def _may_pass_for_another(cause: Sighting, effect: Sighting) -> bool:
+    """Whether the same mistake in the effect's record would make it another thread's, or data."""
+    one, other = cause.finding, effect.finding
+    if cause.field in ("pid", "tid"):
+        return other.message.startswith((f"thread {one.actual} ", f"thread {one.expected} "))
+    return _mistakes_code(cause) and effect.is_absence and one.record == other.record
+
+
+def _mistakes_code(sighting: Sighting) -> bool:
+    """Whether it has code for data, or data for code."""
+    actual, expected = sighting.finding.actual or "", sighting.finding.expected or ""
+    return sighting.field == "prot" and ("EXEC" in actual) != ("EXEC" in expected)
 
 
 def _loses_data(sighting: Sighting) -> bool:
@@ -204,9 +220,8 @@ def _is_held_to(cause: Sighting, effect: Sighting) -> bool:
     if not cause.field or one.record != other.record:
         return False
     if cause.field == "prot" and effect.field in ("", "header.misc"):
-        is_code = ["EXEC" in (each or "") for each in (one.actual, one.expected)]
         is_of_data = re.search(r"\bMMAP_DATA\b| is of data\b", other.message)
-        return bool(is_of_data) and is_code[0] != is_code[1] and _is_one_record(cause, effect)
+        return bool(is_of_data) and _mistakes_code(cause) and _is_one_record(cause, effect)
     return effect.premise == cause.field
 
 

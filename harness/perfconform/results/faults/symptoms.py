@@ -21,6 +21,8 @@ _TYPE = re.compile(r"\b([A-Z][A-Z_2]*) record at ")
 _FEATURE = re.compile(r"\bthe ([A-Z_]+) feature\b")
 _FEATURE_SECTION = re.compile(r"\bthe (feature table|[A-Z_0-9]+ section)\b")
 _ENDING = re.compile(r"the recorder (hung|crashed with (?:signal )?\w+)")
+_NO_SAMPLES = re.compile(r" has (no sample$|0 samples\b)")
+_LAST_LACKING = re.compile(r" and no ([A-Z_2]+) record$")
 _UNREADABLE = "exited with status 0 and left no readable recording"
 _DERIVING = ("perf.same-records", "replay.", "census.", "scan.", "synth.any-workers")
 _OF_HEADER = ("header.magic", "header.size", "header.finished", "section.bounds")
@@ -58,7 +60,11 @@ class Sighting:
             return finding.record or "", self.field
         if finding.cause:
             return self.result.rule, _PARTICULARS.sub("", finding.cause)
-        return self.result.rule, finding.record or self.feature
+        if finding.record == "SAMPLE" and _NO_SAMPLES.search(finding.message):
+            return "samples.count", finding.record
+        # Which types a thread needs depends on the flags. The last is needed with all of them.
+        lacking = _LAST_LACKING.search(finding.message)
+        return self.result.rule, lacking[1] if lacking else finding.record or self.feature
 
     @property
     def feature(self) -> str:
