@@ -18,7 +18,7 @@ inputs:
     description: The Debian mirrors to fetch from, one a line, tried in turn
     default: ""
   lock:
-    description: For run, a lock file with the versions and hashes to insist on
+    description: For run and explore, a lock file with the versions and hashes to insist on
     default: ""
   arguments:
     description: More arguments for the command, split as a shell would and not expanded

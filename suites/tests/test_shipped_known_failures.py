@@ -123,6 +123,9 @@ OTHER_FAULTS = {
         "function 1 of the BPF program resident, on loading: the KSYMBOL record at 0x8"
     ],
     "bpf.features": ["the BPF_PROG_INFO feature has for resident the id 1; expected 2"],
+    "recorder.finishes": [
+        "the recorder exited with status 1 and did not answer on its --control pipe"
+    ],
     "record.cpumode": ["SAMPLE record at 0x268 has CPU mode 7"],
     "record.aligned": ["COMM record at 0x140 has size 84, which leaves the records after it"],
     "string.padding": [

@@ -38,6 +38,14 @@ known_failures:
       - {given: -t, message: has 2 synthesized}
 
   - implementation: perf
+    scenario: threads-die-while-attaching
+    rule: recorder.finishes
+    message: '^the recorder exited with status 255 and did not answer on its --control pipe$'
+    reason: With -p, perf exits without a word if a thread dies before its scan has come to it.
+    cause: >-
+      `perf_event__synthesize_thread_map` takes a thread that it cannot read for an error.
+
+  - implementation: perf
     scenario: names-like-status
     rule: [synth.fork, synth.comm, namespaces.match-proc]
     message: '\(tgid\): the (FORK|COMM|NAMESPACES) record at \w+ has pid 1; expected \d+$'
