@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from perfconform.recorders.explore.draft import Draft
 from perfconform.recorders.runner.plan import PlannedCase
+from perfconform.results.faults import faults_of
 from perfconform.results.result import Outcome, Result
-from perfconform.results.rule import Level
+from perfconform.results.rule import Finding, Level
 
 
 class Symptom(NamedTuple):
@@ -42,6 +43,14 @@ class Attempt:
                 symptoms.setdefault(Symptom(result.rule, result.outcome, detail), sighting)
         return symptoms
 
+    def kin(self, symptom: Symptom) -> set[Symptom]:
+        """Itself, and those that a report would give as the same fault."""
+        groups = (
+            {Symptom(s.result.rule, Outcome.FAIL, _detail(s.finding)) for s in fault.sightings}
+            for fault in faults_of(self.results)
+        )
+        return {symptom}.union(*(group for group in groups if symptom in group))
+
     def has(self, outcome: Outcome) -> bool:
         return any(result.outcome is outcome for result in self.results)
 
@@ -51,5 +60,9 @@ def _sightings(result: Result) -> Iterator[tuple[str, Sighting]]:
         cause = result.reason.strip().splitlines()[-1].rpartition(": ")[2]
         yield re.sub(r"\b[a-z]\d?\b|stage|workload|\d+", "", cause), Sighting(result, cause, None)
     for finding in result.findings if result.outcome is Outcome.FAIL else ():
-        field = re.sub(r"\[\d+\]", "", finding.field or "")
-        yield f"{finding.record or ''} {field}", Sighting(result, finding.message, finding.role)
+        yield _detail(finding), Sighting(result, finding.message, finding.role)
+
+
+def _detail(finding: Finding) -> str:
+    field = re.sub(r"\[\d+\]", "", finding.field or "")
+    return f"{finding.record or ''} {field}"

@@ -1,7 +1,7 @@
 """Recognising a known failure in a scenario that its entry does not name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -34,10 +34,13 @@ def by_message(known: Sequence[KnownFailure], result: Result, scenario: Scenario
     return as_known(result, " ".join(reasons))
 
 
-def by_scenario(known: Sequence[KnownFailure], result: Result, shrunk: Scenario) -> str:
+def by_scenario(
+    known: Sequence[KnownFailure], result: Result, shrunk: Scenario, aliases: Iterable[str] = ()
+) -> str:
     """The reason of an entry without a message, if one of its scenarios has all that it takes."""
-    names = [shrunk.name, *(name for name, own in _shipped().items() if traits(shrunk) <= own)]
-    for entry in known:
+    shipped = (name for name, own in _shipped().items() if traits(shrunk) <= own)
+    names = [shrunk.name, *aliases, *shipped]
+    for entry in known if result.outcome is Outcome.FAIL else ():
         is_named = any(fnmatchcase(name, glob) for name in names for glob in entry.cases.scenarios)
         if is_named and entry.message is None and _anywhere(entry).is_about(result):
             return entry.reason
@@ -66,8 +69,9 @@ def _traits(scenario: Scenario) -> Iterator[str]:
         if isinstance(step, Birth):
             own = leaders.get(step.parent, step.parent) if isinstance(step, Thread) else step.role
             leaders[step.role] = own
-        elif isinstance(step, Exit) and list(leaders.values()).count(step.role) > 1:
-            yield "an exited leader"
+        elif isinstance(step, Exit):
+            leaders.pop(step.role, None)
+            yield from ["an exited leader"] * (step.role in leaders.values())
     yield from ["mid-scan"] * bool(scenario.held)
 
 

@@ -78,6 +78,11 @@ def _fewer_steps(draft: Draft) -> Iterator[Draft]:
     yield from (without(draft, [entry]) for entry in entries)
 
 
+def fewer_verbs(draft: Draft) -> Iterator[Draft]:
+    for verb in dict.fromkeys(entry.verb for entry in draft.entries):
+        yield without(draft, [entry for entry in draft.entries if entry.verb == verb])
+
+
 def _fewer_pairs(draft: Draft) -> Iterator[Draft]:
     if len(draft.entries) <= _PAIRS_UP_TO:
         yield from (without(draft, pair) for pair in combinations(draft.entries, 2))
