@@ -1,6 +1,9 @@
 """What `perfconform explore` concludes, where a function stands for the recorder and the rules."""
 
+import subprocess
+import sys
 from itertools import chain, repeat
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +24,7 @@ from perfconform.results.rule import Finding, Level
 from perfconform.results.selection import Selection
 from perfconform.results.verdict import Verdict
 
+PERFCONFORM = Path(sys.executable).with_name("perfconform")
 STEPS = {
     "exec": (("name", "one"), ("takes-steps", True)),
     "rename": (("to", "two"),),
@@ -190,3 +194,8 @@ def test_an_exited_leader_leaves_a_thread_behind(exits, outlived):
     steps = ", ".join(f"exit: {role}" for role in exits.split())
     text = f"format: 1\nrecord: -a\nbefore: [process: a, {{thread: b, in: a}}, {steps}]"
     assert ("an exited leader" in known.traits(scenario_file.parse(text, "own", "own"))) == outlived
+
+
+def test_any_number_of_cases_is_taken():
+    command = f"{PERFCONFORM} explore --seed 1 --cases {10**20} --print | head -n 1"
+    assert subprocess.check_output(command, shell=True, text=True) == "--- # seed-1-case-1\n"

@@ -6,6 +6,7 @@ Exit status: 0 no new fault, 1 a fault was found, 2 wrong usage, 3 the harness c
 import argparse
 import math
 import secrets
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -68,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Status:
     args.seed = secrets.randbelow(1_000_000) if args.seed is None else args.seed
+    args.cases = args.cases and min(args.cases, sys.maxsize)
     if args.print:
         for name, draft in islice(_scenarios(args, args.docker), args.cases or _DEFAULT_CASES):
             print(f"--- # {name}\n{draft.text()}", end="")
