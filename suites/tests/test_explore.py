@@ -24,6 +24,7 @@ from perfconform.recorders import scenario_file
 from perfconform.recorders.explore import known, search
 from perfconform.recorders.explore.draft import BEFORE, DURING, PAUSED, PHASES, Draft, Entry
 from perfconform.recorders.explore.fitting import fitted
+from perfconform.recorders.explore.found import Found
 from perfconform.recorders.explore.generator import drafts
 from perfconform.recorders.explore.shrinking import shrink
 from perfconform.recorders.runner.cases import CaseRunner
@@ -192,6 +193,24 @@ def test_an_entry_without_a_message_explains_only_what_its_scenarios_could_show(
     assert known.by_scenario(entries, result, parse(newline)) == "listed"
     assert known.by_scenario(entries, result, parse(execs)) == ""
     assert known.by_scenario(entries, result, parse(execs, "synth-comm-exec")) == "listed"
+
+
+def test_a_name_like_status_explains_only_what_a_scan_can_have_read():
+    result = failure("maps.complete", "has no record")
+    steps = {
+        'before: {rename: stage, to: "Tgid: 1"}': "known-failure",
+        'during: {rename: stage, to: "Tgid: 1"}': "fail",
+        'before: {map: stage, name: "Tgid: 1"}': "fail",
+    }
+    entries = known_failures.load_shipped(RULES)
+    for text, outcome in steps.items():
+        assert known.by_message(entries, result, parse(f"record: -a\n{text}")).outcome == outcome
+
+
+def test_a_users_file_named_found_is_kept(tmp_path):
+    (tmp_path / "found").write_text("mine")
+    Found(tmp_path).set_aside()
+    assert [path.read_text() for path in tmp_path.glob("found.kept*")] == ["mine"]
 
 
 @pytest.mark.parametrize("flag", ["--cases=0", "--minutes=nan", "--minutes=-1", "--seed=x"])

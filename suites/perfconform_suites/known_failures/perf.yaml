@@ -56,10 +56,14 @@ known_failures:
       and NAMESPACES.
     elsewhere:
       # Its maps go to pid 1 too, and under -p perf describes that process as its leader.
-      - given: "Tgid: 1"
-        rule: [synth.fork, synth.comm, synth.once, synth.spelling, namespaces.match-proc,
-               records.as-asked, maps.complete, maps.match-proc, replay.maps, modes.switched-files]
+      - given: "Tgid: 1 before"
+        rule: &of-the-scan [synth.fork, synth.comm, synth.once, synth.spelling, maps.complete,
+                            maps.match-proc, namespaces.match-proc, records.as-asked, replay.maps]
         message: .
+      - {given: ["Tgid: 1 later", mid-scan], rule: *of-the-scan, message: .}
+      - {given: ["Tgid: 1 later", --tail-synthesize], rule: *of-the-scan, message: .}
+      - {given: ["Tgid: 1 later", --overwrite], rule: *of-the-scan, message: .}
+      - {given: ["Tgid: 1", --switch-output], rule: modes.switched-files, message: read alone}
 
   - implementation: perf
     scenario: names-empty

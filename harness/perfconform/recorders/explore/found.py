@@ -23,11 +23,13 @@ class Found:
         old = self.folder.with_name("found.old")
         for path in sorted(self.folder.glob("*.yaml")):
             is_ours = written.is_ours(self._out, path)
+            written.make_way_for_folder(old)
             old.mkdir(exist_ok=True)
             written.clear(self._out, old / path.name)
             path.rename(old / path.name)
             if is_ours:
                 written.note(self._out, old / path.name)
+        written.make_way_for_folder(self.folder)
         self.folder.mkdir(exist_ok=True)
 
     def name_for(self, draft: Draft, rule: str) -> str:

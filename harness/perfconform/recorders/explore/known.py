@@ -9,7 +9,7 @@ from functools import cache
 from perfconform.recorders import scenario_file
 from perfconform.recorders.scenarios.flags import features_in, title
 from perfconform.recorders.scenarios.model import Scenario
-from perfconform.recorders.scenarios.steps.tasks import Birth, Exit, Thread
+from perfconform.recorders.scenarios.steps.tasks import Birth, Exec, Exit, Rename, Thread
 from perfconform.results.known_failures.entry import ANY, KnownFailure
 from perfconform.results.result import Outcome, Result
 
@@ -91,7 +91,14 @@ def _patterns(entry: KnownFailure, result: Result, scenario: Scenario) -> Iterat
         yield entry.message or re.compile("")
     for sign in entry.elsewhere:
         rules = (result.rule,) if ANY in sign.rules else sign.rules or entry.rules
-        if replace(anywhere, rules=rules).is_about(result):
-            names = (getattr(step, "name", "") for step in scenario.steps)
-            if traits(scenario).union(names).issuperset(sign.given):
-                yield sign.message
+        is_about = replace(anywhere, rules=rules).is_about(result)
+        if is_about and traits(scenario).union(_names(scenario)).issuperset(sign.given):
+            yield sign.message
+
+
+def _names(scenario: Scenario) -> Iterator[str]:
+    """Each that a step gives. That of a task also comes with its time: `worker before`."""
+    for number, step in enumerate(scenario.steps):
+        yield getattr(step, "name", "")
+        if isinstance(step, Rename | Exec):
+            yield f"{step.name} {'before' if number < len(scenario.before) else 'later'}"

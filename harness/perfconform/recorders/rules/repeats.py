@@ -28,7 +28,7 @@ def repeats(run: Run) -> list[Repeat]:
 def raced(run: Run) -> set[int]:
     """The `id` of each record about a task that comes again in the way of a race."""
     found = _repeats(run, *TRACKING)
-    return {id(each.again) for each in found if _look_like_a_race(found, len(run.live))}
+    return {id(each.again) for each in found} if _look_like_a_race(found, len(run.live)) else set()
 
 
 def _repeats(run: Run, *types: int) -> list[Repeat]:
