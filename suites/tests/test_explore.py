@@ -271,6 +271,8 @@ MISJUDGED_IN_PERF = {
     "mid-scan: {hold: a, steps: {exit: a}}",
     "another-file-at-one-address": "record: -a\nbefore: {syscall: stage}\nmid-scan: "
     "{hold: stage, steps: [{exec: stage, name: one, takes-steps: true}, {write: stage}]}",
+    "one-of-two-optional-execs": "record: -a\npaused: {exec: stage, name: one, takes-steps: true}\n"
+    "during: [{control: disable}, {exec: stage, name: two}]",
     "birth-on-another-cpu": "record: -C 0\nbefore: {pin: stage, cpu: 1}\n"
     "mid-scan: {hold: stage, steps: {process: a}}",
     "program-found-at-the-end": "record: -a --overwrite\nduring: {bpf: stage, name: one}",

@@ -134,6 +134,8 @@ class _Replay:
         steps = {
             id(k.sample): numbers.get((k.round.act.began, k.round.act.role)) for k in caused(run)
         }
+        unpaired = (book.due for book in accounts(run).values() if book.found and not book.pairs)
+        may_start_unmarked = {numbers[d.act.began, d.act.role] for dues in unpaired for d in dues}
         busy = {act.task.tid for act in run.acts(Spin, Loop)}
         marked, pending = {id(record) for _, record in marks}, [n for n, _ in reversed(marks)]
         done = begun = 0
@@ -148,8 +150,8 @@ class _Replay:
                     yield _Place(f"at the {record}", possible, record)
             elif id(record) in marked:
                 if begun < coming:
-                    act = self._acts[coming - 1]
-                    yield _Place(f"before `{act.verb}: {act.role}`", moments[done:coming])
+                    act, end = self._acts[coming - 1], coming + (coming in may_start_unmarked)
+                    yield _Place(f"before `{act.verb}: {act.role}`", moments[done:end])
                 begun = pending.pop()
                 done = done if pending and pending[-1] == begun else begun
             self._reader.take(record)
