@@ -33,13 +33,26 @@ def stat(pid: int, tid: int) -> tuple[str, list[str]] | None:
     return None
 
 
+_KERNEL_THREADS: dict[int, tuple[str, tuple[Namespace, ...]]] = {}
+"""When each started, and its namespaces, which it keeps. They are most of a guest's tasks."""
+
+
 def task(pid: int, tid: int) -> Task | None:
-    namespaces = tuple(_namespace(f"/proc/{pid}/task/{tid}/ns/{slot}") for slot in SLOTS)
+    started, namespaces = _KERNEL_THREADS.get(tid) or ("", _namespaces(pid, tid))
     if (found := stat(pid, tid)) is None:
         return None
     name, fields = found
     kernel = bool(int(fields[6]) & _PF_KTHREAD)
+    if started and not (kernel and started == fields[19]):  # its id has gone to another
+        del _KERNEL_THREADS[tid]
+        return task(pid, tid)
+    if kernel and (0, 0) not in namespaces:
+        _KERNEL_THREADS[tid] = fields[19], namespaces
     return Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
+
+
+def _namespaces(pid: int, tid: int) -> tuple[Namespace, ...]:
+    return tuple(_namespace(f"/proc/{pid}/task/{tid}/ns/{slot}") for slot in SLOTS)
 
 
 def _namespace(link: str) -> Namespace:

@@ -57,6 +57,8 @@ def main(mailbox_path: str, workdir: str) -> None:
         answer = mailbox / str(number_)
         answer.mkdir()
         job, beats = pickle.loads(request.read_bytes()), heartbeats(answer)
+        if not number_:  # each case inherits what /proc has said that cannot change
+            procfs.snapshot(procfs.ids("/proc") if job.in_vm else [os.getpid()], False)
         _answer(answer, partial(_supervise, job, workdir, answer, beats))
         answer.with_suffix(".done").touch()
         next(beats).touch()
@@ -164,7 +166,9 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
         and kernel.kallsyms()
         and not (job.conditions.sysctls or job.conditions.modules or job.conditions.unprivileged)
     ):
-        _cover("/proc/kallsyms", kernel.kallsyms())  # the same text, without the wait
+        if not (copy := Path(f"{known.stage}.kallsyms")).exists():
+            copy.write_bytes(kernel.kallsyms())
+        linux.mount(str(copy), "/proc/kallsyms", flags=linux.MS_BIND)  # the same, without the wait
     try:
         return Case(job, known, container).run()
     finally:
