@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice, pairwise, repeat
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from perfconform import cli
 from perfconform.cli import explore as command
 from perfconform.cli.shared import conclude
 from perfconform.cli.shared.all_rules import RULES
+from perfconform.evidence import bundle
 from perfconform.recorders import scenario_file
 from perfconform.recorders.explore import known, search
 from perfconform.recorders.explore.draft import BEFORE, DURING, PAUSED, PHASES, Draft, Entry
@@ -27,6 +29,7 @@ from perfconform.recorders.explore.fitting import fitted
 from perfconform.recorders.explore.found import Found
 from perfconform.recorders.explore.generator import drafts
 from perfconform.recorders.explore.shrinking import shrink
+from perfconform.recorders.runner import cases
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
 from perfconform.recorders.scenarios.steps.base import STEPS, Step
@@ -252,6 +255,10 @@ ONCE_MISJUDGED = {
     "before: {map: stage, backing: hugetlbfs, name: one}\nduring: {process: a}",
     "jit-without-a-leader": "record: -a\nbefore: [{process: a, namespaces: mnt}, "
     "{thread: b, in: a}, {exit: a}, {jit: b, functions: one}]",
+    "last-thread-ends-before-scan": "record: -a --tail-synthesize\n"
+    "before: [{process: a}, {thread: b, in: a}, {exit: a}]\nduring: {exit: b}",
+    "program-closed-by-last-thread": "record: -a\nwithout: --no-bpf-event\n"
+    "before: [{process: a}, {thread: b, in: a}, {exit: a}, {bpf: b, name: one}, {exit: b}]",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }
@@ -264,6 +271,20 @@ def test_refperf_passes_what_earlier_searches_found(tmp_path):
         for name, text in ONCE_MISJUDGED.items():
             results = runner.run(PlannedCase("local", "refperf", parse(text, name)))
             assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
+
+
+@pytest.mark.root
+def test_an_exec_to_the_same_addresses_is_not_taken_for_synthesis(tmp_path, monkeypatch):
+    job_for = cases.job_for
+    monkeypatch.setattr(cases, "job_for", lambda *given: replace(job_for(*given), emulated=True))
+    execs = "{exec: stage, name: one, takes-steps: true}"
+    text = f"record: -p stage -d --synth task\nbefore: {execs}\nduring: {execs}"
+    plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path)
+    with closing(CaseRunner(plan)) as runner:
+        results = runner.run(PlannedCase("local", "refperf", parse(text)))
+    acts = bundle.open_bundle(tmp_path / results[0].bundle).evidence.acts
+    assert acts[-1].maps == acts[-2].maps
+    assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
 
 
 MISJUDGED_IN_PERF = {

@@ -289,6 +289,7 @@ known_failures:
         rule: [replay.names, replay.maps, replay.namespaces]
         message: 'at the SAMPLE record at [^,]+, a reader has'
       - {given: [-C, mid-scan], rule: scan.newborn-known, message: no record describes it}
+      - {given: -C, rule: lost.accounted, message: 'are missing, and LOST records count 0$'}
       - {given: -C, rule: modes.switched-files, message: 'read alone, \S+ lacks'}
 
   - implementation: perf

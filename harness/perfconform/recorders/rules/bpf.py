@@ -70,10 +70,10 @@ def _outlives_start(run: Run, program: Program) -> bool:
 
 def _closings(run: Run, program: Program) -> list[Act]:
     """Its holder's process closes it at an exec or at its end. That unloads it, unless a child
-    has it too. The exit of a thread other than its leader closes nothing."""
+    has it too."""
     loading, *later = run.evidence.acts[program.loaded :]
     own = (act for act in later if act.task.pid == loading.task.pid)
-    return [a for a in own if is_a(a, Exec) or (is_a(a, Exit) and a.task.tid == a.task.pid)]
+    return [a for a in own if is_a(a, Exec) or (is_a(a, Exit) and run.ends_process(a))]
 
 
 def _tells_of_closing(run: Run, record: Record) -> bool:

@@ -100,6 +100,8 @@ def _without_optional(book: Account) -> Account:
 
     def has_cause(record: Record, required: bool) -> bool:
         dues = (due for due in book.due if due.required == required)
+        cpu = record.sample_id.get("cpu")
+        dues = (due for due in dues if cpu is None or cpu in (due.act.cpus or [cpu]))
         return any(is_from(record, Cause(due.act, due.mapping)) for due in dues)
 
     own = [

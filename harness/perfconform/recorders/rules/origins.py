@@ -77,7 +77,7 @@ def _of_older_tasks(
     spaces = {space.pid: space.maps for space in evidence.before.spaces}
     mapped = {id for type, id, _ in described if type == RecordType.MMAP2}
     records = [r for r in records if r["tid"] in tasks or not _grew(r, spaces.get(r["pid"], ()))]
-    for (type, id, address), own in by(_subject, records).items():
+    for (type, id, address), own in by(_subject, _without_maps_of_new_programs(records)).items():
         is_older = id in tasks
         if type == RecordType.MMAP2:
             # A new map can merge with an older one that the recorder had no reason to describe.
@@ -92,6 +92,16 @@ def _of_older_tasks(
             continue
         spare = (r for r, cause in zip(own, align(own, causes), strict=True) if cause is None)
         yield from [r for r in spare if not causes or history.is_true(r)][:1]
+
+
+def _without_maps_of_new_programs(records: list[Record]) -> Iterator[Record]:
+    """Where addresses are not randomized, they lie just where the older ones did."""
+    replaced = set()
+    for record in records:
+        if record.type == RecordType.COMM and record.misc & COMM_EXEC:
+            replaced.add(record["pid"])
+        if not (record.type in MAPS and record["pid"] in replaced):
+            yield record
 
 
 def _grew(record: Record, maps: Sequence[Mapping]) -> bool:

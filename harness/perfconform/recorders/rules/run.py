@@ -338,7 +338,15 @@ class Run:
     @cached_property
     def _ended(self) -> set[int]:
         exits = {record["tid"] for record in self.live if record.type == RecordType.EXIT}
-        return exits | {act.task.tid for act in self.acts(Exit) if act.phase != "before"}
+        acts = [act for act in self.acts(Exit) if act.phase != "before"]
+        leaders = {act.task.pid for act in acts if self.ends_process(act)}
+        return exits | {act.task.tid for act in acts} | leaders
+
+    def ends_process(self, exit: Act) -> bool:
+        """Whether it is that of a process's last thread, which need not be its leader."""
+        threads = {act.task.tid for act in self.evidence.acts if act.task.pid == exit.task.pid}
+        gone = {act.task.tid for act in self.acts(Exit) if act.began <= exit.began}
+        return exit.role == WORKLOAD or threads <= gone
 
     @cached_property
     def sampled_threads(self) -> set[int]:
