@@ -259,6 +259,9 @@ ONCE_MISJUDGED = {
     "before: [{process: a}, {thread: b, in: a}, {exit: a}]\nduring: {exit: b}",
     "program-closed-by-last-thread": "record: -a\nwithout: --no-bpf-event\n"
     "before: [{process: a}, {thread: b, in: a}, {exit: a}, {bpf: b, name: one}, {exit: b}]",
+    "path-in-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
+    "before: [{process: a, namespaces: mnt}, {map: a, name: one}]\n"
+    "during: {unshare: a, namespaces: mnt}",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }

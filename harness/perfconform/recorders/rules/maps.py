@@ -4,10 +4,11 @@ import mmap
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from perfconform.common.text import as_bytes
-from perfconform.evidence.conditions import WORKLOAD
+from perfconform.evidence.conditions import SLOTS, WORKLOAD
 from perfconform.evidence.schema import Mapping
 from perfconform.perfdata import Record, RecordType
 from perfconform.perfdata.constants import MISC_MMAP_BUILD_ID
@@ -149,7 +150,23 @@ class AddressSpaces:
         """Those that the recorder can have found at an address."""
         later = self._run.history.maps.get(pid, []) if self._run.reads_proc_late else []
         maps = (*self.before.get(pid, ()), *self.live.get(pid, ()), *later)
-        return [self._as_made(pid, m) for m in maps if m.start <= address < m.end]
+        found = [self._as_made(pid, m) for m in maps if m.start <= address < m.end]
+        if self._run.reads_proc_late and self._loses_a_mount_namespace:
+            found += [replace(m, path=tail) for m in found for tail in _tails(m.path)]
+        return found
+
+    @cached_property
+    def _loses_a_mount_namespace(self) -> bool:
+        """When its last task has left, /proc shows its files' paths from their mount points on."""
+        run, slot = self._run, SLOTS.index("mnt")
+        tasks = [task for tid in run.roles for task in run.history.states[tid]]
+        last = {task.tid: task for task in tasks if not run.is_gone_before_scan(task)}
+        kept = {task.namespaces[slot] for task in last.values()}
+        return any(not task.zombie and task.namespaces[slot] not in kept for task in tasks)
+
+
+def _tails(path: str) -> Iterator[str]:
+    return (path[at:] for at in range(1, len(path)) if path[at] == "/")
 
 
 def _ends_by_start(records: Iterable[Record]) -> dict[int, int]:
