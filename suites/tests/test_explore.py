@@ -262,6 +262,8 @@ ONCE_MISJUDGED = {
     "path-in-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
     "before: [{process: a, namespaces: mnt}, {map: a, name: one}]\n"
     "during: {unshare: a, namespaces: mnt}",
+    "orphan-of-a-last-thread": "record: -a --tail-synthesize\nduring: {exit: c}\n"
+    "before: [{process: a}, {process: b, parent: a}, {thread: c, in: a}, {exit: a}]",
     "long-path-with-newline": "record: -p stage\n"
     'before: {map: stage, name: "a\\nb", path-length: 4096}',
 }

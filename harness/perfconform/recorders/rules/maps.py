@@ -255,6 +255,8 @@ def maps_match_proc(run: Run) -> Iterator[Check]:
             where = f"{show('filename', record['filename'])} at {record['addr']:#x}"
             yield misplaced(record, who, f"{who}: the {record} puts {where}, where there is no map")
             continue
+        place = record["addr"], record.fields.get("ino")
+        candidates.sort(key=lambda m: (m.start != place[0]) + (m.inode != place[1]))
         own = {"tid": [pid] if record["tid"] == pid else [pid, *run.history.threads_of(pid)]}
         findings = [
             compare(record, who, own | allowed_fields(record, m, False)) for m in candidates

@@ -333,10 +333,11 @@ class Run:
         return self._ends(task) and (is_late or self.reads_proc_late_on_purpose)
 
     def _ends(self, task: Task) -> bool:
-        return task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self._ended
+        return task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self.ended
 
     @cached_property
-    def _ended(self) -> set[int]:
+    def ended(self) -> set[int]:
+        """The threads that were gone by the end of the recording, but not before its start."""
         exits = {record["tid"] for record in self.live if record.type == RecordType.EXIT}
         acts = [act for act in self.acts(Exit) if act.phase != "before"]
         leaders = {act.task.pid for act in acts if self.ends_process(act)}

@@ -119,7 +119,7 @@ def synth_fork(run: Run) -> Iterator[Check]:
     for record, who, presence in known:
         task = presence.task
         parents = [task.pid] * (task.tid != task.pid) + [state.ppid for state in presence.states]
-        if run.reads_proc_late and run.history.causes.get((RecordType.EXIT, task.ppid, 0)):
+        if run.reads_proc_late and task.ppid in run.ended:
             parents.append(record["ppid"])  # an orphan has been adopted
         wrong = compare(record, who, {"pid": [task.pid], "ppid": parents})
         threads = [record["ppid"]]
