@@ -36,6 +36,7 @@ known_failures:
       thread whose leader is not in the list, and does not remember having done so.
     elsewhere:
       - {given: -t, message: has 2 synthesized}
+      - {given: [-p, an exited leader], message: 'has \d+ synthesized'}
 
   - implementation: perf
     scenario: threads-die-while-attaching
