@@ -292,6 +292,14 @@ def test_an_exec_to_the_same_addresses_is_not_taken_for_synthesis(tmp_path, monk
     assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
 
 
+@pytest.mark.root
+def test_all_that_a_case_lacks_is_known_at_once(tmp_path):
+    scenario = parse("record: -a --synth task\nduring: {join: stage, cgroup: /one}")
+    plan = Plan(kernels=("local",), recorders=("perf-5.10",), scenarios=(), out=tmp_path)
+    with closing(CaseRunner(plan)) as runner:
+        assert runner.lacks(PlannedCase("local", "perf-5.10", scenario)) == ["a VM", "synth"]
+
+
 MISJUDGED_IN_PERF = {
     "exit-between-two-reads": "record: -a --namespaces\nbefore: {thread: a, in: stage}\n"
     "mid-scan: {hold: a, steps: {exit: a}}",

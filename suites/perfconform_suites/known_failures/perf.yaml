@@ -117,6 +117,7 @@ known_failures:
       `perf_event__synthesize_mmap_events` opens no other thread's, so the process has no maps.
     elsewhere:
       - {given: an exited leader, message: has no record for any of its}
+      - {given: an exited leader, rule: modes.switched-files, message: lacks a map of its code}
       - {given: an exited leader, rule: replay.maps, message: a reader has no file at}
 
   - implementation: perf

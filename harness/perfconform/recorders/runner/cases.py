@@ -66,7 +66,7 @@ class CaseRunner:
     def lacks(self, planned: PlannedCase) -> list[str]:
         """What is known to keep a case from running. Raises HarnessError without a target."""
         self._move_to(planned)
-        return list(self._fit(planned).missing)
+        return list(self._fit(planned).missing | self._fit_to_recorder(planned).missing)
 
     def discard(self, planned: PlannedCase) -> None:
         """Remove a case's bundle, so that it is recorded anew if it is run again."""
@@ -112,10 +112,12 @@ class CaseRunner:
         return self._resolved
 
     def _fit(self, planned: PlannedCase) -> Fit:
-        ready, scenario = self._ready(), planned.scenario
-        if scenario.needs_vm and not ready.target.in_vm:
+        if not self._ready().target.in_vm and planned.scenario.needs_vm:
             return Fit({"a VM": _ONLY_IN_A_VM}, {})
-        recorder = ready.recorders[planned.recorder]
+        return self._fit_to_recorder(planned)
+
+    def _fit_to_recorder(self, planned: PlannedCase) -> Fit:
+        recorder, scenario = self._ready().recorders[planned.recorder], planned.scenario
         return fit(scenario, recorder, self._trials_of(planned).refused(scenario))
 
     def _fitted_bundle(self, planned: PlannedCase) -> Bundle | None:
