@@ -1,76 +1,58 @@
-"""Time a guest's boot, and repeated starts of Python, refperf and perf in it, beside the host's.
+"""Say where each guest's time went, from the bundles of a run that had one guest for each kernel.
 
-Each command runs once to fill the caches, then ROUNDS times; the median counts. The host's column
-needs permission to record system-wide. Exits 1 if a command takes a guest longer than its budget.
+Exits 1 if a guest's boot and the recorders' own time are less than three quarters of it.
 
-example: python ci/bench_guest.py 5.10 7.x
+example: make matrix && python ci/bench_guest.py perfconform-out
 """
 
 import argparse
-import compileall
-import json
-import shlex
-import subprocess
 import sys
-import tempfile
-import time
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
-import perfconform_images as images
-import refperf
-from perfconform.vm import VirtualMachine
+from perfconform.evidence.bundle import open_bundle
+from perfconform.evidence.conditions import WORKLOAD
+from perfconform.evidence.schema import Evidence
 
-BUDGET_SECONDS = 3.0
-ROUNDS = 5
-RECORD = "record -a -B -N --no-bpf-event -e cpu-clock -o perf.data true"
-
-TIMER = f"""
-import json, statistics, subprocess, sys, tempfile, time
-
-def seconds(command, folder):
-    start = time.monotonic()
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
-    return time.monotonic() - start
-
-with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, open("times.json", "w") as out:
-    commands = json.loads(sys.argv[1])
-    runs = [[seconds(command, folder) for _ in range({ROUNDS} + 1)] for command in commands]
-    json.dump([statistics.median(times[1:]) for times in runs], out)
-"""
+LEAST_SHARE = 0.75
 
 
-def measure(series: str, folder: Path) -> bool:
-    commands = {
-        "python -c pass": [sys.executable, "-c", "pass"],
-        "refperf record": [str(Path(sys.executable).with_name("refperf")), *shlex.split(RECORD)],
-        "perf record": [str(images.perf(series).executable), *shlex.split(RECORD)],
+def parts_of(cases: Sequence[Evidence]) -> dict[str, int]:
+    """In nanoseconds. A guest's monotonic clock starts when it boots."""
+    acts = [act for case in cases for act in case.acts]
+    parts = {
+        "boot": min(act.began for act in acts),
+        "recorders": sum(case.recorder_time for case in cases),
+        # A workload starts, and `top` is watched, while the agent waits for the recorder.
+        "steps": sum(
+            act.ended - act.began
+            for act in acts
+            if act.phase != "watched" and act.verb != "control" and act.role != WORKLOAD
+        ),
     }
-    timer = [sys.executable, "-c", TIMER, json.dumps(list(commands.values()))]
-    subprocess.run(timer, cwd=folder, check=True)
-    on_host = json.loads((folder / "times.json").read_text())
-
-    kernel = images.kernel(series)
-    start = time.monotonic()
-    with VirtualMachine(kernel, timer, shared=folder, console_log=folder / "console.log") as vm:
-        print(f"{kernel.release}, {vm.accelerator}: boot {time.monotonic() - start:.1f} s")
-        if vm.wait(600):
-            sys.exit(vm.console_log.read_text(errors="replace"))
-    in_guest = json.loads((folder / "times.json").read_text())
-    for name, guest, host in zip(commands, in_guest, on_host, strict=True):
-        print(f"  {name:<16} guest {guest:.2f} s   host {host:.2f} s")
-    return bool(max(in_guest) <= BUDGET_SECONDS)
+    end = max(case.sampling.ended.get("monotonic", 0) for case in cases)
+    return parts | {"the rest": end - sum(parts.values())}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("series", nargs="*", default=images.SERIES, help="default: all")
-    chosen = parser.parse_args().series
-    compileall.compile_dir(Path(refperf.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as folder:
-        within_budget = [measure(series, Path(folder)) for series in chosen]
-    return 0 if all(within_budget) else 1
+    parser.add_argument("out", type=Path, help="the run's output folder")
+    guests = defaultdict(list)
+    for bundle in map(open_bundle, sorted(parser.parse_args().out.glob("bundles/*"))):
+        if not bundle.manifest.host_data:
+            guests[bundle.manifest.target].append(bundle.evidence)
+    if not guests:
+        parser.error("that folder has no bundle from a VM")
+    shares = []
+    for target, cases in guests.items():
+        parts = parts_of(cases)
+        shares.append((parts["boot"] + parts["recorders"]) / sum(parts.values()))
+        times = ", ".join(f"{name} {time / 1e9:.0f} s" for name, time in parts.items())
+        print(f"{target}: {len(cases)} cases; {times}; boot and recorders {shares[-1]:.0%}")
+    return 0 if min(shares) >= LEAST_SHARE else 1
 
 
 if __name__ == "__main__":

@@ -78,7 +78,9 @@ class Case:
             with suppress(RecorderGoneError):
                 self._record()
                 self._note(sampling=self._sampling(began, tracing))
+                shown = time.monotonic_ns()
                 self._note(views=tuple(self._show()))
+                self._note(recorder_time=time.monotonic_ns() - shown)
         finally:
             self._allowance.enforce()  # without room, a step fails too, and says less
         self._survey()
@@ -90,6 +92,7 @@ class Case:
             acts=tuple(self._actors.acts),
             functions=tuple(self._actors.functions),
             sessions=tuple(summary for summary in summaries if summary),
+            recorder_time=self._evidence.recorder_time + sum(s.awaited for s in self._sessions),
         )
 
     @property

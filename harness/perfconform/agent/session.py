@@ -51,7 +51,7 @@ class LiveSession:
         self._process: subprocess.Popen[bytes] | None = None
         self._drain: subprocess.Popen[bytes] | None = None
         self.permitted = True
-        self.started = self.ready = 0
+        self.started = self.ready = self.awaited = 0
 
     def add_control(self) -> None:
         commands, answers = (f"{self._workdir}/{name}-{self._index}" for name in ("control", "ack"))
@@ -137,7 +137,9 @@ class LiveSession:
             is_met = condition() or unless()
             return is_met or has_ended
 
+        began = time.monotonic_ns()
         waiting.until(is_over, self._timeout)
+        self.awaited += time.monotonic_ns() - began
         if not is_met:
             within = "" if self._has_ended() else f" within {self._timeout:.0f} s"
             self._trouble = f"{what}{within}"

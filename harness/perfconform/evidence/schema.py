@@ -211,3 +211,5 @@ class Evidence:
     functions: tuple[Function, ...] = ()
     views: tuple[View, ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
+    recorder_time: int = 0
+    """Nanoseconds that the agent waited for the recorders and their tools. No rule reads it."""
