@@ -45,6 +45,8 @@ known_failures:
     reason: With -p, perf exits without a word if a thread dies before its scan has come to it.
     cause: >-
       `perf_event__synthesize_thread_map` takes a thread that it cannot read for an error.
+    elsewhere:
+      - {given: [mid-scan, exit later], message: status 255 and did not start its workload$}
 
   - implementation: perf
     scenario: names-like-status
@@ -302,6 +304,18 @@ known_failures:
     rule: [replay.names, replay.maps, replay.namespaces]
     message: '\(wanderer\): at the SAMPLE record at \w+, a reader has no (name|namespaces|file at)'
     reason: *one-cpu
+
+  - implementation: perf
+    versions: ">=6.7"
+    scenario: modes-directory-of-one-cpu
+    rule: [samples.count, live.complete]
+    message: '\(app\) has 0 (samples of page-faults:u; expected 40,|COMM records from the kernel)'
+    reason: With --threads and a -C that leaves out CPU 0, perf ends the recording when it first wakes.
+    cause: >-
+      The main thread of `__cmd_record` gets the ring of CPU 0, which has only the tracking event.
+      `fdarray__filter` does not count that one, and so it seems that every event has ended.
+    elsewhere:
+      - {given: [-C, --threads], rule: "*", message: .}
 
   - implementation: perf
     scenario: modes-switched-child
