@@ -308,8 +308,8 @@ known_failures:
   - implementation: perf
     versions: ">=6.7"
     scenario: modes-directory-of-one-cpu
-    rule: [samples.count, live.complete]
-    message: '\(app\) has 0 (samples of page-faults:u; expected 40,|COMM records from the kernel)'
+    rule: recorder.finishes
+    message: '^the recorder exited with status 0 and did not answer on its --control pipe$'
     reason: With --threads and a -C that leaves out CPU 0, perf ends the recording when it first wakes.
     cause: >-
       The main thread of `__cmd_record` gets the ring of CPU 0, which has only the tracking event.
