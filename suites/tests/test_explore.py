@@ -16,6 +16,7 @@ from pathlib import Path
 
 import planted
 import pytest
+import recorded_runs
 
 from perfconform import cli
 from perfconform.cli import explore as command
@@ -298,6 +299,20 @@ def test_all_that_a_case_lacks_is_known_at_once(tmp_path):
     plan = Plan(kernels=("local",), recorders=("perf-5.10",), scenarios=(), out=tmp_path)
     with closing(CaseRunner(plan)) as runner:
         assert runner.lacks(PlannedCase("local", "perf-5.10", scenario)) == ["a VM", "synth"]
+
+
+@pytest.mark.root
+def test_other_data_may_have_lain_where_a_step_maps_its_own(tmp_path):
+    scenario = parse("record: -p stage -d\nduring: {map: stage, name: own, protection: r--}")
+    plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path)
+    with closing(CaseRunner(plan)) as runner:
+        path = tmp_path / runner.run(PlannedCase("local", "refperf", scenario))[0].bundle
+    draft = recorded_runs.Draft(recorded_runs.run_of(bundle.open_bundle(path)))
+    (own,) = (r for r in draft.original.live if r["filename"].endswith(b"/own"))
+    draft.records.insert(draft.records.index(own), own.replace(filename=b"/etc/ld.so.cache"))
+    assert not recorded_runs.findings("live.only", draft.run())
+    draft.records.remove(own)
+    assert recorded_runs.findings("live.maps", draft.run())
 
 
 MISJUDGED_IN_PERF = {

@@ -8,7 +8,15 @@ from perfconform.common.text import as_text
 from perfconform.evidence.conditions import ENTRY_POINT, WORKLOAD
 from perfconform.evidence.schema import Act, Mapping
 from perfconform.perfdata import Record, RecordType
-from perfconform.recorders.rules.history import Cause, Key, align, is_data, is_from, key_of
+from perfconform.recorders.rules.history import (
+    Cause,
+    Key,
+    align,
+    describes,
+    is_data,
+    is_from,
+    key_of,
+)
 from perfconform.recorders.rules.maps import is_wanted
 from perfconform.recorders.rules.run import Run, is_a
 from perfconform.recorders.scenarios.steps.containers import ByEngine
@@ -60,7 +68,22 @@ def accounts(run: Run) -> dict[Key, Account]:
         dues = books[key].due if key in books else []
         if record["tid"] in run.roles and not _is_incidental(run, record, dues):
             books[key].found.append(record)
-    return {key: _without_true_surplus(run, key, book) for key, book in books.items()}
+    return {
+        key: _without_true_surplus(run, key, _without_other_data(book))
+        for key, book in books.items()
+    }
+
+
+def _without_other_data(book: Account) -> Account:
+    """A step's map of data can lie where a loader or a heap has had something else."""
+    maps = [due.mapping for due in book.due if due.mapping]
+    own = [
+        record
+        for record in book.found
+        if not is_data(record)
+        or any(describes(record, m) and record["len"] == m.end - m.start for m in maps)
+    ]
+    return Account(book.due, own) if len(own) >= len(book.due) else book
 
 
 def _due(run: Run, type: RecordType, cause: Cause) -> Due | None:
