@@ -322,6 +322,8 @@ MISJUDGED_IN_PERF = {
     "{hold: stage, steps: [{exec: stage, name: one, takes-steps: true}, {write: stage}]}",
     "one-of-two-optional-execs": "record: -a\npaused: {exec: stage, name: one, takes-steps: true}\n"
     "during: [{control: disable}, {exec: stage, name: two}]",
+    "child-that-need-not-be-followed": "record: -t stage -e page-faults:u -c 1 -m 64 --overwrite\n"
+    "before: {pin: stage, cpu: 0}\nduring: [{process: a}, {touch: a, pages: 1}]",
     "birth-on-another-cpu": "record: -C 0\nbefore: {pin: stage, cpu: 1}\n"
     "mid-scan: {hold: stage, steps: {process: a}}",
     "program-found-at-the-end": "record: -a --overwrite\nduring: {bpf: stage, name: one}",

@@ -99,6 +99,8 @@ def modes_newest_kept(run: Run) -> Iterator[Check]:
         kept = {id(round) for _, round in book.pairs if round.number is not None}
         if book.period != 1 or len(cpus) != 1 or len(kept) < len(book.found) or not book.due:
             continue
+        if not all(map(run.writes_to_ring, {id(r.act): r.act for r in book.due}.values())):
+            continue
         who, ring = run.who(book.tid), book.due[0].series.page_size << (int(pages) - 1).bit_length()
         newest = book.due[len(book.due) - len(kept) :]
         if gap := next((round for round in reversed(newest) if id(round) not in kept), None):

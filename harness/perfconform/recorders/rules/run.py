@@ -423,13 +423,19 @@ class Run:
 
     def hears(self, act: Act, in_any_cgroup: bool = False, on_any_cpu: bool = False) -> bool | None:
         """Whether the kernel tells this recorder of an act. None where it may or may not."""
+        heard = self.writes_to_ring(act, in_any_cgroup, on_any_cpu)
+        return None if heard and "overwrite" in self.options else heard
+
+    def writes_to_ring(
+        self, act: Act, in_any_cgroup: bool = False, on_any_cpu: bool = False
+    ) -> bool | None:
+        """The same, whether or not it is overwritten later."""
         heard = act.phase != "watched" and self.follows(act.performer)
         if heard and not on_any_cpu and self._is_off_chosen_cpus(act):
             heard = None
         # Tracking may share an event with sampling, and then stops where that does.
         narrowed = ("cgroup" in self.options and not in_any_cgroup) or not self.is_enabled(act)
-        may_be_gone = act.phase != "during" or "overwrite" in self.options
-        return None if heard and (may_be_gone or narrowed) else heard
+        return None if heard and (act.phase != "during" or narrowed) else heard
 
     def follows(self, role: str) -> bool | None:
         """Whether the role is chosen, or inherits the events of one that is."""
