@@ -377,7 +377,7 @@ known_failures:
     intermittent: true
     reason: >-
       perf can write a record twice, if it arrives just as perf starts to read the ring buffer.
-      It is a race, which may take dozens of runs on busy cores. It has been seen with perf 6.1.
+      It is a race, which may take dozens of runs on busy cores. It has been seen with perf 5.10 and 6.1.
     cause: >-
       `perf_mmap__push` in `util/mmap.c` reads the ring's head, and `perf_mmap__read_init` reads it
       again. It writes up to the second value, and starts from the first the next time.

@@ -9,7 +9,7 @@ from perfconform.recorders.rules.base import MAN_PAGE
 from perfconform.recorders.rules.run import TRACKING, Run
 from perfconform.results.rule import Check, Level, Policy, rule
 
-_FEW_ROUNDS = 2
+_FEW_ROUNDS = 4
 
 
 class Repeat(NamedTuple):
