@@ -123,7 +123,7 @@ known_failures:
       - {given: an exited leader, rule: replay.maps, message: a reader has no file at}
 
   - implementation: perf
-    scenario: maps-build-id-deleted
+    scenario: maps-upgraded-library
     rule: maps.build-id
     message: 'has no build id, though its deleted file has$'
     reason: perf opens a mapped file by its path, so one that has been deleted gets no build id.
@@ -249,7 +249,7 @@ known_failures:
       `builtin-record.c` never calls `perf_env__set_cmdline`.
 
   - implementation: perf
-    scenario: events-bpf-exited-leader
+    scenario: events-leaderless-bpf
     rule: [bpf.events, bpf.features]
     message: &no-resident 'resident, on loading has no \w+ record, synthesized$|has no entry for resident;'
     reason: &no-side-band perf describes no BPF program if it attaches to a process whose leader has exited.
@@ -263,7 +263,7 @@ known_failures:
 
   - implementation: perf
     versions: ">=6.12"
-    scenario: events-bpf-exited-leader
+    scenario: events-leaderless-bpf
     rule: bpf.symbols
     message: *no-resident
     reason: *no-side-band
@@ -307,7 +307,7 @@ known_failures:
 
   - implementation: perf
     versions: ">=6.7"
-    scenario: modes-directory-of-one-cpu
+    scenario: modes-threads-on-one-cpu
     rule: recorder.finishes
     message: '^the recorder exited with status 0 and did not answer on its --control pipe$'
     reason: With --threads and a -C that leaves out CPU 0, perf ends the recording when it first wakes.
