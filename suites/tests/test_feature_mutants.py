@@ -12,6 +12,7 @@ from recorded_runs import Draft, findings
 
 from perfconform.perfdata import RecordType as T
 from perfconform.recorders.rules import RULES
+from perfconform.recorders.rules.expected_samples import caused
 from perfconform.results.verdict import verdict_of
 
 ALL = MUTANTS | sample_mutants.MUTANTS
@@ -59,6 +60,16 @@ def test_recorder_of_user_mode_need_not_describe_resident_programs(run_of):
     assert findings("bpf.symbols", draft.run()) and findings("bpf.events", draft.run())
     draft.attributes = [each.replace(exclude_kernel=1) for each in draft.attributes]
     assert not (findings("bpf.symbols", draft.run()) or findings("bpf.events", draft.run()))
+
+
+def test_the_kernel_may_overwrite_the_field_after_an_empty_stack(run_of):
+    draft = Draft(run_of("refperf--samples-dwarf"))
+    sample = next(each.sample for each in caused(draft.original))
+    spoiled = sample.replace(data_src=0, misc=1)
+    draft.records[(at := draft.records.index(sample))] = spoiled
+    assert findings("samples.nothing-invented", draft.run())
+    draft.records[at] = spoiled.replace(stack_user={"size": 0, "data": b"", "dyn_size": 0})
+    assert not findings("samples.nothing-invented", draft.run())
 
 
 def test_wrapper_may_change_the_words(run_of):

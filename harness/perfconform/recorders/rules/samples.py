@@ -223,5 +223,13 @@ def samples_nothing_invented(run: Run) -> Iterator[Check]:
         if source.attribute.ids and not source.attribute["inherit"]:
             allowed["stream_id"] = source.attribute.ids
         present = [field for field in allowed if value_of(sample, field) is not None]
-        if present and source.event.type != HARDWARE:
+        if present and source.event.type != HARDWARE and not _may_be_shifted(sample):
             yield compare(sample, run.who(sample["tid"]), allowed)
+
+
+def _may_be_shifted(sample: Record) -> bool:
+    """An exiting task has user registers and no stack. Linux 6.1 then writes the dump's dynamic
+    size all the same, over the field that follows: see `perf_output_sample_ustack`."""
+    stack, registers = sample.fields.get("stack_user"), sample.fields.get("regs_user")
+    in_kernel = sample.misc & MISC_CPUMODE_MASK == KERNEL
+    return bool(stack and registers and registers["abi"] and not stack["size"] and in_kernel)
