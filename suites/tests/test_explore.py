@@ -224,6 +224,11 @@ def test_a_wrong_number_is_refused(flag, capsys):
     assert flag.partition("=")[0] in capsys.readouterr().err.splitlines()[-1]
 
 
+def local_runner(recorder, out):
+    plan = Plan(kernels=("local",), recorders=(recorder,), scenarios=(), out=out)
+    return closing(CaseRunner(plan))
+
+
 ONCE_MISJUDGED = {
     "mid-scan-name": "record: -a\nbefore: {process: a}\n"
     "mid-scan: {hold: a, steps: [{map: a}, {rename: a, to: b}]}",
@@ -272,8 +277,7 @@ ONCE_MISJUDGED = {
 
 @pytest.mark.root
 def test_refperf_passes_what_earlier_searches_found(tmp_path):
-    plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("refperf", tmp_path) as runner:
         for name, text in ONCE_MISJUDGED.items():
             results = runner.run(PlannedCase("local", "refperf", parse(text, name)))
             assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
@@ -285,8 +289,7 @@ def test_an_exec_to_the_same_addresses_is_not_taken_for_synthesis(tmp_path, monk
     monkeypatch.setattr(cases, "job_for", lambda *given: replace(job_for(*given), emulated=True))
     execs = "{exec: stage, name: one, takes-steps: true}"
     text = f"record: -p stage -d --synth task\nbefore: {execs}\nduring: {execs}"
-    plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("refperf", tmp_path) as runner:
         results = runner.run(PlannedCase("local", "refperf", parse(text)))
     acts = bundle.open_bundle(tmp_path / results[0].bundle).evidence.acts
     assert acts[-1].maps == acts[-2].maps
@@ -296,16 +299,14 @@ def test_an_exec_to_the_same_addresses_is_not_taken_for_synthesis(tmp_path, monk
 @pytest.mark.root
 def test_all_that_a_case_lacks_is_known_at_once(tmp_path):
     scenario = parse("record: -a --synth task\nduring: {join: stage, cgroup: /one}")
-    plan = Plan(kernels=("local",), recorders=("perf-5.10",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("perf-5.10", tmp_path) as runner:
         assert runner.lacks(PlannedCase("local", "perf-5.10", scenario)) == ["a VM", "synth"]
 
 
 @pytest.mark.root
 def test_other_data_may_have_lain_where_a_step_maps_its_own(tmp_path):
     scenario = parse("record: -p stage -d\nduring: {map: stage, name: own, protection: r--}")
-    plan = Plan(kernels=("local",), recorders=("refperf",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("refperf", tmp_path) as runner:
         path = tmp_path / runner.run(PlannedCase("local", "refperf", scenario))[0].bundle
     draft = recorded_runs.Draft(recorded_runs.run_of(bundle.open_bundle(path)))
     (own,) = (r for r in draft.original.live if r["filename"].endswith(b"/own"))
@@ -333,8 +334,7 @@ MISJUDGED_IN_PERF = {
 @pytest.mark.root
 @pytest.mark.parametrize("name", MISJUDGED_IN_PERF)
 def test_perf_passes_what_earlier_searches_found(name, tmp_path):
-    plan = Plan(kernels=("local",), recorders=("perf",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("perf", tmp_path) as runner:
         results = runner.run(PlannedCase("local", "perf", parse(MISJUDGED_IN_PERF[name], name)))
     assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
 
@@ -347,8 +347,7 @@ def test_an_optional_record_does_not_stand_in_for_a_missing_one(tmp_path):
         " {exec: stage, name: one, takes-steps: true}, {pin: stage, cpu: 0}]}\n"
         "during: [{write: stage}, {pin: stage, cpu: 1}, {write: stage}]"
     )
-    plan = Plan(kernels=("local",), recorders=("perf-6.1",), scenarios=(), out=tmp_path)
-    with closing(CaseRunner(plan)) as runner:
+    with local_runner("perf-6.1", tmp_path) as runner:
         results = runner.run(PlannedCase("local", "perf-6.1", parse(text)))
     assert [result.rule for result in results if result.outcome == "fail"] == ["live.complete"]
 

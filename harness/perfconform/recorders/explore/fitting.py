@@ -6,7 +6,7 @@ from dataclasses import replace
 from perfconform.evidence.conditions import STAGE
 from perfconform.recorders.explore.draft import BEFORE, DURING, PAUSED, Draft
 from perfconform.recorders.explore.flags import SYSTEM_WIDE, chooses_tasks
-from perfconform.recorders.explore.shrinking import fewer_flags, without
+from perfconform.recorders.explore.shrinking import fewer_flags, fewer_verbs
 from perfconform.recorders.scenarios.model import Scenario
 
 
@@ -36,6 +36,5 @@ def _changes(draft: Draft) -> Iterator[Draft]:
         replace(entry, phase=DURING) if entry.phase == PAUSED else entry for entry in draft.entries
     )
     yield unpaused
-    for verb in dict.fromkeys(entry.verb for entry in draft.entries):
-        for each in draft, unpaused:
-            yield without(each, [entry for entry in each.entries if entry.verb == verb])
+    for pair in zip(fewer_verbs(draft), fewer_verbs(unpaused), strict=True):
+        yield from pair

@@ -56,6 +56,11 @@ def traits(scenario: Scenario) -> frozenset[str]:
     return frozenset(_traits(scenario))
 
 
+def traits_for_shrinking(scenario: Scenario) -> frozenset[str]:
+    """Its own and `-a`, to which a scenario is shrunk where it can be."""
+    return traits(scenario) | {"-a"}
+
+
 def _traits(scenario: Scenario) -> Iterator[str]:
     for options in scenario.record:
         yield from map(title, features_in(options))
@@ -77,8 +82,9 @@ def _traits(scenario: Scenario) -> Iterator[str]:
 
 @cache
 def _shipped() -> dict[str, frozenset[str]]:
-    """Each also stands for its `-a` form, to which a scenario is shrunk where it can be."""
-    return {scenario.name: traits(scenario) | {"-a"} for scenario in scenario_file.load_shipped()}
+    return {
+        scenario.name: traits_for_shrinking(scenario) for scenario in scenario_file.load_shipped()
+    }
 
 
 def _anywhere(entry: KnownFailure) -> KnownFailure:

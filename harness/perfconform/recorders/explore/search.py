@@ -18,7 +18,7 @@ from perfconform.recorders.explore.fitting import fitted
 from perfconform.recorders.explore.found import Found
 from perfconform.recorders.explore.shrinking import fewer_flags, fewer_verbs, shrink
 from perfconform.recorders.rules.recorder import recorder_finishes
-from perfconform.recorders.runner.cases import CaseRunner
+from perfconform.recorders.runner.cases import NOT_RUN, CaseRunner
 from perfconform.recorders.runner.plan import PlannedCase, runs_on
 from perfconform.recorders.scenarios.flags import features_in
 from perfconform.recorders.scenarios.model import Scenario
@@ -26,9 +26,6 @@ from perfconform.results.result import Outcome, Result
 
 _CONFIRMATIONS = 3
 """How often a scenario is run again before its failure counts as chance."""
-
-_NOT_RUN = "not run: "
-"""How the runner's reason starts, once it has given a recorder up."""
 
 _KINDS = {
     Outcome.FAIL: "failed",
@@ -135,7 +132,7 @@ class Search:
         return case
 
     def _explanation(self, symptom: Symptom, case: Attempt) -> _Fault | None:
-        own = _traits(case.planned.scenario)
+        own = known.traits_for_shrinking(case.planned.scenario)
         fitting = (f for f in self._faults if not f.known_as or f.traits <= own)
         explaining = (fault for fault in fitting if symptom in fault.symptoms)
         return min(explaining, key=lambda fault: bool(fault.known_as), default=None)
@@ -144,9 +141,11 @@ class Search:
         """A known failure is not the only one, if the case still fails without what that takes."""
         fault = self._explanation(symptom, case) or self._follow_up(symptom, case)
         if fault and fault.known_as:
-            needed = fault.traits & _traits(case.planned.scenario)
+            needed = fault.traits & known.traits_for_shrinking(case.planned.scenario)
             for draft in chain(fewer_verbs(case.draft), fewer_flags(case.draft)):
-                if (scenario := draft.scenario()) and not needed <= _traits(scenario):
+                if (scenario := draft.scenario()) and not needed <= known.traits_for_shrinking(
+                    scenario
+                ):
                     part = self._variation(draft, case)
                     if part and symptom in part.symptoms:
                         return self._fault_behind(symptom, part)
@@ -301,7 +300,7 @@ class Search:
         if (
             results
             and results[0].outcome is Outcome.ERROR
-            and results[0].reason.startswith(_NOT_RUN)
+            and results[0].reason.startswith(NOT_RUN)
         ):
             raise HarnessError(results[0].reason)
         attempt = Attempt(draft, planned, results)
@@ -331,8 +330,3 @@ class Search:
             if planned.scenario.name not in spared:
                 self._runner.discard(planned)
         self._unwanted = [attempt.planned for attempt in but]
-
-
-def _traits(scenario: Scenario) -> frozenset[str]:
-    """With `-a`, to which a scenario is shrunk where it can be."""
-    return known.traits(scenario) | {"-a"}

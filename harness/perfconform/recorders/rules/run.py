@@ -268,7 +268,6 @@ class Run:
         before = {task.tid: task for task in self.evidence.before.tasks}
         live = {task.tid: task for task in self.evidence.live.tasks}
         held = by(lambda task: task.tid, (a.task for a in self.evidence.acts if a.phase == "held"))
-        exited = {act.task.tid for act in self.acts(Exit) if act.phase == "held"}
         workload = self.tids.get(WORKLOAD)
         population = {}
         for tid in sorted(before.keys() | live.keys() | held.keys()):
@@ -276,7 +275,7 @@ class Run:
             existed = tid in before or tid in (self.session.pid, workload)
             population[tid] = Presence(
                 tuple(dict.fromkeys(state for state in states if state)),
-                steady=existed and tid in live and tid not in exited,
+                steady=existed and tid in live and tid not in self._exited_in_scan,
                 name_known=tid in before or tid == self.session.pid,
                 is_older=tid in before,
             )
@@ -327,10 +326,14 @@ class Run:
 
     def may_show_dying(self, record: Record, task: Task) -> bool:
         """Whether the recorder can have read /proc for this record while the task was exiting."""
-        if any(act.phase == "held" and act.task.tid == task.tid for act in self.acts(Exit)):
+        if task.tid in self._exited_in_scan:
             return True
         is_late = self.synthesizes_at_end and id(record) not in self._stored_first
         return self._ends(task) and (is_late or self.reads_proc_late_on_purpose)
+
+    @cached_property
+    def _exited_in_scan(self) -> set[int]:
+        return {act.task.tid for act in self.acts(Exit) if act.phase == "held"}
 
     def _ends(self, task: Task) -> bool:
         return task.kernel or task.tid == self.tids.get(WORKLOAD) or task.tid in self.ended

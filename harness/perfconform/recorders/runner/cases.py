@@ -22,6 +22,9 @@ from perfconform.recorders.scenarios import flags
 from perfconform.recorders.scenarios.model import Scenario
 from perfconform.results.result import Case, Outcome, Result
 
+NOT_RUN = "not run: "
+"""How the reason starts, once a recorder has been given up."""
+
 _ONLY_IN_A_VM = "it sets a sysctl, loads a module or makes a cgroup, which is done only in a VM"
 
 _HANGS_TOLERATED = 2
@@ -66,7 +69,7 @@ class CaseRunner:
     def lacks(self, planned: PlannedCase) -> list[str]:
         """What is known to keep a case from running. Raises HarnessError without a target."""
         self._move_to(planned)
-        return list(self._fit(planned).missing | self._fit_to_recorder(planned).missing)
+        return list(self._target_lacks(planned) | self._fit_to_recorder(planned).missing)
 
     def discard(self, planned: PlannedCase) -> None:
         """Remove a case's bundle, so that it is recorded anew if it is run again."""
@@ -112,9 +115,12 @@ class CaseRunner:
         return self._resolved
 
     def _fit(self, planned: PlannedCase) -> Fit:
-        if not self._ready().target.in_vm and planned.scenario.needs_vm:
-            return Fit({"a VM": _ONLY_IN_A_VM}, {})
-        return self._fit_to_recorder(planned)
+        missing = self._target_lacks(planned)
+        return Fit(missing, {}) if missing else self._fit_to_recorder(planned)
+
+    def _target_lacks(self, planned: PlannedCase) -> dict[str, str]:
+        lacks_vm = not self._ready().target.in_vm and planned.scenario.needs_vm
+        return {"a VM": _ONLY_IN_A_VM} if lacks_vm else {}
 
     def _fit_to_recorder(self, planned: PlannedCase) -> Fit:
         recorder, scenario = self._ready().recorders[planned.recorder], planned.scenario
@@ -159,7 +165,7 @@ class CaseRunner:
             return bundle.open_bundle(path)
         if self._hangs[planned.recorder] >= _HANGS_TOLERATED:
             raise HarnessError(
-                f"not run: the recorder hung in {_HANGS_TOLERATED} scenarios in a row"
+                f"{NOT_RUN}the recorder hung in {_HANGS_TOLERATED} scenarios in a row"
             )
         self._collect(planned, path)
         self._collected.add(path)
