@@ -72,6 +72,18 @@ def test_the_kernel_may_overwrite_the_field_after_an_empty_stack(run_of):
     assert not findings("samples.nothing-invented", draft.run())
 
 
+def test_an_empty_stack_excuses_no_field_before_it(run_of, monkeypatch):
+    draft = Draft(run_of("refperf--samples-dwarf"))
+    sample = next(each.sample for each in caused(draft.original))
+    emptied = sample.replace(misc=1, stack_user={"size": 0, "data": b"", "dyn_size": 0})
+    draft.records[draft.records.index(sample)] = emptied
+    rule = RULES.by_name["samples.nothing-invented"]
+    others = verdict_of(rule, draft.run()).examined
+    emptied.fields["stream_id"] = emptied.attribute.ids[0]
+    monkeypatch.setitem(emptied.attribute.fields, "inherit", 0)
+    assert verdict_of(rule, draft.run()).examined == others + 1
+
+
 def test_wrapper_may_change_the_words(run_of):
     run = run_of(REFPERF)
     wrapped = replace(run, session=replace(run.session, argv=("/usr/bin/wrapper", "--profile")))

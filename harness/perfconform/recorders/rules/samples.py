@@ -220,10 +220,12 @@ def samples_nothing_invented(run: Run) -> Iterator[Check]:
         if isinstance(sample.fields.get("weight"), dict):
             weights = [f"weight.{part}" for part in sample["weight"]]
         allowed = {"data_src": _NO_DATA_SOURCE, "transaction": [0]} | {w: [0] for w in weights}
+        if _may_be_shifted(sample):
+            allowed = {}  # each of them lies after the stack
         if source.attribute.ids and not source.attribute["inherit"]:
             allowed["stream_id"] = source.attribute.ids
         present = [field for field in allowed if value_of(sample, field) is not None]
-        if present and source.event.type != HARDWARE and not _may_be_shifted(sample):
+        if present and source.event.type != HARDWARE:
             yield compare(sample, run.who(sample["tid"]), allowed)
 
 
