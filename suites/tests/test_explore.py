@@ -30,6 +30,7 @@ from perfconform.recorders.explore.fitting import fitted
 from perfconform.recorders.explore.found import Found
 from perfconform.recorders.explore.generator import drafts
 from perfconform.recorders.explore.shrinking import shrink
+from perfconform.recorders.rules.maps import AddressSpaces
 from perfconform.recorders.runner import cases
 from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan, PlannedCase
@@ -268,6 +269,9 @@ ONCE_MISJUDGED = {
     "path-in-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
     "before: [{process: a, namespaces: mnt}, {map: a, name: one}]\n"
     "during: {unshare: a, namespaces: mnt}",
+    "inherited-path-in-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
+    "before: [{process: a, namespaces: mnt}, {map: a, name: one},"
+    " {process: b, parent: a, namespaces: mnt}]\nduring: {exit: a}",
     "orphan-of-a-last-thread": "record: -a --tail-synthesize\nduring: {exit: c}\n"
     "before: [{process: a}, {process: b, parent: a}, {thread: c, in: a}, {exit: a}]",
     "long-path-with-newline": "record: -p stage\n"
@@ -281,6 +285,22 @@ def test_refperf_passes_what_earlier_searches_found(tmp_path):
         for name, text in ONCE_MISJUDGED.items():
             results = runner.run(PlannedCase("local", "refperf", parse(text, name)))
             assert [r for r in results if r.outcome not in (Outcome.PASS, Outcome.SKIP)] == []
+
+
+@pytest.mark.root
+def test_a_lost_mount_namespace_shortens_only_the_paths_of_its_own_processes(tmp_path):
+    text = (
+        "record: -a --tail-synthesize\nduring: {unshare: a, namespaces: mnt}\n"
+        "before: [{map: stage, name: one}, {process: a, namespaces: mnt}]"
+    )
+    with local_runner("refperf", tmp_path) as runner:
+        result, *_ = runner.run(PlannedCase("local", "refperf", parse(text)))
+    run = recorded_runs.run_of(bundle.open_bundle(tmp_path / result.bundle))
+    pids = {role: tid for tid, role in run.roles.items()}
+    spaces = AddressSpaces(run)
+    start = next(m.start for m in spaces.before[pids["a"]] if m.path.endswith("/one"))
+    assert "/one" in {mapping.path for mapping in spaces.possible(pids["a"], start)}
+    assert "/one" not in {mapping.path for mapping in spaces.possible(pids["stage"], start)}
 
 
 @pytest.mark.root

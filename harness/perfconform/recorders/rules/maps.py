@@ -151,18 +151,24 @@ class AddressSpaces:
         later = self._run.history.maps.get(pid, []) if self._run.reads_proc_late else []
         maps = (*self.before.get(pid, ()), *self.live.get(pid, ()), *later)
         found = [self._as_made(pid, m) for m in maps if m.start <= address < m.end]
-        if self._run.reads_proc_late and self._loses_a_mount_namespace:
+        if self._run.reads_proc_late and pid in self._outliving_their_mounts:
             found += [replace(m, path=tail) for m in found for tail in _tails(m.path)]
         return found
 
     @cached_property
-    def _loses_a_mount_namespace(self) -> bool:
-        """When its last task has left, /proc shows its files' paths from their mount points on."""
+    def _outliving_their_mounts(self) -> set[int]:
+        """The processes that may have maps from a mount namespace whose last task has left.
+
+        /proc shows the paths of those from their mount points on. A child inherits such maps.
+        """
         run, slot = self._run, SLOTS.index("mnt")
         tasks = [task for tid in run.roles for task in run.history.states[tid]]
         last = {task.tid: task for task in tasks if not run.is_gone_before_scan(task)}
         kept = {task.namespaces[slot] for task in last.values()}
-        return any(not task.zombie and task.namespaces[slot] not in kept for task in tasks)
+        found = {t.pid for t in tasks if not t.zombie and t.namespaces[slot] not in kept}
+        while children := {task.pid for task in tasks if task.ppid in found} - found:
+            found |= children
+        return found
 
 
 def _tails(path: str) -> Iterator[str]:
