@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import recorded_runs
 from recorded_runs import Draft, findings
-from sample_mutants import MUTANTS, drop, known
+from sample_mutants import MUTANTS, drop, known, read_again
 
 from perfconform.common.errors import UsageError
 from perfconform.perfdata import RecordType as T
@@ -91,6 +91,15 @@ def test_on_a_coarse_clock_a_sample_like_an_earlier_one_is_no_repeat(is_coarse, 
     draft.evidence = replace(draft.evidence, sampling=sampling)
     assert (messages("samples.read-once", draft) == "") == is_coarse
     assert is_coarse or messages("samples.count", draft) == ""
+
+
+@pytest.mark.parametrize(("rounds", "is_a_race"), [(4, True), (5, False)])
+def test_a_race_strikes_in_few_rounds(rounds, is_a_race, draft_of):
+    draft = draft_of("samples-page-faults")
+    for sample in known(draft)[:rounds]:
+        read_again(draft, [sample])
+    assert messages("samples.read-once", draft).count("as after a race") == rounds * is_a_race
+    assert messages("samples.read-once", draft)
 
 
 def faults_at_a_frequency(draft_of):
