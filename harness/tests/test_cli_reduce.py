@@ -15,6 +15,7 @@ import perfconform
 import perfconform_images
 from perfconform import RecordType
 from perfconform.cli import main
+from perfconform.common import process
 from perfconform.files.check import check_file
 from perfconform.readers.fixtures import FIXTURES
 
@@ -196,6 +197,20 @@ def test_an_interruption_keeps_the_best_file(tmp_path, out, number):
     assert done.returncode == 130
     assert size_of(out) < len(data) and len(records(out)) == len(SAMPLES)
     assert sorted(os.listdir(tmp_path)) == ["in", "out", "tries"]
+
+
+def test_an_interruption_as_the_command_starts_ends_it(monkeypatch):
+    started, start = [], subprocess.Popen
+
+    def interrupted(*arguments, **options):
+        started.append(start(*arguments, **options))
+        os.kill(os.getpid(), signal.SIGTERM)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(KeyboardInterrupt), process.interrupt_on_termination():
+        process.run(["sleep", "60"], 60)
+    assert started[0].wait(30) == -signal.SIGKILL
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ import recorded_runs
 
 from perfconform.cli import main
 from perfconform.cli.shared import out_folder
-from perfconform.common import scratch
+from perfconform.common import process, scratch
 from perfconform.evidence import bundle
 
 PERFCONFORM = Path(sys.executable).with_name("perfconform")
@@ -158,7 +158,13 @@ def test_an_interrupted_reader_keeps_what_was_judged(out, monkeypatch):
 
 def test_an_interrupted_converter_keeps_what_was_judged(out, monkeypatch):
     tool("exit 1")
-    interrupt_the_second_call(monkeypatch, "perfconform.common.process", "_result")
+    attempt_each = process.attempt_each
+
+    def interrupted(*arguments):
+        interrupt_the_second_call(monkeypatch, "perfconform.common.process", "_result")
+        return attempt_each(*arguments)
+
+    monkeypatch.setattr(process, "attempt_each", interrupted)
     assert main([*CONVERT, "-k", "overwrite"]) == 130
     assert len({each["scenario"] for each in partial_results(out)}) == 1
 

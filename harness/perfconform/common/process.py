@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Protocol, TypeVar
 
 from perfconform.common.errors import UsageError
@@ -82,6 +83,14 @@ def run(
     output_limit: int = OUTPUT_LIMIT,
 ) -> Finished:
     """Without `keep_output` a program may print any amount, and only its last errors are kept."""
+    # In the main thread, Ctrl-C could strike between a program's start and the guard for its end.
+    attempt = partial(_run, timeout=timeout, env=env, keep=keep_output, limit=output_limit)
+    return attempt(command) if _abandoned.get() else in_parallel(attempt, [command])[0]
+
+
+def _run(
+    command: Sequence[str], timeout: float, env: Mapping[str, str] | None, keep: bool, limit: int
+) -> Finished:
     try:
         process = subprocess.Popen(
             command,
@@ -97,7 +106,7 @@ def run(
     stdout, stderr = bytearray(), bytearray()
     with process, _killed_with_us(process.pid):
         try:
-            _read_output(process, timeout, keep_output, output_limit, stdout, stderr)
+            _read_output(process, timeout, keep, limit, stdout, stderr)
         except TimeoutError as error:
             return Finished(Ending.HUNG, str(error), bytes(stdout), bytes(stderr))
         finally:
