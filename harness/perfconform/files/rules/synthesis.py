@@ -83,18 +83,21 @@ class Ledger:
             return
         entries = _entries(columns, rows)
         self.examined += len(entries.rows)
-        keys, firsts, same_as = np.unique(entries.keys, return_index=True, return_inverse=True)
+        order = entries.keys.argsort()
+        starts = np.flatnonzero(_changes(entries.keys[order]))
+        firsts = np.minimum.reduceat(order, starts)
+        keys = entries.keys[firsts]
         known = self.has(keys)
-        new = np.sort(firsts[~known])[: MOST_REMEMBERED - len(self._keys)]
-        if len(new):
+        is_new = ~known
+        if np.count_nonzero(is_new) > (room := MOST_REMEMBERED - len(self._keys)):
+            is_new &= firsts < np.partition(firsts[is_new], room)[room]
+        if len(new := firsts[is_new]):
+            at = self._keys.searchsorted(keys[is_new])
+            self._keys = np.insert(self._keys, at, keys[is_new])
             numbers = self._places.add(columns.batch, entries.rows[new])
-            order = entries.keys[new].argsort()
-            added = entries.keys[new[order]]
-            at = self._keys.searchsorted(added)
-            self._keys = np.insert(self._keys, at, added)
-            self._numbers = np.insert(self._numbers, at, numbers[order])
-            known[same_as[new]] = True
-        repeats = known[same_as]
+            self._numbers = np.insert(self._numbers, at, numbers)
+        repeats = np.empty(len(order), bool)
+        repeats[order] = np.repeat(known | is_new, np.diff(starts, append=len(order)))
         repeats[new] = False
         if repeats.any():
             each = (column[repeats].tolist() for column in (columns.types[entries.rows], *entries))
@@ -198,6 +201,11 @@ def synth_once(scan: Scan) -> Iterator[Check]:
         yield from scan.memory(Ledgers).checks()
     else:
         scan.memory(Ledgers).enter(scan.columns)
+
+
+def _changes(keys: Words) -> Mask:
+    """Where a key differs from the one before. `np.unique` would sort three times as slowly."""
+    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]
 
 
 def _at_zero(columns: Columns, rows: Indexes) -> Indexes:
