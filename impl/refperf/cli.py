@@ -1,5 +1,6 @@
 """The `refperf` command. A subcommand's module is imported only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -17,6 +18,8 @@ COMMANDS = {
 }
 _START_PROGRAMS = ("record", "top")
 """Their workloads inherit the environment."""
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""A reader makes many objects and few cycles. At Python's 700, it spends a fifth on looking."""
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -68,8 +71,9 @@ def _dispatch(argv: list[str]) -> int:
 
 def _run(name: str, arguments: list[str]) -> int:
     module, _ = COMMANDS[name]
-    if name not in _START_PROGRAMS:  # numpy's threads take longer to start than a small file
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if name not in _START_PROGRAMS:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they start slowly, and are not used
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status: int = __import__(module, fromlist=["main"]).main(arguments)
     return status
 

@@ -10,11 +10,6 @@ from refperf.ctf.progress import progress_bar
 from refperf.errors import RefperfError, UsageError, failing_as, note, warn
 from refperf.reader import Damage, Recording
 from refperf.reader.source import STANDARD_INPUT, add_input_flag, default_input
-from refperf.report.machine import origin_of
-from refperf.report.replay import Replay
-from refperf.script.to_json import write_json
-from refperf.symbols.demangle import Demangler
-from refperf.symbols.symbolizer import Symbolizer
 
 EXAMPLES = """\
 examples:
@@ -60,6 +55,13 @@ def _to_ctf(source: str, args: argparse.Namespace) -> None:
 
 
 def _to_json(source: str, args: argparse.Namespace) -> None:
+    # Only JSON has symbols, and their modules would show in the time of a short CTF conversion.
+    from refperf.report.machine import origin_of
+    from refperf.report.replay import Replay
+    from refperf.script.to_json import write_json
+    from refperf.symbols.demangle import Demangler
+    from refperf.symbols.symbolizer import Symbolizer
+
     with staged_file(args.to_json, source, replace=args.force) as file, Demangler() as readable:
         recording = Recording(source)
         replay = Replay(Symbolizer(origin_of(recording), warn, force=args.force), recording.order)

@@ -17,7 +17,10 @@ _MODE_MARKS: dict[int, bytes] = {
 
 
 class Place(NamedTuple):
-    task: Task
+    """All that a row can depend on. Samples of many threads share one, unless `thread` is set."""
+
+    comm: bytes
+    thread: Task | None
     cpu: int
     mode: int
     location: Location
@@ -43,6 +46,7 @@ class Column(NamedTuple):
     title: str
     value: Callable[[Place], Cell]
     needs_symbols: bool = False
+    needs_thread: bool = False
 
 
 def _symbol(place: Place) -> Cell:
@@ -54,13 +58,14 @@ def _symbol(place: Place) -> Cell:
 
 
 def _thread(place: Place) -> Cell:
-    return Cell(b"%7d:" % signed(place.task.tid), thread=place.task)
+    assert place.thread
+    return Cell(b"%7d:" % signed(place.thread.tid), thread=place.thread)
 
 
 COLUMNS = {
-    "comm": Column("Command", lambda place: Cell(place.task.comm)),
-    "pid": Column("    Pid:Command", _thread),
-    "cpu": Column("CPU", lambda place: Cell(b"%03d" % place.cpu)),
+    "comm": Column("Command", lambda place: Cell(place.comm)),
+    "pid": Column("    Pid:Command", _thread, needs_thread=True),
+    "cpu": Column("CPU", lambda place: Cell(b"%03d" % signed(place.cpu))),
     "dso": Column("Shared Object", lambda place: Cell(place.location.dso), True),
     "symbol": Column("Symbol", _symbol, True),
 }

@@ -1,18 +1,20 @@
 """Adding samples up into rows: one for each distinct value of the sort keys."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from refperf.reader import Event
 from refperf.reader.ordered import Decoded, SampleRun, Site
 from refperf.report.columns import Cell, Column, Key, Place
 from refperf.report.folded import Folded
-from refperf.report.integers import c_hex, signed
+from refperf.report.integers import c_hex
 from refperf.report.replay import Frame, Replay
 from refperf.symbols.model import UNKNOWN, Location, Task
 
 Stack = tuple[Cell, ...]
+_NOWHERE = Location(UNKNOWN, None, 0)
 
 
 @dataclass(eq=False, slots=True)
@@ -65,8 +67,12 @@ class Profile:
     ) -> None:
         self.histograms: dict[Event, Histogram] = defaultdict(Histogram)
         self.replay = replay
-        self._columns, self._children, self._folded = columns, children, folded
+        self._children, self._folded = children, folded
         self._needs_symbols = any(column.needs_symbols for column in columns)
+        self._needs_thread = any(column.needs_thread for column in columns)
+        self._key_of: Callable[[Place], Key] = lru_cache(1 << 14)(
+            lambda place: tuple(column.value(place) for column in columns)
+        )
 
     def clear(self) -> None:
         self.histograms.clear()
@@ -90,20 +96,20 @@ class Profile:
 
     def _beneficiaries(self, site: Site, task: Task) -> _Beneficiaries:
         event, mode, _, _, cpu, ip, _ = site
-        histogram = self.histograms[event]
+        histogram, thread = self.histograms[event], task if self._needs_thread else None
 
         def row_of(frame: Frame) -> Row:
-            location = Location(UNKNOWN, None, frame.address)
-            if self._needs_symbols:
-                location = self.replay.locate(task, frame)
-            place = Place(task, signed(cpu), frame.mode, location)
-            return histogram.rows[tuple([column.value(place) for column in self._columns])]
+            location = self.replay.locate(task, frame) if self._needs_symbols else _NOWHERE
+            return histogram.rows[self._key_of(Place(task.comm, thread, cpu, frame.mode, location))]
 
         chain = self.replay.chain(site) if self._children or self._folded else []
+        if not chain:
+            own = row_of(Frame(mode, ip))
+            return _Beneficiaries([histogram, own], [own])
         frames = [Frame(mode, ip), *chain] if self._children else [Frame(mode, ip)]
         own, *callers = self.replay.each_frame(task, frames, row_of, (event, cpu))
         tallies: list[Tally] = [histogram, own]
-        if self._folded and chain:
+        if self._folded:
             tallies += self._stacks(task, chain, own, callers, self._folded)
         return _Beneficiaries(tallies, _each_once([own, *callers]))
 

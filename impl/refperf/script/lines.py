@@ -1,8 +1,8 @@
 """A sample as the text of `perf script`. Flame-graph tools parse it, so the spacing is perf's."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from refperf.abi import EventType, Misc, RecordType
 from refperf.reader import Event, Fields, Record, Recording, event_name
@@ -30,6 +30,8 @@ Details = Callable[[Fields], tuple[str, str]]
 """From a decoded sample to what stands before and after its ip."""
 Parts = tuple[str, str, str, Details | None]
 """For one site: a template for time and period; with details, also the ip and the line's end."""
+Origin = tuple[Event, int, int, int, int]
+"""The start of a site: its event, mode, pid, tid and CPU."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ class Lines:
     ) -> None:
         self._recording, self._replay, self._style = recording, replay, style
         self._readable = readable
-        self._fields = cache(lambda event: fields_of(event, recording.events, style.choices))
+        self._fields = cache(lambda e: frozenset(fields_of(e, recording.events, style.choices)))
+        self._head, self._names = (
+            lru_cache(256)(self._new_head),
+            lru_cache(1 << 14)(self._new_names),
+        )
         self._printer = cache(lambda event: printer_of(recording, event))
         self._name_width = max((len(printable(event_name(e))) for e in recording.events), default=0)
         shown = {name for event in recording.events for name in self._fields(event)}
@@ -55,19 +61,18 @@ class Lines:
 
     def text(self, run: SampleRun) -> str:
         described = self._replay.describe(run, self._parts)
-        tick, ticks = (1, 10**9) if self._style.nanoseconds else (1000, 10**6)
-        lines = [
-            template % (time // 10**9, time // tick % ticks, period)
-            for (template, _, _, _), time, period in zip(
-                described, run.times, run.periods, strict=True
-            )
-        ]
+        templates = [parts[0] for parts in described]
         for row, (_, where, end, details) in enumerate(described if self.needs_records else ()):
             if details:
                 record = Record(RecordType.SAMPLE, 0, run.records[row])
                 before, after = details(self._recording.decoder.decode(record))
-                lines[row] += f"{before}{where}{after}{end}"
-        return "".join(lines)
+                templates[row] += _literal(f"{before}{where}{after}{end}")
+        tick, ticks = (1, 10**9) if self._style.nanoseconds else (1000, 10**6)
+        values = [0] * (3 * len(templates))
+        values[0::3] = [time // 10**9 for time in run.times]
+        values[1::3] = [time // tick % ticks for time in run.times]
+        values[2::3] = run.periods
+        return "".join(templates) % tuple(values)
 
     def _parts(self, site: Site, task: Task) -> Parts:
         event = site[0]
@@ -75,14 +80,7 @@ class Lines:
         if not fields:
             return "%.0s%.0s%.0s", "", "", None
         with_chain = site[-1] is not None and "ip" in fields and not self._style.hide_chains
-        template = _literal("".join(self._who(site, task, fields, with_chain)))
-        if "time" in fields:
-            template += "%5d.%09d: " if self._style.nanoseconds else "%5d.%06d: "
-        else:
-            template += "%.0s%.0s"
-        template += "%10d " if "period" in fields else "%.0s"
-        if "event" in fields:
-            template += _literal(f"{printable(event_name(event)):>{self._name_width}}: ")
+        template = self._head(site[:5], task.comm, event_name(event), with_chain)
         where = self._where(site, task, fields, with_chain) if "ip" in fields else ""
         if fields.isdisjoint(_BEFORE_IP + _AFTER_IP):
             return f"{template}{_literal(where)}\n", "", "", None
@@ -96,10 +94,25 @@ class Lines:
 
         return template, where, "\n", details
 
-    def _who(self, site: Site, task: Task, fields: set[str], with_chain: bool) -> Iterator[str]:
-        _, mode, pid, tid, cpu, _, _ = site
+    def _new_head(self, origin: Origin, comm: bytes, name: bytes, with_chain: bool) -> str:
+        """A template for all that stands before the ip."""
+        fields = self._fields(origin[0])
+        template = _literal("".join(self._who(origin, comm, fields, with_chain)))
+        if "time" in fields:
+            template += "%5d.%09d: " if self._style.nanoseconds else "%5d.%06d: "
+        else:
+            template += "%.0s%.0s"
+        template += "%10d " if "period" in fields else "%.0s"
+        if "event" in fields:
+            template += _literal(f"{printable(name):>{self._name_width}}: ")
+        return template
+
+    def _who(
+        self, origin: Origin, comm: bytes, fields: Set[str], with_chain: bool
+    ) -> Iterator[str]:
+        _, mode, pid, tid, cpu = origin
         if "comm" in fields:
-            yield f"{printable(task.comm):>{1 if with_chain else 16}} "
+            yield f"{printable(comm):>{1 if with_chain else 16}} "
         if {"pid", "tid"} <= fields:
             yield f"{signed(pid):5}/{signed(tid):<5} "
         elif "pid" in fields or "tid" in fields:
@@ -109,7 +122,7 @@ class Lines:
         if "misc" in fields:
             yield f"{_MODE_LETTERS.get(mode, ''):6}"
 
-    def _where(self, site: Site, task: Task, fields: set[str], with_chain: bool) -> str:
+    def _where(self, site: Site, task: Task, fields: Set[str], with_chain: bool) -> str:
         event, mode, _, _, _, ip, _ = site
 
         def in_chain(frame: Frame) -> str:
@@ -123,7 +136,7 @@ class Lines:
             return f" {ip:16x}"
         return f" {ip:16x}{self._names(self._replay.locate(task, Frame(mode, ip)), fields)}"
 
-    def _names(self, location: Location, fields: set[str]) -> str:
+    def _new_names(self, location: Location, fields: Set[str]) -> str:
         text = ""
         if "sym" in fields and location.symbol:
             text = f" {printable(self._readable(location.symbol.name))}"
