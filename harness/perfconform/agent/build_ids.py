@@ -1,10 +1,11 @@
 """GNU build ids, in hex. Each is empty where there is none, or it cannot be read."""
 
 import ctypes
+import json
 import os
 import struct
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 _PT_NOTE, _NT_GNU_BUILD_ID = 4, 3
@@ -16,6 +17,32 @@ def of_file(path: str) -> str:
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         return _of_image(lambda offset, size: os.pread(file.fileno(), size, offset))
     return ""
+
+
+_MAPPED: dict[str, str] = {}
+
+
+def of_mapped_file(link: str, identity: str) -> str:
+    """`identity` is the file's device, inode and path, as /proc/PID/maps spells them."""
+    if identity not in _MAPPED:
+        _MAPPED[identity] = of_file(link)
+    return _MAPPED[identity]
+
+
+@contextmanager
+def kept_in(path: str) -> Iterator[None]:
+    """Pass on from case to case those of the file system that has Python. A guest cannot write
+    it, and takes a tenth of a second to read those of perf's libraries."""
+    with suppress(OSError, ValueError), open(path) as file:
+        _MAPPED.update(json.load(file))
+    known = len(_MAPPED)
+    yield
+    if len(_MAPPED) > known:
+        with open("/proc/self/maps", "rb") as maps:
+            device = maps.readline().split()[3].decode()
+        lasting = {k: v for k, v in _MAPPED.items() if v and k.split()[0] == device}
+        with open(path, "w") as file:
+            file.write(json.dumps(lasting))
 
 
 @cache

@@ -87,7 +87,7 @@ def hides_addresses(unprivileged: bool) -> bool:
         with open("/proc/kallsyms") as lines:
             return not int(next(line for line in lines if line.split()[1] in "Tt").split()[0], 16)
 
-    return not symbols() or in_child(hidden, unprivileged)
+    return not symbols() or (in_child(hidden, unprivileged) if unprivileged else hidden())
 
 
 def sampling_limit(name: str) -> int:

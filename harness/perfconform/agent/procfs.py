@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from perfconform.agent import build_ids
@@ -10,12 +11,19 @@ from perfconform.evidence.conditions import SLOTS
 from perfconform.evidence.schema import AddressSpace, Mapping, Namespace, Snapshot, Task
 
 _PF_KTHREAD = 0x00200000
+_KTHREADD = 2
 _GONE = (FileNotFoundError, ProcessLookupError)
 
 
 def read(path: str) -> str:
-    with open(path, "rb", buffering=0) as file:
-        return os.fsdecode(file.read())
+    """Without a file object, which under emulation costs more than the reading."""
+    fd, parts = os.open(path, os.O_RDONLY), []
+    try:
+        while part := os.read(fd, 1 << 14):
+            parts.append(part)
+    finally:
+        os.close(fd)
+    return os.fsdecode(b"".join(parts))
 
 
 def ids(folder: str) -> list[int]:
@@ -25,30 +33,39 @@ def ids(folder: str) -> list[int]:
 
 
 def stat(pid: int, tid: int) -> tuple[str, list[str]] | None:
-    """A task's name, and the fields that follow it in its stat file."""
-    with suppress(*_GONE):
+    """A task's name, and the fields that follow it in its stat file, up to its start time."""
+    try:
         text = read(f"/proc/{pid}/task/{tid}/stat")
-        name, _, rest = text[text.index("(") + 1 :].rpartition(") ")
-        return name, rest.split()
-    return None
-
-
-_KERNEL_THREADS: dict[int, tuple[str, tuple[Namespace, ...]]] = {}
-"""When each started, and its namespaces, which it keeps. They are most of a guest's tasks."""
+    except _GONE:
+        return None
+    name, _, rest = text[text.index("(") + 1 :].rpartition(") ")
+    return name, rest.split(maxsplit=20)
 
 
 def task(pid: int, tid: int) -> Task | None:
-    started, namespaces = _KERNEL_THREADS.get(tid) or ("", _namespaces(pid, tid))
+    namespaces = _namespaces(pid, tid)
     if (found := stat(pid, tid)) is None:
         return None
     name, fields = found
     kernel = bool(int(fields[6]) & _PF_KTHREAD)
-    if started and not (kernel and started == fields[19]):  # its id has gone to another
-        del _KERNEL_THREADS[tid]
-        return task(pid, tid)
-    if kernel and (0, 0) not in namespaces:
-        _KERNEL_THREADS[tid] = fields[19], namespaces
-    return Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
+    seen = Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
+    if kernel and not seen.zombie and (0, 0) not in namespaces:
+        _KERNEL_THREADS[tid] = fields[19], seen
+    return seen
+
+
+_KERNEL_THREADS: dict[int, tuple[str, Task]] = {}
+"""When each started, and what it was like. They are most of a guest's tasks."""
+
+
+def _known_kernel_thread(pid: int) -> Task | None:
+    """Only its name can have changed, and it has no other threads and no maps."""
+    if pid not in _KERNEL_THREADS or (found := stat(pid, pid)) is None:
+        return None
+    (started, known), (name, fields) = _KERNEL_THREADS[pid], found
+    if started != fields[19] or fields[0] in "ZX":  # its id may have gone to another
+        return None
+    return known if name == known.name else replace(known, name=name)
 
 
 def _namespaces(pid: int, tid: int) -> tuple[Namespace, ...]:
@@ -79,11 +96,21 @@ def process_of(tid: int) -> int:
 
 def descendants(*roots: int) -> list[int]:
     """These processes and those below them, parents first."""
-    parents = {pid: int(found[1][1]) for pid in ids("/proc") if (found := stat(pid, pid))}
+    others = _kernel_threads()
+    pids = (pid for pid in ids("/proc") if pid not in others)
+    parents = {pid: int(found[1][1]) for pid in pids if (found := stat(pid, pid))}
     tree = list(roots)
     for ancestor in tree:
         tree += [pid for pid, parent in parents.items() if parent == ancestor]
     return tree
+
+
+def _kernel_threads() -> set[int]:
+    """The children of kthreadd, if it is in sight and the kernel lists them."""
+    with suppress(OSError):
+        if _KTHREADD in _KERNEL_THREADS and _known_kernel_thread(_KTHREADD):
+            return set(map(int, read(f"/proc/{_KTHREADD}/task/{_KTHREADD}/children").split()))
+    return set()
 
 
 def commands(*roots: int) -> Iterator[tuple[str, ...]]:
@@ -110,6 +137,9 @@ def snapshot(pids: Iterable[int], with_data_maps: bool) -> Snapshot:
     tasks: list[Task] = []
     spaces = []
     for pid in pids:
+        if known := _known_kernel_thread(pid):
+            tasks.append(known)
+            continue
         threads = [found for tid in ids(f"/proc/{pid}/task") if (found := task(pid, tid))]
         tasks += threads
         if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:
@@ -127,28 +157,33 @@ def maps(tid: int, with_data: bool) -> Iterator[Mapping]:
     except _GONE:
         return
     for line in lines:
-        span, permissions, offset, device, inode, *named = line.split(maxsplit=5)
-        if "x" not in permissions and not with_data:
-            continue
-        start, end = (int(address, 16) for address in span.split("-"))
-        major, minor = (int(number, 16) for number in device.split(":"))
-        path = "".join(named)
-        link = f"/proc/{tid}/map_files/{start:x}-{end:x}"
-        if "\\012" in path:  # either a newline or these four characters: only the link tells
-            path = path.replace("\\012", "\n")  # for a path that is too long for a link
-            with suppress(OSError):
-                path = os.readlink(link)
-        build_id = _BUILD_IDS.get((device, inode, path)) if inode != "0" else ""
-        if build_id is None:
-            build_id = _BUILD_IDS[device, inode, path] = build_ids.of_file(link)
-        elif path == "[vdso]":
-            build_id = build_ids.of_vdso()
-        yield Mapping(
-            start, end, permissions, int(offset, 16), major, minor, int(inode), path, build_id
-        )
+        if with_data or line[line.index(" ") + 3] == "x":
+            yield _MAPPINGS.get(line) or _mapping(tid, line)
 
 
-_BUILD_IDS: dict[tuple[str, str, str], str] = {}
+_MAPPINGS: dict[str, Mapping] = {}
+"""By line. Most processes are forks of the agent, and have the same."""
+
+
+def _mapping(tid: int, line: str) -> Mapping:
+    span, permissions, offset, device, inode, *named = line.split(maxsplit=5)
+    start, end = (int(address, 16) for address in span.split("-"))
+    major, minor = (int(number, 16) for number in device.split(":"))
+    path = "".join(named)
+    link = f"/proc/{tid}/map_files/{start:x}-{end:x}"
+    if "\\012" in path:  # either a newline or these four characters: only the link tells
+        path = path.replace("\\012", "\n")  # for a path that is too long for a link
+        with suppress(OSError):
+            path = os.readlink(link)
+    build_id = build_ids.of_vdso() if path == "[vdso]" else ""
+    if inode != "0":
+        build_id = build_ids.of_mapped_file(link, f"{device} {inode} {path}")
+    mapping = Mapping(
+        start, end, permissions, int(offset, 16), major, minor, int(inode), path, build_id
+    )
+    if "\\012" not in line:
+        _MAPPINGS[line] = mapping
+    return mapping
 
 
 @cache

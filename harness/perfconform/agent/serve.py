@@ -12,7 +12,7 @@ import signal
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from perfconform.agent import (
     AgentError,
     LackingError,
     allowance,
+    build_ids,
     crowding,
     docker,
     kernel,
@@ -87,7 +88,8 @@ def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
     except Exception:
         evidence = Evidence(kernel.machine(), error=traceback.format_exc())
     if evidence is not None:
-        (answer / EVIDENCE).write_text(json.dumps(evidence, default=vars, separators=(",", ":")))
+        text = json.dumps(evidence, default=vars, separators=(",", ":"), check_circular=False)
+        (answer / EVIDENCE).write_text(text)
 
 
 def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
@@ -170,7 +172,8 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
             copy.write_bytes(kernel.kallsyms())
         linux.mount(str(copy), "/proc/kallsyms", flags=linux.MS_BIND)  # the same, without the wait
     try:
-        return Case(job, known, container).run()
+        with build_ids.kept_in(f"{known.stage}.build-ids") if job.in_vm else nullcontext():
+            return Case(job, known, container).run()
     finally:
         _hand_in(job, answer)
 
