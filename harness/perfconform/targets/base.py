@@ -19,6 +19,8 @@ _SILENCE_SECONDS = 60
 
 class Target(ABC):
     in_vm: bool
+    works_ahead = False
+    """Whether it records one case while the last is judged, which only a guest cannot see."""
     timeout: float
     """How many seconds a recorder gets for each thing that is awaited, unless the user says."""
     release = ""
@@ -31,6 +33,7 @@ class Target(ABC):
         self.notice = ""
         """What the user should know about how it runs."""
         self._jobs = itertools.count()
+        self._begun: tuple[Job, Path] | None = None
         self._cleanup = ExitStack()
 
     @abstractmethod
@@ -59,16 +62,32 @@ class Target(ABC):
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
+    def begin(self, job: Job) -> None:
+        """Start a case, so that the agent need not idle until `collect` asks for it."""
+        with _using_mailbox():
+            if self._begun and self._begun[0] != job:
+                shutil.rmtree(self._finish())
+            if not self._begun:
+                answer = self._mailbox / str(next(self._jobs))
+                answer.with_suffix(".part").write_bytes(pickle.dumps(job))
+                answer.with_suffix(".part").rename(answer.with_suffix(".job"))
+                self._begun = job, answer
+
     def collect(self, job: Job, folder: Path) -> None:
         """Run one case, and put the evidence into `folder`, which must not exist."""
-        answer = self._mailbox / str(next(self._jobs))
+        self.begin(job)
         with _using_mailbox():
-            answer.with_suffix(".part").write_bytes(pickle.dumps(job))
-            answer.with_suffix(".part").rename(answer.with_suffix(".job"))
-            beats = heartbeats(answer)
-            while not answer.with_suffix(".done").exists():
-                self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
+            answer = self._finish()
         shutil.move(answer, folder)
+
+    def _finish(self) -> Path:
+        """Wait for the case that has begun, and give the folder of its evidence."""
+        assert self._begun
+        (job, answer), self._begun = self._begun, None
+        beats = heartbeats(answer)
+        while not answer.with_suffix(".done").exists():
+            self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
+        return answer
 
 
 @contextmanager

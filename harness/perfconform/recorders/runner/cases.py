@@ -2,12 +2,14 @@
 
 import shutil
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
+from itertools import dropwhile
 from pathlib import Path
 
+from perfconform.agent.job import Job
 from perfconform.common import room, written
 from perfconform.common.errors import HarnessError, UsageError
 from perfconform.evidence import bundle
@@ -32,8 +34,9 @@ _HANGS_TOLERATED = 2
 
 
 class CaseRunner:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, in_order: bool = False) -> None:
+        """`in_order` promises all cases of a guest in the plan's order. It then works ahead."""
+        self.plan, self._in_order = plan, in_order
         self._running = ExitStack()
         self._place = "", 0
         self._resolved: Resolved | None = None
@@ -149,13 +152,16 @@ class CaseRunner:
         finally:
             self.discard(attempt)
 
-    def _reference(self, planned: PlannedCase) -> Bundle | None:
+    def _counterpart(self, planned: PlannedCase) -> PlannedCase | None:
         perf = self.plan.reference
         if perf is None or is_perf(planned.recorder) or perf not in self._ready().recorders:
             return None
-        counterpart = PlannedCase(planned.kernel, perf, planned.scenario)
+        return replace(planned, recorder=perf)
+
+    def _reference(self, planned: PlannedCase) -> Bundle | None:
         try:
-            return self._fitted_bundle(counterpart)
+            counterpart = self._counterpart(planned)
+            return self._fitted_bundle(counterpart) if counterpart else None
         except HarnessError:
             return None  # perf's own case reports it
 
@@ -172,7 +178,35 @@ class CaseRunner:
         collected = bundle.open_bundle(path)
         hung = any(session.status is None for session in collected.evidence.sessions)
         self._hangs[planned.recorder] = self._hangs[planned.recorder] + 1 if hung else 0
+        if self._in_order and self._ready().target.works_ahead and not refusal(collected):
+            self._begin_next(planned)
         return collected
+
+    def _begin_next(self, last: PlannedCase) -> None:
+        """Have the guest record the next case while this one is judged."""
+
+        def is_recorded(case: PlannedCase) -> bool:
+            return (
+                (case.kernel, self.plan.guest(case)) == self._place
+                and case.recorder in self._ready().recorders
+                and self._hangs[case.recorder] < _HANGS_TOLERATED
+                and not self._fit(case).missing
+            )
+
+        later = dropwhile(lambda case: case.scenario is not last.scenario, self.plan.cases())
+        for own in filter(is_recorded, later):
+            for case in filter(None, (own, self._counterpart(own))):
+                if is_recorded(case) and self.plan.bundle_path(case) not in self._collected:
+                    with suppress(HarnessError):  # it is tried again when its turn comes
+                        self._ready().target.begin(self._job(case))
+                    return
+
+    def _job(self, planned: PlannedCase) -> Job:
+        ready, plan = self._ready(), self.plan
+        recorder, dropped = ready.recorders[planned.recorder], self._fit(planned).dropped
+        return job_for(
+            planned.scenario, recorder, dropped, ready.target, plan.timeout, plan.max_output
+        )
 
     def _collect(self, planned: PlannedCase, path: Path) -> None:
         ready = self._ready()
@@ -193,16 +227,8 @@ class CaseRunner:
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.rmtree(unfinished, ignore_errors=True)
         try:
-            job = job_for(
-                planned.scenario,
-                recorder,
-                manifest.dropped,
-                ready.target,
-                self.plan.timeout,
-                self.plan.max_output,
-            )
             with room.writing_to(self.plan.out):
-                ready.target.collect(job, unfinished)
+                ready.target.collect(self._job(planned), unfinished)
                 bundle.seal(unfinished, manifest, planned.scenario.text)
                 written.make_way(path)
                 unfinished.rename(path)

@@ -48,6 +48,8 @@ def job_for(
     steps = {p: [step.resolved(with_engine) for step in getattr(scenario, p)] for p in PHASES}
     steps["before"].insert(0, Rename(STAGE, STAGE))
     needs_ps = any(Policy.NEEDS_PS in RULES.by_name[rule].policy for rule in scenario.rules)
+    environment = {"PYTHONUSERBASE": site.getuserbase(), **os.environ}
+    environment.pop("PYTEST_CURRENT_TEST", None)  # a job is the same whichever test asks for it
     return Job(
         conditions=Conditions(**conditions),
         orders={
@@ -55,7 +57,7 @@ def job_for(
             for phase, own in steps.items()
         },
         recorder=recorder,
-        environment={"PYTHONUSERBASE": site.getuserbase(), **os.environ},
+        environment=environment,
         in_vm=target.in_vm,
         timeout=timeout or target.timeout,
         max_output=max_output,

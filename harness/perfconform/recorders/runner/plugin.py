@@ -67,7 +67,7 @@ def case_runner(
         elif sent.get("remote"):  # the evidence goes back inside the test reports
             scratch.remove_leftovers()
             plan = replace(plan, out=undo.enter_context(scratch.folder()))
-        yield undo.enter_context(closing(CaseRunner(plan)))
+        yield undo.enter_context(closing(CaseRunner(plan, in_order=PLAN in pytestconfig.stash)))
 
 
 @pytest.fixture

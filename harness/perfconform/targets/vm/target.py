@@ -17,7 +17,7 @@ from perfconform_images import Kernel
 
 
 class VmTarget(Target):
-    in_vm = True
+    in_vm = works_ahead = True
     timeout = 90
 
     def __init__(self, console_log: Path, kernel: Kernel, visible: Sequence[Path]) -> None:
@@ -62,10 +62,10 @@ class VmTarget(Target):
         if self._machine.why_emulated:
             self.notice = f"emulated, which is slow: {self._machine.why_emulated}"
 
-    def collect(self, job: Job, folder: Path) -> None:
+    def begin(self, job: Job) -> None:
         if self._kernel.userland:  # The user's PATH leads to programs that cannot run there.
             job = replace(job, environment=job.environment | {"PATH": userland.PATH})
-        super().collect(replace(job, emulated=bool(self._machine.why_emulated)), folder)
+        super().begin(replace(job, emulated=bool(self._machine.why_emulated)))
 
     def _wait_for(self, path: Path, seconds: float) -> None:
         self._machine.wait_for(path, seconds)
