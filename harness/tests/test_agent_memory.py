@@ -5,6 +5,7 @@ import mmap
 import os
 import shutil
 import sys
+import tempfile
 from dataclasses import replace
 
 import pytest
@@ -23,14 +24,14 @@ def nothing_known(monkeypatch):
 def test_only_build_ids_of_pythons_file_system_outlast_a_case(tmp_path):
     kept, python = tmp_path / "kept", os.path.realpath(sys.executable)
     kept.write_text('{"cut sho')
-    with open(os.memfd_create("copy"), "r+b") as copy, open(python, "rb") as original:
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as copy, open(python, "rb") as original:
         shutil.copyfileobj(original, copy)
         copy.flush()
         with mmap.mmap(copy.fileno(), 0), build_ids.kept_in(str(kept)):
             found = {m.path: m.build_id for m in procfs.maps(os.getpid(), with_data=True)}
-    assert found["/memfd:copy (deleted)"] == found[python] != ""
+    assert found[copy.name] == found[python] != ""
     lasting = {key.split(" ", 2)[2]: id for key, id in json.loads(kept.read_text()).items()}
-    assert lasting[python] == found[python] and "/memfd:copy (deleted)" not in lasting
+    assert lasting[python] == found[python] and copy.name not in lasting
 
 
 def test_a_remembered_kernel_thread_is_renamed_or_replaced():
