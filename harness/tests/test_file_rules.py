@@ -401,6 +401,20 @@ def test_a_finding_points_at_the_record_and_marks_the_field(b):
     assert marked.endswith("identifier = 13")
 
 
+@pytest.mark.parametrize(
+    ("rule", "build"),
+    [
+        ("sample.layout", lambda b: b.file([b.sample(nr=99)])),
+        ("namespaces.shape", lambda b: b.file([b.namespaces(nr=99)])),
+        ("feature.layout", lambda b: b.file(features={"cmdline": (99).to_bytes(4, b.order) * 2})),
+    ],
+)
+def test_a_count_that_overruns_is_marked(rule, build, b):
+    (finding,) = findings(check(build(b)), rule)
+    (marked,) = (line for line in finding.excerpt if line.startswith(">"))
+    assert marked.endswith(" = 99")
+
+
 def test_repeats_are_folded_and_reading_goes_on(b):
     report = check(b.file([b.sample(nr=9), b.sample()] * 50_000 + [comm_of_bytes(b, b"12345678")]))
     assert [f.repeats for f in findings(report, "sample.layout")] == [49_999]

@@ -1,7 +1,7 @@
 """The cursor that reads a layout table from bytes, and the builder that writes one."""
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from mmap import mmap
 from typing import Any, NamedTuple
@@ -48,6 +48,18 @@ class Malformed(Exception):
         self.at = at
         self.expected = expected
         self.actual = actual
+
+    def marked(self, spans: Iterable[Span]) -> int:
+        """Where the bytes are that an excerpt should mark, given the fields that were read."""
+        return self.at
+
+
+class Overcount(Malformed):
+    """A list with more entries than there is room for."""
+
+    def marked(self, spans: Iterable[Span]) -> int:
+        counts = (s.start for s in spans if s.end <= self.at and s.value == self.actual)
+        return max(counts, default=self.at)
 
 
 class Unterminated(Malformed):
@@ -118,7 +130,7 @@ class Cursor:
         if count * element.least > self.left:
             room = self.left // element.least
             problem = f"has a count of {count}, with room for {room} in the {self.left} bytes left"
-            raise Malformed(self.field, self.at, problem, f"a count of at most {room}", count)
+            raise Overcount(self.field, self.at, problem, f"a count of at most {room}", count)
         if element.word and not self._on_span:
             code = f"{STRUCT_PREFIX[self.order]}{count}Q"
             return list(struct.unpack_from(code, self.data, self.skip(8 * count)))

@@ -72,7 +72,7 @@ class Feature:
             f"the {self.name.upper()} feature of {self.size} bytes at {self.offset:#x}: {problem}",
             expected=problem.expected,
             actual=problem.actual,
-            excerpt=self._excerpt_at(problem.at),
+            excerpt=self._excerpt_at(problem.at, problem),
         )
 
     @property
@@ -128,7 +128,7 @@ class Feature:
         nrcpus = self._siblings.get("nrcpus")
         return nrcpus.value[which] if nrcpus and nrcpus.size >= 8 else 0
 
-    def _excerpt_at(self, at: int) -> tuple[str, ...]:
+    def _excerpt_at(self, at: int, problem: Malformed | None = None) -> tuple[str, ...]:
         before: deque[Span] = deque(maxlen=BEFORE + 1)
         after: list[Span] = []
 
@@ -143,7 +143,8 @@ class Feature:
         spans = [*before, *after]
         end = max([at, *(span.end for span in spans)])
         spans.append(Span("(not decoded)", end, min(end + 2 * ROW, self._span.stop), None))
-        return annotate(self._data, self._base, spans, at)
+        mark = problem.marked(before) if problem else at
+        return annotate(self._data, self._base, spans, mark)
 
 
 def build_feature(

@@ -125,7 +125,7 @@ class Record:
             f"{self} of {self.size} bytes: {problem}{reserved}",
             expected=problem.expected,
             actual=problem.actual,
-            excerpt=self.excerpt(problem.at),
+            excerpt=self.excerpt(problem.marked(self.spans())),
         )
 
     def __getitem__(self, name: str) -> Any:
