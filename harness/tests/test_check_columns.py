@@ -9,7 +9,7 @@ from perfdata_builder import SLOTS, ZSTD, Builder, check, findings, patched
 
 import perfconform
 from perfconform import RecordType
-from perfconform.files.rules import namespaces
+from perfconform.files.rules import namespaces, synthesis
 from perfconform.perfdata import walk
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
@@ -95,3 +95,13 @@ def test_records_that_are_synthesized_twice_across_batches(b, kinds, compressed)
     expected = duplicates_one_by_one(records_of(data))
     assert len(found) == len(expected)
     assert all(places in message for places, message in zip(expected, found, strict=True))
+
+
+@seeded
+@given(orders, st.lists(st.integers(1, 12), min_size=1, max_size=30), st.integers(0, 8))
+def test_a_full_ledger_still_knows_the_first_records(b, pids, room):
+    data = b.file([b.comm(pid=pid, tid=pid, time=0) for pid in pids])
+    with patch.object(synthesis, "MOST_REMEMBERED", room):
+        found = [finding.message.split()[1] for finding in findings(check(data), "synth.once")]
+    remembered = list(dict.fromkeys(pids))[:room]
+    assert sorted(map(int, found)) == sorted(pid for pid in remembered if pids.count(pid) > 1)
