@@ -113,6 +113,7 @@ names_dropped = dropping(lambda record: record.type == T.COMM)
 maps_dropped = dropping(lambda record: record.type == T.MMAP2)
 exits_dropped = dropping(lambda record: record.type == T.EXIT)
 nothing_tracked = dropping(lambda record: record.time and record.type != T.SAMPLE)
+nothing_synthesized = dropping(lambda r: not r.time and r.type < 64 and r.type != T.SAMPLE)
 
 ONE_FAULT = {
     "NAMESPACES records have a wrong link_info: the net and uts slots are swapped.": slots_swapped,
@@ -147,6 +148,7 @@ def test_one_fault_in_several_scenarios_is_one(summary, judged):
         (slots_swapped, maps_dropped),
         (offsets_wrong, names_dropped),
         (exits_dropped, names_wrong),
+        (exits_dropped, nothing_synthesized),
         (offsets_wrong, synthesized_twice),
         (names_unterminated, maps_dropped),
     ],
@@ -155,6 +157,13 @@ def test_two_faults_are_two(spoilers, judged):
     apart = {fault.id for spoil in spoilers for fault in faults_of(judged([TASKS, MAPS], spoil))}
     together = [fault.id for fault in faults_of(judged([TASKS, MAPS], *spoilers))]
     assert sorted(together) == sorted(apart) and len(apart) == 2
+
+
+def test_a_recorder_that_synthesizes_nothing_has_one_fault(judged):
+    scenarios = [TASKS, MAPS, SAMPLES, "features-file", "events-bpf", "events-all-cgroups"]
+    (fault,) = faults_of(judged(scenarios, nothing_synthesized))
+    assert fault.summary == "It synthesizes no records at all."
+    assert {"maps.complete", "kernel.map", "bpf.events", "events.cgroups"} <= fault.rules.keys()
 
 
 def test_swapped_pids_and_tids_are_one_fault(judged):

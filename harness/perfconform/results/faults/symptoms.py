@@ -25,6 +25,7 @@ _NO_SAMPLES = re.compile(r" has (no sample$|0 samples\b)")
 _LAST_LACKING = re.compile(r" and no ([A-Z_2]+) record$")
 _UNREADABLE = "exited with status 0 and left no readable recording"
 _DERIVING = ("perf.same-records", "replay.", "census.", "scan.", "synth.any-workers")
+_OF_SYNTHESIS = ("synth.", "maps.", "kernel.", "bpf.events", "bpf.symbols", "events.cgroups")
 _OF_HEADER = ("header.magic", "header.size", "header.finished", "section.bounds")
 _OF_ONE_RECORD = ("record.layout", "record.trailer", "sample.layout", "string.terminated")
 _OF_DAMAGE = (*_OF_HEADER, *_OF_ONE_RECORD, "file.", "record.", "compressed.")
@@ -148,6 +149,15 @@ class Sighting:
         return bool(finding.missing) or (finding.offset is None and not finding.field)
 
     @property
+    def synthesizes_nothing(self) -> bool:
+        return self.result.rule == "synth.complete" and bool(self.habit)
+
+    @property
+    def lacks_synthesized(self) -> bool:
+        """Whether what it misses can be a record that the recorder writes itself."""
+        return self.is_absence and self.result.rule.startswith(_OF_SYNTHESIS)
+
+    @property
     def misidentifies(self) -> bool:
         """Whether its record is taken for that of another thread, or of another map."""
         is_map = (self.finding.record or "").startswith("MMAP")
@@ -170,5 +180,6 @@ class Sighting:
             not self.misidentifies,
             not finding.record,
             self.is_absence,
+            not self.synthesizes_nothing,
             bool(self.premise),
         )
