@@ -406,7 +406,7 @@ def test_a_finding_points_at_the_record_and_marks_the_field(b):
     [
         ("sample.layout", lambda b: b.file([b.sample(nr=99)])),
         ("namespaces.shape", lambda b: b.file([b.namespaces(nr=99)])),
-        ("feature.layout", lambda b: b.file(features={"cmdline": (99).to_bytes(4, b.order) * 2})),
+        ("feature.layout", lambda b: b.file(features={"cmdline": b.pack("II", 99, 99)})),
     ],
 )
 def test_a_count_that_overruns_is_marked(rule, build, b):
