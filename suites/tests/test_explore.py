@@ -288,10 +288,17 @@ def test_refperf_passes_what_earlier_searches_found(tmp_path):
 
 
 @pytest.mark.root
-def test_a_lost_mount_namespace_shortens_only_the_paths_of_its_own_processes(tmp_path):
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "]\nduring: {unshare: a, namespaces: mnt}",
+        ", {process: b, parent: a}, {unshare: a, namespaces: mnt}]\nduring: {exit: b}",
+    ],
+)
+def test_a_lost_mount_namespace_shortens_no_path_of_a_process_that_never_moved(tmp_path, steps):
     text = (
-        "record: -a --tail-synthesize\nduring: {unshare: a, namespaces: mnt}\n"
-        "before: [{map: stage, name: one}, {process: a, namespaces: mnt}]"
+        "record: -a --tail-synthesize\n"
+        f"before: [{{map: stage, name: one}}, {{process: a, namespaces: mnt}}{steps}"
     )
     with local_runner("refperf", tmp_path) as runner:
         result, *_ = runner.run(PlannedCase("local", "refperf", parse(text)))

@@ -159,13 +159,19 @@ class AddressSpaces:
     def _outliving_their_mounts(self) -> set[int]:
         """The processes that may have maps from a mount namespace whose last task has left.
 
-        /proc shows the paths of those from their mount points on. A child inherits such maps.
+        /proc shows the paths of those from their mount points on. Maps are kept through a move and
+        inherited, so only a process whose whole line stayed in the first namespace has none.
         """
         run, slot = self._run, SLOTS.index("mnt")
-        tasks = [task for tid in run.roles for task in run.history.states[tid]]
-        last = {task.tid: task for task in tasks if not run.is_gone_before_scan(task)}
+        actors = [task for tid in run.roles for task in run.history.states[tid]]
+        last = {task.tid: task for task in actors if not run.is_gone_before_scan(task)}
         kept = {task.namespaces[slot] for task in last.values()}
-        found = {t.pid for t in tasks if not t.zombie and t.namespaces[slot] not in kept}
+        if all(task.zombie or task.namespaces[slot] in kept for task in actors):
+            return set()
+        tasks = [act.task for act in run.evidence.acts]
+        tasks += (task for states in run.history.states.values() for task in states)
+        first = tasks[0].namespaces[slot]
+        found = {t.pid for t in tasks if not (t.zombie or t.kernel) and t.namespaces[slot] != first}
         while children := {task.pid for task in tasks if task.ppid in found} - found:
             found |= children
         return found
