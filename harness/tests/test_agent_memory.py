@@ -34,11 +34,13 @@ def test_only_build_ids_of_pythons_file_system_outlast_a_case(tmp_path):
     assert lasting[python] == found[python] and copy.name not in lasting
 
 
-def test_a_remembered_kernel_thread_is_renamed_or_replaced():
+def test_a_remembered_kernel_thread_is_renamed_or_replaced(monkeypatch):
     pid = os.getpid()
     now, started = procfs.task(pid, pid), procfs.stat(pid, pid)[1][19]
-    earlier = replace(now, kernel=True, name="kworker/0:1")
+    earlier = replace(now, kernel=True, ppid=2, name="kworker/0:1")
     procfs._KERNEL_THREADS[pid] = started, earlier
+    assert now in procfs.snapshot([pid], False).tasks  # as after an exec
+    monkeypatch.setattr(procfs, "_PF_KTHREAD", -1)  # this process passes for one
     assert procfs.snapshot([pid], False).tasks == (replace(earlier, name=now.name),)
     procfs._KERNEL_THREADS[pid] = "0", earlier
-    assert now in procfs.snapshot([pid], False).tasks
+    assert procfs._known_kernel_thread(pid) is None

@@ -63,7 +63,8 @@ def _known_kernel_thread(pid: int) -> Task | None:
     if pid not in _KERNEL_THREADS or (found := stat(pid, pid)) is None:
         return None
     (started, known), (name, fields) = _KERNEL_THREADS[pid], found
-    if started != fields[19] or fields[0] in "ZX":  # its id may have gone to another
+    # Its id may have gone to another, or it may have called exec, as the kernel's helpers do.
+    if started != fields[19] or fields[0] in "ZX" or not int(fields[6]) & _PF_KTHREAD:
         return None
     return known if name == known.name else replace(known, name=name)
 
