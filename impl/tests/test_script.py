@@ -1,8 +1,11 @@
 """script, folded stacks, the header and JSON, on recordings that are written here."""
 
 import json
+import os
 import random
+import sys
 import tracemalloc
+import weakref
 
 import pytest
 from convert_tools import basic, builder, raw
@@ -10,6 +13,8 @@ from perfdata_builder import Builder, event
 
 from refperf.cli import main
 from refperf.report import machine, replay
+from refperf.symbols.binaries import Binaries
+from refperf.symbols.model import Mapping, Origin, Process, Task
 from refperf.symbols.ranges import SharedRanges
 
 USER, KERNEL, DEFERRED = 2**64 - 512, 2**64 - 128, 2**64 - 640
@@ -187,6 +192,24 @@ def test_samples_are_placed_in_bulk_as_they_are_one_by_one(seed, tmp_path, capsy
             assert main([*words, "-i", str(path)]) == 0
         outputs.append(capsys.readouterr().out)
     assert outputs[0] == outputs[1] and ".so" in outputs[0]
+
+
+def test_a_fault_during_an_exec_is_in_the_old_program(refperf):
+    faults = Builder(events=[event("IDENTIFIER IP TID TIME CPU ADDR", config=2)], features={})
+    records = [faults.mmap2("/no/old", time=1, misc=2), faults.comm("new", time=2, misc=0x2000)]
+    records += [faults.sample(time, addr=0x400010, misc=mode) for time, mode in ((3, 1), (4, 2))]
+    lines = refperf(faults.file(records), "script", "-F", "addr,ip,sym,dso").out.splitlines()
+    assert [line.split()[2] for line in lines] == ["(/no/old)", "([unknown])"]
+
+
+def test_processes_share_a_file_that_no_record_identifies_and_are_not_kept_for_it():
+    binaries = Binaries(Origin(), None, print)
+    mapping = Mapping(0x1000, 0x2000, 0, os.fsencode(os.path.realpath(sys.executable)))
+    one, other = (Task(pid, Process(pid), b"gone") for pid in (1 << 30, 1 << 29))
+    assert binaries.image(one, mapping) is binaries.image(other, mapping) is not None
+    process = weakref.ref(one.process)
+    del one
+    assert process() is None
 
 
 def test_a_task_is_forgotten_long_after_its_exit_unless_an_exec_took_its_id(refperf, monkeypatch):

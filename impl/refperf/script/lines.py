@@ -1,6 +1,7 @@
 """A sample as the text of `perf script`. Flame-graph tools parse it, so the spacing is perf's."""
 
 from collections.abc import Callable, Iterator, Sequence, Set
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -84,6 +85,7 @@ class Lines:
         where = self._where(site, task, fields, with_chain) if "ip" in fields else ""
         if fields.isdisjoint(_BEFORE_IP + _AFTER_IP):
             return f"{template}{_literal(where)}\n", "", "", None
+        task = copy(task)  # By the time of the details, a later sample may have ended its exec.
 
         def details(sample: Fields) -> tuple[str, str]:
             before, after = (

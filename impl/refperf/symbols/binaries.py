@@ -9,15 +9,17 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
+from weakref import WeakKeyDictionary
 
 from refperf.symbols.elf import Elf, ElfError
 from refperf.symbols.identity import allows_build_id, same_build_id, same_inode, same_inode_number
 from refperf.symbols.image import Image, build_id_path
 from refperf.symbols.live import find_live, mount_namespace, running_roots
-from refperf.symbols.model import Inode, Mapping, Origin, Task
+from refperf.symbols.model import Inode, Mapping, Origin, Process, Task
 from refperf.symbols.root import Root, open_regular
 
 _OWN_ROOT = Root(b"/")
+_Images = dict[object, Image | None]
 
 
 class _Candidate(NamedTuple):
@@ -35,17 +37,24 @@ class Binaries:
         self._warn = warn
         self.home = symfs or _OWN_ROOT
         self._own_namespace = mount_namespace("self")
-        self._images: dict[object, Image | None] = {}
+        self._images: _Images = {}
+        self._unidentified: WeakKeyDictionary[Process, _Images] = WeakKeyDictionary()
+        """A map with neither inode nor build id may be of another file in each process."""
+        self._at_home: dict[object, Image] = {}
+        """By file, so that many such processes share one."""
 
     def image(self, task: Task, mapping: Mapping) -> Image | None:
-        identity = mapping.build_id or mapping.inode or task.process
+        identity = mapping.build_id or mapping.inode
+        images = self._images if identity else self._unidentified.setdefault(task.process, {})
         key = mapping.path, identity, task.mount_namespace
-        if key not in self._images:
-            self._images[key] = self._load(task, mapping)
-        return self._images[key]
+        if key not in images:
+            images[key] = self._load(task, mapping)
+        return images[key]
 
     def forget_failures(self) -> None:
-        self._images = {key: image for key, image in self._images.items() if image}
+        for images in self._images, *self._unidentified.values():
+            for key in [key for key, image in images.items() if not image]:
+                del images[key]
 
     def ran_at_home(self, task: Task) -> bool:
         """Whether a task that has exited had our root, as far as the recording can tell."""
@@ -69,11 +78,20 @@ class Binaries:
                 elf = Elf(file)
                 reason = self._objection(elf, mapping, build_ids, candidate.as_the_task_saw_it)
                 if not reason:
-                    return Image(elf, candidate.path, [candidate.root, self.home])
+                    return self._image_of(elf, candidate)
                 objection = objection or reason
         if objection:
             self._warn(b"no symbols for %s: the file found there %s" % (mapping.path, objection))
         return None
+
+    def _image_of(self, elf: Elf, found: _Candidate) -> Image:
+        if found.root is not self.home:
+            return Image(elf, found.path, [found.root, self.home])
+        status = os.fstat(elf.file.fileno())
+        key = found.path, status.st_dev, status.st_ino, status.st_ctime_ns
+        if key not in self._at_home:
+            self._at_home[key] = Image(elf, found.path, [self.home])
+        return self._at_home[key]
 
     def _objection(
         self, elf: Elf, mapping: Mapping, build_ids: set[bytes], as_the_task_saw_it: bool
