@@ -407,6 +407,7 @@ def test_a_finding_points_at_the_record_and_marks_the_field(b):
         ("sample.layout", lambda b: b.file([b.sample(nr=99)])),
         ("namespaces.shape", lambda b: b.file([b.namespaces(nr=99)])),
         ("feature.layout", lambda b: b.file(features={"cmdline": b.pack("II", 99, 99)})),
+        ("feature.layout", lambda b: b.file(features={22: b.pack("6Q", 1, 4096, 1, 2, 128, 99)})),
     ],
 )
 def test_a_count_that_overruns_is_marked(rule, build, b):

@@ -58,8 +58,14 @@ class Overcount(Malformed):
     """A list with more entries than there is room for."""
 
     def marked(self, spans: Iterable[Span]) -> int:
-        counts = (s.start for s in spans if s.end <= self.at and s.value == self.actual)
-        return max(counts, default=self.at)
+        """The field that has the count, or else the last: a bitmap's follows from its size."""
+        before = [span for span in spans if span.end <= self.at]
+        counts = [s for s in before if s.value == self.actual and _is_count(s.name)]
+        return max((span.start for span in counts or before), default=self.at)
+
+
+def _is_count(field: str) -> bool:
+    return field.rpartition(".")[2].startswith(("nr", "count"))
 
 
 class Unterminated(Malformed):
