@@ -114,6 +114,9 @@ maps_dropped = dropping(lambda record: record.type == T.MMAP2)
 exits_dropped = dropping(lambda record: record.type == T.EXIT)
 nothing_tracked = dropping(lambda record: record.time and record.type != T.SAMPLE)
 nothing_synthesized = dropping(lambda r: not r.time and r.type < 64 and r.type != T.SAMPLE)
+no_task_synthesized = dropping(
+    lambda r: not r.time and r.type in (T.FORK, T.COMM, T.NAMESPACES, T.MMAP2) and r["pid"] > 0
+)
 
 ONE_FAULT = {
     "NAMESPACES records have a wrong link_info: the net and uts slots are swapped.": slots_swapped,
@@ -159,11 +162,20 @@ def test_two_faults_are_two(spoilers, judged):
     assert sorted(together) == sorted(apart) and len(apart) == 2
 
 
-def test_a_recorder_that_synthesizes_nothing_has_one_fault(judged):
-    scenarios = [TASKS, MAPS, SAMPLES, "features-file", "events-bpf", "events-all-cgroups"]
-    (fault,) = faults_of(judged(scenarios, nothing_synthesized))
-    assert fault.summary == "It synthesizes no records at all."
-    assert {"maps.complete", "kernel.map", "bpf.events", "events.cgroups"} <= fault.rules.keys()
+@pytest.mark.parametrize("spoil", [nothing_synthesized, no_task_synthesized])
+def test_a_recorder_that_synthesizes_nothing_has_one_fault(judged, spoil):
+    (fault,) = faults_of(judged([TASKS, MAPS, SAMPLES, "features-file", "events-bpf"], spoil))
+    assert fault.summary == "It synthesizes no record of the tasks in /proc."
+    assert "maps.complete" in fault.rules
+    assert ("kernel.map" in fault.rules) == (spoil is nothing_synthesized)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "type"), [(TASKS, T.COMM), (TASKS, T.FORK), ("events-bpf", T.BPF_EVENT)]
+)
+def test_that_does_not_explain_the_loss_of_the_kernels_records(judged, scenario, type):
+    lost = dropping(lambda record: record.time and record.type == type)
+    assert len(faults_of(judged([scenario], nothing_synthesized, lost))) == 2
 
 
 def test_swapped_pids_and_tids_are_one_fault(judged):

@@ -54,7 +54,7 @@ def synth_complete(run: Run) -> Iterator[Check]:
     """Each chosen thread in /proc has a COMM record, and if asked a NAMESPACES. Under declared lazy
     synthesis, each that has a sample does."""
     workload, live = run.tids.get(WORKLOAD), {task.tid for task in run.evidence.live.tasks}
-    cause = None if run.synthesized or run.kernel_maps else "it synthesizes no records at all"
+    has_scanned = any(record["pid"] != workload for record in run.synthesized)
     for tid, presence in run.population.items():
         missing = run.undescribed(tid)
         if tid == workload and not run.options.cpu_wide:
@@ -71,6 +71,8 @@ def synth_complete(run: Run) -> Iterator[Check]:
             continue  # it was born after the scan, or may have died under it
         names = " and no ".join(type.name for type in missing)
         message = f"{run.who(tid)} has no synthesized {names} record"
+        is_idle = not (run.synthesized if tid == workload else has_scanned)
+        cause = "it synthesizes no record of the tasks in /proc" if is_idle else None
         yield run.who(tid).finding(message, missing[0].name, cause=cause) if missing else None
 
 

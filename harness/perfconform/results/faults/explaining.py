@@ -103,8 +103,8 @@ def _link(cause: Sighting, effect: Sighting) -> _Link:
         return _Link.POSSIBLE
     if cause.is_damage and not effect.is_damage and (effect.is_derived or not effect.field):
         return _link_from_damage(cause, effect)
-    if cause.synthesizes_nothing and (effect.lacks_synthesized or effect.is_derived):
-        return _Link.LIKELY
+    if cause.synthesizes_nothing:
+        return _Link.LIKELY if effect.lacks_synthesized or effect.is_derived else _Link.NONE
     if effect.is_derived:
         return _link_to_derived(cause, effect)
     if _share_a_wrong_value(cause, effect) or _is_held_to(cause, effect):

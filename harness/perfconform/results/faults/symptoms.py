@@ -25,7 +25,9 @@ _NO_SAMPLES = re.compile(r" has (no sample$|0 samples\b)")
 _LAST_LACKING = re.compile(r" and no ([A-Z_2]+) record$")
 _UNREADABLE = "exited with status 0 and left no readable recording"
 _DERIVING = ("perf.same-records", "replay.", "census.", "scan.", "synth.any-workers")
-_OF_SYNTHESIS = ("synth.", "maps.", "kernel.", "bpf.events", "bpf.symbols", "events.cgroups")
+_OF_SYNTHESIS = ("synth.", "maps.complete", "kernel.map")
+_SYNTHESIZED = " record, synthesized"
+"""How the rules on BPF, whose records the kernel writes too, end a message about the others."""
 _OF_HEADER = ("header.magic", "header.size", "header.finished", "section.bounds")
 _OF_ONE_RECORD = ("record.layout", "record.trailer", "sample.layout", "string.terminated")
 _OF_DAMAGE = (*_OF_HEADER, *_OF_ONE_RECORD, "file.", "record.", "compressed.")
@@ -63,6 +65,8 @@ class Sighting:
             return self.result.rule, _PARTICULARS.sub("", finding.cause)
         if finding.record == "SAMPLE" and _NO_SAMPLES.search(finding.message):
             return "samples.count", finding.record
+        if finding.message.endswith(_SYNTHESIZED):
+            return self.result.rule, finding.record or "", "synthesized"
         # Which types a thread needs depends on the flags. The last is needed with all of them.
         lacking = _LAST_LACKING.search(finding.message)
         return self.result.rule, lacking[1] if lacking else finding.record or self.feature
@@ -154,8 +158,11 @@ class Sighting:
 
     @property
     def lacks_synthesized(self) -> bool:
-        """Whether what it misses can be a record that the recorder writes itself."""
-        return self.is_absence and self.result.rule.startswith(_OF_SYNTHESIS)
+        """Whether what it misses is a record that the recorder writes itself."""
+        rule, message = self.result.rule, self.finding.message
+        return self.is_absence and (
+            rule.startswith(_OF_SYNTHESIS) or message.endswith(_SYNTHESIZED)
+        )
 
     @property
     def misidentifies(self) -> bool:
