@@ -272,6 +272,11 @@ ONCE_MISJUDGED = {
     "inherited-path-in-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
     "before: [{process: a, namespaces: mnt}, {map: a, name: one},"
     " {process: b, parent: a, namespaces: mnt}]\nduring: {exit: a}",
+    "number-of-a-lost-mount-namespace": "record: -a --tail-synthesize\n"
+    "before: [{process: a, namespaces: mnt}, {write: a}]\n"
+    "during: [{unshare: a, namespaces: mnt}, {process: b, namespaces: mnt}]",
+    "child-met-before-a-late-scan": "record: -p a --overwrite\nbefore: {process: a}\n"
+    "mid-scan: {hold: stage, steps: [{process: b, parent: a}]}",
     "orphan-of-a-last-thread": "record: -a --tail-synthesize\nduring: {exit: c}\n"
     "before: [{process: a}, {process: b, parent: a}, {thread: c, in: a}, {exit: a}]",
     "long-path-with-newline": "record: -p stage\n"

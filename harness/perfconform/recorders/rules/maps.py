@@ -164,13 +164,13 @@ class AddressSpaces:
         """
         run, slot = self._run, SLOTS.index("mnt")
         actors = [task for tid in run.roles for task in run.history.states[tid]]
-        last = {task.tid: task for task in actors if not run.is_gone_before_scan(task)}
-        kept = {task.namespaces[slot] for task in last.values()}
-        if all(task.zombie or task.namespaces[slot] in kept for task in actors):
-            return set()
+        last = {t.tid: t.namespaces[slot] for t in actors if not run.is_gone_before_scan(t)}
         tasks = [act.task for act in run.evidence.acts]
         tasks += (task for states in run.history.states.values() for task in states)
         first = tasks[0].namespaces[slot]
+        # Who stays behind does not tell: a new namespace can get the number of one that is gone.
+        if all(t.zombie or t.namespaces[slot] in (first, last.get(t.tid)) for t in actors):
+            return set()
         found = {t.pid for t in tasks if not (t.zombie or t.kernel) and t.namespaces[slot] != first}
         while children := {task.pid for task in tasks if task.ppid in found} - found:
             found |= children

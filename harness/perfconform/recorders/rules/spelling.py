@@ -150,9 +150,12 @@ def records_as_asked(run: Run) -> Iterator[Check]:
     """There are records only of the tasks that the flags choose, and of data maps only if they
     are asked for."""
     chosen = set(AddressSpaces(run).chosen())
+    # A scan at the end may describe those that inherited the events.
+    followed = {record["tid"] for record in run.live if record.type == RecordType.FORK}
     for record in run.synthesized:
         who, presence = run.who(record["tid"]), run.population.get(record["tid"])
-        if presence is not None and run.wants(presence.task) is False:
+        is_followed = run.reads_proc_late and record["tid"] in followed
+        if presence is not None and run.wants(presence.task) is False and not is_followed:
             yield misplaced(record, who, f"the {record} is about {who}, which was not chosen")
         elif record.type in MAPS and not run.wants_maps and not run.born_at_start(record["pid"]):
             message = f"{who}: the {record} is of a process whose maps were not asked for"
