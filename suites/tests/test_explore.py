@@ -277,6 +277,8 @@ ONCE_MISJUDGED = {
     "during: [{unshare: a, namespaces: mnt}, {process: b, namespaces: mnt}]",
     "child-met-before-a-late-scan": "record: -p a --overwrite\nbefore: {process: a}\n"
     "mid-scan: {hold: stage, steps: [{process: b, parent: a}]}",
+    "huge-map-of-a-crowd": "record: -a\nbefore: [{map: stage, backing: hugetlbfs, name: one},"
+    " {crowd: a, processes: 1, threads: 1}]",
     "orphan-of-a-last-thread": "record: -a --tail-synthesize\nduring: {exit: c}\n"
     "before: [{process: a}, {process: b, parent: a}, {thread: c, in: a}, {exit: a}]",
     "long-path-with-newline": "record: -p stage\n"

@@ -98,9 +98,15 @@ class AddressSpaces:
     def _as_made(self, pid: int, mapping: Mapping) -> Mapping:
         """With what only the step that made it knows."""
         made = self._run.step_maps.get((pid, mapping.start))
+        if pid not in self._run.roles:  # One of a crowd has it from an actor.
+            made = self._made_by_file.get((mapping.start, mapping.minor, mapping.inode))
         if made is None or made.path != mapping.path:
             return mapping
         return replace(mapping, generation=made.generation, huge=made.huge)
+
+    @cached_property
+    def _made_by_file(self) -> dict[tuple[int, int, int], Mapping]:
+        return {(m.start, m.minor, m.inode): m for m in self._run.step_maps.values()}
 
     def chosen(self) -> Iterator[int]:
         """The processes whose maps must be synthesized."""
