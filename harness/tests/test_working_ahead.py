@@ -1,4 +1,4 @@
-"""A guest records its next case while the last is judged. Here the running kernel stands in."""
+"""A target records its next case while the last is judged."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +10,6 @@ from perfconform.recorders.runner.cases import CaseRunner
 from perfconform.recorders.runner.plan import Plan
 from perfconform.results.result import Outcome
 from perfconform.targets.base import Target
-from perfconform.targets.local import LocalTarget
 
 pytestmark = pytest.mark.root
 
@@ -23,8 +22,7 @@ TEXTS = {
 
 
 @pytest.fixture
-def plan(tmp_path, monkeypatch):
-    monkeypatch.setattr(LocalTarget, "works_ahead", True)
+def plan(tmp_path):
     scenarios = tuple(scenario_file.parse(f"format: 1\n{t}", n, n) for n, t in TEXTS.items())
     return Plan(("local",), ("refperf", "perf"), scenarios, tmp_path)
 

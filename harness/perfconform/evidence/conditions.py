@@ -39,7 +39,7 @@ class Options:
     pairs: tuple[tuple[str, str], ...]
 
     def __contains__(self, feature: str) -> bool:
-        return any(own == feature for own, _ in self.pairs)
+        return feature in dict(self.pairs)
 
     def values(self, feature: str) -> list[str]:
         """Every value given to a feature, with comma-separated lists taken apart."""

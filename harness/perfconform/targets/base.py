@@ -19,8 +19,8 @@ _SILENCE_SECONDS = 60
 
 class Target(ABC):
     in_vm: bool
-    works_ahead = False
-    """Whether it records one case while the last is judged, which only a guest cannot see."""
+    works_ahead = True
+    """Whether it records one case while the last is judged."""
     timeout: float
     """How many seconds a recorder gets for each thing that is awaited, unless the user says."""
     release = ""

@@ -47,6 +47,8 @@ def value_of(record: Record, field: str) -> Any:
     if field == "build_id" and field in record.fields:
         return record["build_id"][: record["build_id_size"]].hex()
     value: Any = record.fields
+    if field.isidentifier():
+        return value.get(field)
     for name, index in re.findall(r"(\w+)(?:\[(\d+)\])?", field):
         value = value.get(name) if value else None
         value = value[int(index)] if index and value else value

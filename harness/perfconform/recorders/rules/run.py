@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -255,7 +255,12 @@ class Run:
     def acts(self, *kinds: type[Step]) -> Iterator[Act]:
         return (act for act in self.evidence.acts if is_a(act, *kinds))
 
-    def who(self, tid: int) -> Who:
+    @cached_property
+    def who(self) -> Callable[[int], Who]:
+        """By thread id. Each of a crowd's threads is asked for by dozens of rules."""
+        return cache(self._who)
+
+    def _who(self, tid: int) -> Who:
         if tid in self.roles:
             return Who(f"thread {tid} ({self.roles[tid]})", self.roles[tid])
         if tid == self.session.pid:

@@ -35,7 +35,7 @@ _HANGS_TOLERATED = 2
 
 class CaseRunner:
     def __init__(self, plan: Plan, in_order: bool = False) -> None:
-        """`in_order` promises all cases of a guest in the plan's order. It then works ahead."""
+        """`in_order` promises all cases of a target in the plan's order. It then works ahead."""
         self.plan, self._in_order = plan, in_order
         self._running = ExitStack()
         self._place = "", 0
@@ -183,7 +183,7 @@ class CaseRunner:
         return collected
 
     def _begin_next(self, last: PlannedCase) -> None:
-        """Have the guest record the next case while this one is judged."""
+        """Have the target record the next case while this one is judged."""
 
         def is_recorded(case: PlannedCase) -> bool:
             return (

@@ -13,6 +13,8 @@ _SUPERVISOR = "perfconform.targets.docker.supervisor"
 
 
 class DockerTarget(LocalTarget):
+    works_ahead = False  # Its recordings see the machine's own tasks, and would see the judge.
+
     def _start_agent(self, mailbox: Path) -> None:
         if reason := why_not_local():
             raise HarnessError(f"{reason}; run --docker as root")

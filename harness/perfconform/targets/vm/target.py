@@ -17,7 +17,7 @@ from perfconform_images import Kernel
 
 
 class VmTarget(Target):
-    in_vm = works_ahead = True
+    in_vm = True
     timeout = 90
 
     def __init__(self, console_log: Path, kernel: Kernel, visible: Sequence[Path]) -> None:
