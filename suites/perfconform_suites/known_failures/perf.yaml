@@ -329,6 +329,17 @@ known_failures:
       - {given: [-p, process later], message: 'read alone, \S+ lacks'}
 
   - implementation: perf
+    scenario: modes-born-while-disabled
+    rule: modes.switched-files
+    message: '\(late\), on write: read alone, \S+ lacks (the name "late"|a map of its code)'
+    reason: A process that is born between the commands disable and enable has samples with no name or file.
+    cause: >-
+      `evlist__ctlfd_enable` in `util/evlist.c` disables every event, the one that tracks tasks too,
+      and nothing is synthesized when they are enabled again.
+    elsewhere:
+      - {given: [--switch-output, disable], message: 'read alone, \S+ lacks'}
+
+  - implementation: perf
     scenario: modes-switched-compressed
     rule: compressed.stream
     message: '^perf\.data\.\d+: COMPRESSED2? record at \w+ cannot be decompressed, nor any after it$'

@@ -105,6 +105,6 @@ def _patterns(entry: KnownFailure, result: Result, scenario: Scenario) -> Iterat
 def _names(scenario: Scenario) -> Iterator[str]:
     """Each that a step gives. That of a task also comes with its time: `worker before`."""
     for number, step in enumerate(scenario.steps):
-        yield getattr(step, "name", "")
+        yield getattr(step, "name", "") or getattr(step, "command", "")
         if isinstance(step, Rename | Exec):
             yield f"{step.name} {'before' if number < len(scenario.before) else 'later'}"
