@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from perfconform.evidence.bundle import open_bundle
+from perfconform.evidence.bundle import bundles_in, open_bundle
 from perfconform.evidence.conditions import WORKLOAD
 from perfconform.evidence.schema import Evidence
 
@@ -41,7 +41,7 @@ def main() -> int:
     )
     parser.add_argument("out", type=Path, help="the run's output folder")
     guests = defaultdict(list)
-    for bundle in map(open_bundle, sorted(parser.parse_args().out.glob("bundles/*"))):
+    for bundle in map(open_bundle, bundles_in(parser.parse_args().out / "bundles")):
         if not bundle.manifest.host_data:
             guests[bundle.manifest.target].append(bundle.evidence)
     if not guests:
