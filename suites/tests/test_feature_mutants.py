@@ -84,6 +84,18 @@ def test_an_empty_stack_excuses_no_field_before_it(run_of, monkeypatch):
     assert verdict_of(rule, draft.run()).examined == others + 1
 
 
+@pytest.mark.parametrize("time", [0, 10**12])
+def test_a_kworker_may_die_during_the_scan(run_of, time):
+    draft = Draft(run_of("refperf--samples-clock-system-wide"))
+    worker = next(t for t in draft.evidence.before.tasks if t.name.startswith("kworker/"))
+    name = draft.find(T.COMM, tid=worker.tid)
+    draft.records.remove(name)
+    dying = name.replace(comm=b"kworker/dying", sample_id=name.sample_id | {"time": time})
+    draft.records.append(dying)
+    assert (dying in draft.run().synthesized) == (not time)
+    assert not findings("synth.comm", draft.run())
+
+
 def test_wrapper_may_change_the_words(run_of):
     run = run_of(REFPERF)
     wrapped = replace(run, session=replace(run.session, argv=("/usr/bin/wrapper", "--profile")))

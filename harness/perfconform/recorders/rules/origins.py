@@ -23,6 +23,8 @@ from perfconform.recorders.rules.history import (
 
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 TRACKING = (RecordType.FORK, RecordType.EXIT, RecordType.COMM, RecordType.NAMESPACES, *MAPS)
+DYING_WORKER = b"kworker/dying"
+"""The name that an idle kworker gives itself, at any time, just before it exits."""
 
 _AFTER_INIT = (RecordType.SAMPLE, RecordType.FINISHED_ROUND)
 
@@ -52,6 +54,7 @@ def by_recorder(
         own += [record for record in init if record.type in TRACKING]
     ids = set(map(id, own))
     rest = [r for r in tracking if id(r) not in ids and r.type != RecordType.EXIT]
+    rest = [record for record in rest if record.fields.get("comm") != DYING_WORKER]
     rest.sort(key=lambda record: record.time or 0)
     described = set(map(_subject, own))
     stamped = list(_of_older_tasks(rest, described, evidence, history, is_lazy))

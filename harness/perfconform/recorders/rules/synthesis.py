@@ -18,6 +18,7 @@ from perfconform.recorders.rules.base import (
     uapi,
 )
 from perfconform.recorders.rules.history import FORK_EXEC
+from perfconform.recorders.rules.origins import DYING_WORKER
 from perfconform.recorders.rules.run import MAPS, Presence, Run, Who
 from perfconform.recorders.scenarios.script import MAX_NAME
 from perfconform.results.rule import Check, Level, Policy, Skipped, rule
@@ -150,6 +151,8 @@ def _names(record: Record, states: tuple[Task, ...]) -> list[bytes]:
     if not states[0].kernel:
         return names
     names += [name[:MAX_NAME] for name in names]
+    if record["comm"] == DYING_WORKER and names[0].startswith(b"kworker/"):
+        return [DYING_WORKER]
     stems = {_WORK_ITEM.sub(rb"\1", name) for name in names}
     return [record["comm"]] if _WORK_ITEM.sub(rb"\1", record["comm"]) in stems else names
 
