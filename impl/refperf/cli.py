@@ -70,11 +70,14 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    module, _ = COMMANDS[name]
+    (module, _), usual = COMMANDS[name], gc.get_threshold()
     if name not in _START_PROGRAMS:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they start slowly, and are not used
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    status: int = __import__(module, fromlist=["main"]).main(arguments)
+    try:
+        status: int = __import__(module, fromlist=["main"]).main(arguments)
+    finally:
+        gc.set_threshold(*usual)
     return status
 
 

@@ -135,7 +135,6 @@ def _quick_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(50_000)  # A recording's records are many objects, and no cycles.
         gc.enable()
 
 

@@ -1,8 +1,9 @@
 """From a bundle to its results. Needs no root, no VM and no recorder."""
 
+import gc
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -53,6 +54,18 @@ def not_judged(case: Case, scenario: Scenario, outcome: Outcome, reason: str) ->
     return [case.unjudged(rule, outcome, reason) for rule in rules or [recorder_finishes]]
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Records are many objects. It is only for a while, since garbage can hold files open."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
 def judge(bundle: Bundle, out: Path, perf: Bundle | None = None) -> list[Result]:
     """Apply every rule. `perf` is real perf's bundle of the same scenario and target."""
     case, (scenario, evidence) = case_of(bundle, out), _contents(bundle)
