@@ -566,7 +566,8 @@ known_failures:
     scenario: [damage-build-id-past-section, damage-build-id-size-0, damage-data-overlaps-attrs,
                damage-record-past-data, damage-record-size-0, damage-record-size-4]
     rule: reader.no-crash
-    message: ': (it corrupted its heap$|Unable to read rest of event. Requested \d{20} bytes)'
+    # What the overrun hits depends on the addresses of the run.
+    message: ': (it corrupted its heap$|Unable to read rest of event. Requested \d{20} bytes)|\(Segmentation fault\)$'
     reason: autofdo writes past its buffer for a record or a build id that is smaller than its header.
   - implementation: autofdo
     versions: *autofdo
