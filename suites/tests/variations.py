@@ -313,7 +313,8 @@ def first_page_of_each_map_again(d):
 
 @right
 def maps_restated_midway(d):
-    for sample in d.kernels(T.SAMPLE)[:1]:
+    """Not the workload's: those that were synthesized are from before its exec."""
+    for sample in [s for s in d.kernels(T.SAMPLE) if s["pid"] != d.tids.get("workload")][:1]:
         again = [at(r, sample.time + 1) for r in d.own(T.MMAP2) if r["pid"] == sample["pid"]]
         d.change([sample], lambda record, again=again: [record, *again])
 
