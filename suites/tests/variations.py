@@ -313,8 +313,9 @@ def first_page_of_each_map_again(d):
 
 @right
 def maps_restated_midway(d):
-    """Not the workload's: those that were synthesized are from before its exec."""
-    for sample in [s for s in d.kernels(T.SAMPLE) if s["pid"] != d.tids.get("workload")][:1]:
+    """An actor's. Those that were synthesized for the workload are from before its exec."""
+    actors = {tid for role, tid in d.tids.items() if role != "workload"}
+    for sample in [s for s in d.kernels(T.SAMPLE) if s["pid"] in actors][:1]:
         again = [at(r, sample.time + 1) for r in d.own(T.MMAP2) if r["pid"] == sample["pid"]]
         d.change([sample], lambda record, again=again: [record, *again])
 
