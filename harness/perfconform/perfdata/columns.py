@@ -23,7 +23,7 @@ from perfconform.perfdata.constants import (
 )
 from perfconform.perfdata.fields import STRUCT_PREFIX
 from perfconform.perfdata.layouts import PROT_AT, TEXT_STARTS
-from perfconform.perfdata.rows import Mask, Texts, Words
+from perfconform.perfdata.rows import Mask, Texts, Words, changes
 from perfconform.perfdata.sample import Shape, counter_parts
 from perfconform.perfdata.walk import Batch
 
@@ -78,9 +78,9 @@ class Columns:
 
     def owners_of(self, ids: Words) -> Indexes:
         # Ids come in long stretches, one for each ring buffer, so look up only where they change.
-        changes = np.flatnonzero(np.concatenate(([True], ids[1:] != ids[:-1]))[: len(ids)])
-        owners = map(self.batch.events.index_of_id.get, ids[changes].tolist(), repeat(-1))
-        return np.repeat(np.fromiter(owners, np.intp), np.diff(changes, append=len(ids)))
+        starts = changes(ids)
+        owners = map(self.batch.events.index_of_id.get, ids[starts].tolist(), repeat(-1))
+        return np.repeat(np.fromiter(owners, np.intp), np.diff(starts, append=len(ids)))
 
     @cached_property
     def groups(self) -> list[tuple[Shape, Indexes, Indexes]]:

@@ -26,6 +26,11 @@ def byte_rows(data: memoryview, starts: Indexes, size: int) -> NDArray[np.uint8]
     return values_in(data, f"V{size}")[starts].view(np.uint8).reshape(len(starts), size)
 
 
+def changes(words: Words) -> Indexes:
+    """Where each stretch of equal words starts."""
+    return np.flatnonzero(np.concatenate(([True], words[1:] != words[:-1]))[: len(words)])
+
+
 def hashed(*columns: NDArray[Any]) -> Words:
     """A 64-bit hash of each row of these columns of integers."""
     hashes = np.zeros(len(columns[0]), np.uint64)

@@ -13,7 +13,7 @@ from perfconform.perfdata import Place, Record, RecordType
 from perfconform.perfdata.chains import Indexes
 from perfconform.perfdata.columns import Columns
 from perfconform.perfdata.constants import MISC_CPUMODE_MASK
-from perfconform.perfdata.rows import Mask, Words, hashed
+from perfconform.perfdata.rows import Mask, Words, changes, hashed
 from perfconform.perfdata.walk import Places
 from perfconform.results.rule import Bulk, Check, Finding, Level, Policy, rule
 from perfconform.results.verdict import MAX_EXPLAINED, NOT_KEPT
@@ -83,8 +83,8 @@ class Ledger:
             return
         entries = _entries(columns, rows)
         self.examined += len(entries.rows)
-        order = entries.keys.argsort()
-        starts = np.flatnonzero(_changes(entries.keys[order]))
+        order = entries.keys.argsort()  # `np.unique` would use a slower, stable sort
+        starts = changes(entries.keys[order])
         firsts = np.minimum.reduceat(order, starts)
         keys = entries.keys[firsts]
         known = self.has(keys)
@@ -201,11 +201,6 @@ def synth_once(scan: Scan) -> Iterator[Check]:
         yield from scan.memory(Ledgers).checks()
     else:
         scan.memory(Ledgers).enter(scan.columns)
-
-
-def _changes(keys: Words) -> Mask:
-    """Where a key differs from the one before. `np.unique` would sort three times as slowly."""
-    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]
 
 
 def _at_zero(columns: Columns, rows: Indexes) -> Indexes:

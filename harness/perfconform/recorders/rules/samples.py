@@ -233,5 +233,5 @@ def _may_be_shifted(sample: Record) -> bool:
     """An exiting task has user registers and no stack. Linux 6.1 then writes the dump's dynamic
     size all the same, over the field that follows: see `perf_output_sample_ustack`."""
     stack, registers = sample.fields.get("stack_user"), sample.fields.get("regs_user")
-    in_kernel = sample.misc & MISC_CPUMODE_MASK == KERNEL
-    return bool(stack and registers and registers["abi"] and not stack["size"] and in_kernel)
+    is_empty = stack and registers and registers["abi"] and not stack["size"]
+    return bool(is_empty) and in_kernel(sample)
