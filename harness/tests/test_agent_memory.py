@@ -1,46 +1,85 @@
 """What the agent remembers of /proc, to spare an emulated guest, must be what it would read."""
 
-import json
 import mmap
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 
 import pytest
 
-from perfconform.agent import build_ids, procfs
+from perfconform.agent import build_ids, linux, procfs, snapshots
+from perfconform.agent.snapshots import Snapshots
 
 
 @pytest.fixture(autouse=True)
 def nothing_known(monkeypatch):
     monkeypatch.setattr(build_ids, "_MAPPED", {})
-    monkeypatch.setattr(procfs, "_MAPPINGS", {})
-    monkeypatch.setattr(procfs, "_KERNEL_THREADS", {})
+    monkeypatch.setattr(procfs, "_LINES", {})
+    monkeypatch.setattr(procfs, "_MAPS", {})
+    yield
+    snapshots.remember_kernel_threads([])
 
 
 @pytest.mark.root
 def test_only_build_ids_of_pythons_file_system_outlast_a_case(tmp_path):
-    kept, python = tmp_path / "kept", os.path.realpath(sys.executable)
-    kept.write_text('{"cut sho')
+    (tmp_path / "kept").write_text('{"cut sho\n')
+    kept, python = build_ids.Kept(str(tmp_path / "kept")), os.path.realpath(sys.executable)
     with tempfile.NamedTemporaryFile(dir="/dev/shm") as copy, open(python, "rb") as original:
         shutil.copyfileobj(original, copy)
         copy.flush()
-        with mmap.mmap(copy.fileno(), 0), build_ids.kept_in(str(kept)):
+        with mmap.mmap(copy.fileno(), 0), kept.adding():
             found = {m.path: m.build_id for m in procfs.maps(os.getpid(), with_data=True)}
     assert found[copy.name] == found[python] != ""
-    lasting = {key.split(" ", 2)[2]: id for key, id in json.loads(kept.read_text()).items()}
+    build_ids._MAPPED.clear()
+    kept.recall()
+    lasting = {key.split(" ", 2)[2]: id for key, id in build_ids._MAPPED.items()}
     assert lasting[python] == found[python] and copy.name not in lasting
 
 
-def test_a_remembered_kernel_thread_is_renamed_or_replaced(monkeypatch):
+def test_code_maps_are_those_of_all_maps_that_can_run(tmp_path):
+    (tmp_path / "a r-xp b").write_bytes(b"data")
+    with (tmp_path / "a r-xp b").open("r+b") as file, mmap.mmap(file.fileno(), 0):
+        everything = list(procfs.maps(os.getpid(), with_data=True))
+        code = list(procfs.maps(os.getpid(), with_data=False))
+    assert file.name in {m.path for m in everything}
+    assert code == [m for m in everything if "x" in m.permissions] != []
+
+
+def tasks_of(pid):
+    taken = Snapshots()
+    taken.take("live", [pid], False)
+    return taken.taken["live"][0]
+
+
+@pytest.fixture
+def as_kernel_threads(monkeypatch):
+    """Every task passes for one."""
+    monkeypatch.setattr(procfs, "_PF_KTHREAD", -1)
+    monkeypatch.setattr(procfs, "_namespace", lambda folder, slot: (4, 1))
+
+
+def test_a_remembered_kernel_thread_is_renamed_or_calls_exec(as_kernel_threads, monkeypatch):
     pid = os.getpid()
-    now, started = procfs.task(pid, pid), procfs.stat(pid, pid)[1][19]
-    earlier = replace(now, kernel=True, ppid=2, name="kworker/0:1")
-    procfs._KERNEL_THREADS[pid] = started, earlier
-    assert now in procfs.snapshot([pid], False).tasks  # as after an exec
-    monkeypatch.setattr(procfs, "_PF_KTHREAD", -1)  # this process passes for one
-    assert procfs.snapshot([pid], False).tasks == (replace(earlier, name=now.name),)
-    procfs._KERNEL_THREADS[pid] = "0", earlier
-    assert procfs._known_kernel_thread(pid) is None
+    snapshots.remember_kernel_threads([pid])
+    known = procfs.task(pid, pid)
+    assert tasks_of(pid) == [known]
+    linux.set_name("kworker/0:1")
+    try:
+        assert tasks_of(pid) == [replace(known, name="kworker/0:1")]
+        monkeypatch.setattr(procfs, "_PF_KTHREAD", 0)
+        assert replace(known, name="kworker/0:1", kernel=False) in tasks_of(pid)
+    finally:
+        linux.set_name(known.name)
+
+
+def test_a_remembered_kernel_thread_ends(as_kernel_threads):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as thread:
+        snapshots.remember_kernel_threads([thread.pid])
+        assert thread.pid in snapshots._KERNEL_THREADS
+    assert tasks_of(thread.pid) == []
+    files = len(os.listdir("/proc/self/fd"))
+    snapshots.remember_kernel_threads([])
+    assert len(os.listdir("/proc/self/fd")) == files - 1

@@ -31,7 +31,7 @@ def plan(tmp_path):
 def finished(monkeypatch):
     """The job of each case that the agent has carried out."""
     jobs, finish = [], Target._finish
-    monkeypatch.setattr(Target, "_finish", lambda self: jobs.append(self._begun[0]) or finish(self))
+    monkeypatch.setattr(Target, "_finish", lambda own: jobs.append(own._begun[0]) or finish(own))
     return jobs
 
 

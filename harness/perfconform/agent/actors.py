@@ -104,7 +104,7 @@ class Actors:
         outcome, _, value = os.read(self._replies, 4096).decode().strip().partition(" ")
         if outcome == "error":
             raise OSError(None, value)
-        return ast.literal_eval(value)
+        return int(value) if value.isdecimal() else ast.literal_eval(value)
 
     def dismiss(self, role: str, status: int = 0) -> None:
         """Have an actor exit. The kernel has written its EXIT record by the time this returns."""

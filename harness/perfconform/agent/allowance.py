@@ -1,7 +1,6 @@
 """The room that a case's recorders get for their files and their output."""
 
 import os
-from pathlib import Path
 
 from perfconform.agent import AgentError, linux
 
@@ -40,10 +39,10 @@ def refuse_above(limit: int, size: int) -> None:
         )
 
 
-def start_and_end(log: Path) -> bytes:
+def start_and_end(log: str) -> bytes:
     """A long log loses its middle, in whole lines where it has any, and a line says so."""
-    size = log.stat().st_size
-    with log.open("rb") as file:
+    size = os.path.getsize(log)
+    with open(log, "rb") as file:
         if size <= 2 * _LOG_END:
             return file.read(size)
         start = file.read(_LOG_END)

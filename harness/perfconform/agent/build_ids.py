@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 
 _PT_NOTE, _NT_GNU_BUILD_ID = 4, 3
 _AT_SYSINFO_EHDR = 33
@@ -29,20 +30,32 @@ def of_mapped_file(link: str, identity: str) -> str:
     return _MAPPED[identity]
 
 
-@contextmanager
-def kept_in(path: str) -> Iterator[None]:
-    """Pass on from case to case those of the file system that has Python. A guest cannot write
+class Kept:
+    """Passes on from case to case those of the file system that has Python. A guest cannot write
     it, and takes a tenth of a second to read those of perf's libraries."""
-    with suppress(OSError, ValueError), open(path) as file:
-        _MAPPED.update(json.load(file))
-    known = len(_MAPPED)
-    yield
-    if len(_MAPPED) > known:
+
+    def __init__(self, path: str) -> None:
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND)
+        self._recalled = 0
         with open("/proc/self/maps", "rb") as maps:
-            device = maps.readline().split()[3].decode()
-        lasting = {k: v for k, v in _MAPPED.items() if v and k.split()[0] == device}
-        with open(path, "w") as file:
-            file.write(json.dumps(lasting))
+            self._device = maps.readline().split()[3].decode()
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Keep those that a case finds, in its own process."""
+        known = len(_MAPPED)
+        yield
+        found = islice(_MAPPED.items(), known, None)
+        if new := {k: v for k, v in found if v and k.split()[0] == self._device}:
+            os.write(self._file, f"{json.dumps(new)}\n".encode())
+
+    def recall(self) -> None:
+        """Learn those that were kept, for this process and its later forks."""
+        size = os.fstat(self._file).st_size
+        for line in os.pread(self._file, size - self._recalled, self._recalled).splitlines():
+            with suppress(ValueError):
+                _MAPPED.update(json.loads(line))
+        self._recalled = size
 
 
 @cache
@@ -53,6 +66,7 @@ def of_vdso() -> str:
     return _of_image(lambda offset, size: ctypes.string_at(start + offset, size)) if start else ""
 
 
+@cache
 def of_kernel() -> str:
     return _of_notes_file("/sys/kernel/notes")
 

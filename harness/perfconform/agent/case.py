@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from perfconform.agent import (
     AgentError,
@@ -26,13 +27,15 @@ from perfconform.agent.hold import ScanHold
 from perfconform.agent.job import Job
 from perfconform.agent.machines import codes
 from perfconform.agent.session import LiveSession, RecorderGoneError
+from perfconform.agent.snapshots import Snapshots
 from perfconform.agent.steps.base import perform
 from perfconform.agent.steps.maps import hot_functions
 from perfconform.agent.views import Viewer
 from perfconform.evidence.conditions import NAMES_ROLES, STAGE, WORKLOAD, Options
 from perfconform.evidence.events import with_addresses
+from perfconform.evidence.hardware import Hardware
 from perfconform.evidence.names import recording_name
-from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, Snapshot, View
+from perfconform.evidence.schema import Act, Container, Evidence, KernelImage, View
 from perfconform.evidence.series import Readings, Sampling, Tracing
 
 PS = ["ps", "axH", "o", "pid,tid,stat,comm"]
@@ -45,13 +48,16 @@ _SETTINGS = {
 
 
 class Case:
-    def __init__(self, job: Job, evidence: Evidence, container: str = "") -> None:
+    def __init__(self, job: Job, evidence: Evidence, snapshots: Snapshots, container: str) -> None:
         """`container` is the id of the one that this runs in."""
         self._job, self._evidence, self._container = job, evidence, container
-        self._conditions = job.conditions
+        self._conditions, self._snapshots = job.conditions, snapshots
         self._workdir = evidence.stage
         self._actors = Actors(job, self._workdir)
         self._actors.steer = self._steer
+        self._seen: dict[str, Any] = {}
+        """Fields of the evidence."""
+        self._hardware: list[Hardware] = []
         self._guests: list[KernelImage] = []
         self._sessions: list[LiveSession] = []
 
@@ -68,31 +74,33 @@ class Case:
         tmpfs = f"{self._workdir}/out" if self._job.bystanders else self._workdir
         self._allowance = Allowance(tmpfs, self._job.max_output)
         self._sessions = [self._session(*numbered) for numbered in enumerate(conditions.record)]
-        self._note(kernel_hidden=kernel.hides_addresses(conditions.unprivileged))
+        self._note(kernel_hidden=kernel.hides_addresses(conditions))
         self._survey()
-        self._note(before=self._snapshot())
+        self._snapshot("before")
         if self._job.with_ps:
             self._run_ps()
-        began = self._read_clocks()
+        began, viewing = self._read_clocks(), 0
         try:
             with suppress(RecorderGoneError):
                 self._record()
                 self._note(sampling=self._sampling(began, tracing))
                 shown = time.monotonic_ns()
                 self._note(views=tuple(self._show()))
-                self._note(recorder_time=time.monotonic_ns() - shown)
+                viewing = time.monotonic_ns() - shown
         finally:
             self._allowance.enforce()  # without room, a step fails too, and says less
         self._survey()
         summaries = (session.summary() for session in self._sessions)
         return replace(
             self._evidence,
+            **self._seen,
+            hardware=tuple(self._hardware),
             guests=tuple(self._guests),
             programs=tuple(self._actors.programs.values()),
             acts=tuple(self._actors.acts),
             functions=tuple(self._actors.functions),
             sessions=tuple(summary for summary in summaries if summary),
-            recorder_time=self._evidence.recorder_time + sum(s.awaited for s in self._sessions),
+            recorder_time=viewing + sum(s.awaited for s in self._sessions),
         )
 
     @property
@@ -122,16 +130,16 @@ class Case:
             else:
                 session.send(command)
 
-    def _note(self, **seen: object) -> None:
-        self._evidence = replace(self._evidence, **seen)  # type: ignore[arg-type]
+    def _note(self, **seen: Any) -> None:
+        self._seen |= seen
 
     def _survey(self) -> None:
-        if self._job.with_survey and (now := hardware.survey()) not in self._evidence.hardware:
-            self._note(hardware=(*self._evidence.hardware, now))
+        if self._job.with_survey and (now := hardware.survey()) not in self._hardware:
+            self._hardware.append(now)
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self, name: str) -> None:
         with_data = any(options.allows_data_maps for options in self._conditions.record)
-        return procfs.snapshot(self._processes(), with_data)
+        self._snapshots.take(name, self._processes(), with_data)
 
     def _processes(self) -> list[int]:
         """All that there are, unless some have nothing to do with the scenario."""
@@ -212,7 +220,7 @@ class Case:
         conditions, actors, first = self._conditions, self._actors, self._sessions[0]
         for session in self._sessions:
             self._start(session)
-        self._note(live=self._snapshot())
+        self._snapshot("live")
         if self._job.with_survey:
             pids = [summary.pid for each in self._sessions if (summary := each.summary())]
             self._note(commands=tuple(procfs.commands(*pids)))
@@ -230,7 +238,8 @@ class Case:
             self._end_workload()
             first.wait_for_end("when its workload did")
         else:
-            self._stop(signal.SIGINT, asking_first=self._job.with_control)
+            takes_stop = not self._job.recorder.ignores_stop
+            self._stop(signal.SIGINT, asking_first=self._job.with_control and takes_stop)
 
     def _stop(self, stop: signal.Signals, asking_first: bool) -> None:
         for session in self._sessions:
@@ -257,9 +266,9 @@ class Case:
         try:
             for what, is_shown in signs.items():
                 session.wait_for(is_shown, what, unless=hold.is_reached)
-            self._note(scan_held=hold.is_reached())
+            self._note(scan_held=(is_held := hold.is_reached()))
             hold.uncover()
-            if self._evidence.scan_held:
+            if is_held:
                 perform(actors, "held")
         finally:
             hold.release()
@@ -270,7 +279,7 @@ class Case:
         elif by_control:
             session.take_answer()
         session.ready = time.monotonic_ns()
-        if not self._evidence.scan_held:
+        if not is_held:
             perform(actors, "held", phase="during")
 
     def _workload(self) -> list[str]:

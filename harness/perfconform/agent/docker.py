@@ -2,15 +2,12 @@
 
 import json
 import os
-import shutil
 import socket
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from perfconform.agent import AgentError, procfs, python_command, waiting
 from perfconform.agent.job import Job
-from perfconform.evidence.names import EVIDENCE
 from perfconform.evidence.schema import Container
 
 SOCKET = "engine.sock"
@@ -41,26 +38,33 @@ def describe(path: str, id: str, role: str, from_inside: bool = False) -> Contai
     return Container(**ask(path, "describe", id=id, role=role, from_inside=from_inside))
 
 
-def contain(job: Job, workdir: str, answer: Path) -> None:
+def id_path(request: str) -> str:
+    """Of a link that tells the agent in a container the container's id."""
+    return f"{request}.container"
+
+
+def contain(job: Job, workdir: str, request: str, answer: str) -> None:
     """Have a second agent do the job, as the first process of a container."""
     id, pid = ask(
         job.engine_socket,
         "start",
-        command=python_command("serve", workdir, str(answer), function="run_in_container"),
-        writable=[str(answer.parent)],
+        command=python_command("serve", workdir, request, function="run_in_container"),
+        writable=[os.path.dirname(request)],
         shares={},
         admin=True,
         for_recorder=True,
     )
-    answer.with_suffix(".container").symlink_to(id)
+    os.symlink(id, id_path(request))
     waiting.until(lambda: not procfs.process_of(pid), job.deadline)
-    if not (answer / EVIDENCE).exists():
+    if not os.path.exists(answer):
         last_words = ask(job.engine_socket, "last_words", id=id)
         raise AgentError(f"the agent did not run in its container: {last_words}")
 
 
 def clear(job: Job, workdir: str) -> None:
     """Remove a job's containers, and its files: here they are on no tmpfs of its own."""
+    import shutil  # it maps six libraries, which every fork of an emulated agent would pay for
+
     ask(job.engine_socket, "clear")
     shutil.rmtree(workdir)
     os.mkdir(workdir)

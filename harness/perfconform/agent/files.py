@@ -3,7 +3,6 @@
 import errno
 import mmap
 import os
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -40,7 +39,11 @@ class Files:
 
     def program(self, name: str, label: str = "") -> str:
         """A copy of the shell under this name."""
-        return shutil.copy("/bin/sh", f"{self.folder(label)}/{name}")
+        path = f"{self.folder(label)}/{name}"
+        with open(path, "wb") as copy:
+            copy.write(procfs.read_bytes("/bin/sh"))
+            os.fchmod(copy.fileno(), 0o755)
+        return path
 
     def backing(self, step: SimpleNamespace) -> Backing:
         """`step` has the fields of a `map` step."""

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from perfconform.agent.recorder import Recorder
@@ -15,9 +14,9 @@ READY = "ready"
 PHASES = ("before", "held", "paused", "during", "watched")
 
 
-def heartbeats(answer: Path) -> Iterator[Path]:
-    """The files that the agent creates one by one while it works, the last once it is done."""
-    return (answer.with_suffix(f".beat-{number}") for number in itertools.count())
+def replies(job_path: str) -> Iterator[str]:
+    """What the agent creates one by one: an empty folder while it works, and last its answer."""
+    return (f"{job_path}.reply-{number}" for number in itertools.count())
 
 
 class Order(NamedTuple):
@@ -33,7 +32,7 @@ class Order(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """It arrives pickled as `N.job`. The agent fills the folder `N`, then creates `N.done`."""
+    """It arrives pickled, in the mailbox, as `N.job`. The agent takes them in that order."""
 
     conditions: Conditions
     orders: dict[str, list[Order]]

@@ -44,6 +44,7 @@ def image() -> KernelImage:
     return KernelImage(symbols(), tuple(map(_module, lines)), build_id=build_ids.of_kernel())
 
 
+@cache
 def _module(line: str) -> Module:
     name, size, _, _, _, address, *_ = line.split()
     text = 0
@@ -82,12 +83,16 @@ def permits_nobody(options: Options) -> bool:
     )
 
 
-def hides_addresses(unprivileged: bool) -> bool:
+def hides_addresses(conditions: Conditions) -> bool:
+    """From a recorder that runs under these conditions."""
+
     def hidden() -> bool:
         with open("/proc/kallsyms") as lines:
             return not int(next(line for line in lines if line.split()[1] in "Tt").split()[0], 16)
 
-    return not symbols() or (in_child(hidden, unprivileged) if unprivileged else hidden())
+    if symbols() and (conditions.unprivileged or conditions.sysctls):
+        return in_child(hidden, conditions.unprivileged)
+    return not any(symbols().values())
 
 
 def sampling_limit(name: str) -> int:

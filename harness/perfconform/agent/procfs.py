@@ -1,21 +1,28 @@
 """Reading tasks and their maps from /proc."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+import sys
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from perfconform.agent import build_ids
 from perfconform.evidence.conditions import SLOTS
-from perfconform.evidence.schema import AddressSpace, Mapping, Namespace, Snapshot, Task
+from perfconform.evidence.schema import Mapping, Namespace, Task
 
 _PF_KTHREAD = 0x00200000
 _KTHREADD = 2
+_CODE_LINE = re.compile(r"\n([^ ]+ ..x.*)")
+_ENCODING = sys.getfilesystemencoding()
 _GONE = (FileNotFoundError, ProcessLookupError)
 
 
 def read(path: str) -> str:
+    return read_bytes(path).decode(_ENCODING, "surrogateescape")
+
+
+def read_bytes(path: str) -> bytes:
     """Without a file object, which under emulation costs more than the reading."""
     fd, parts = os.open(path, os.O_RDONLY), []
     try:
@@ -23,13 +30,14 @@ def read(path: str) -> str:
             parts.append(part)
     finally:
         os.close(fd)
-    return os.fsdecode(b"".join(parts))
+    return b"".join(parts)
 
 
 def ids(folder: str) -> list[int]:
-    with suppress(*_GONE):
-        return sorted(int(name) for name in os.listdir(folder) if name.isdigit())
-    return []
+    try:
+        return sorted(map(int, filter(str.isdigit, os.listdir(folder))))
+    except _GONE:
+        return []
 
 
 def stat(pid: int, tid: int) -> tuple[str, list[str]] | None:
@@ -48,34 +56,27 @@ def task(pid: int, tid: int) -> Task | None:
         return None
     name, fields = found
     kernel = bool(int(fields[6]) & _PF_KTHREAD)
-    seen = Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
-    if kernel and not seen.zombie and (0, 0) not in namespaces:
-        _KERNEL_THREADS[tid] = fields[19], seen
-    return seen
+    return Task(pid, tid, int(fields[1]), name, fields[0] in "ZX", kernel, namespaces)
 
 
-_KERNEL_THREADS: dict[int, tuple[str, Task]] = {}
-"""When each started, and what it was like. They are most of a guest's tasks."""
-
-
-def _known_kernel_thread(pid: int) -> Task | None:
-    """Only its name can have changed, and it has no other threads and no maps."""
-    if pid not in _KERNEL_THREADS or (found := stat(pid, pid)) is None:
-        return None
-    (started, known), (name, fields) = _KERNEL_THREADS[pid], found
-    # Its id may have gone to another, or it may have called exec, as the kernel's helpers do.
-    if started != fields[19] or fields[0] in "ZX" or not int(fields[6]) & _PF_KTHREAD:
-        return None
-    return known if name == known.name else replace(known, name=name)
+def is_running_kernel_thread(stat_fields: list[str]) -> bool:
+    return stat_fields[0] not in "ZX" and bool(int(stat_fields[6]) & _PF_KTHREAD)
 
 
 def _namespaces(pid: int, tid: int) -> tuple[Namespace, ...]:
-    return tuple(_namespace(f"/proc/{pid}/task/{tid}/ns/{slot}") for slot in SLOTS)
-
-
-def _namespace(link: str) -> Namespace:
     try:
-        status = os.stat(link)
+        folder = os.open(f"/proc/{pid}/task/{tid}/ns", os.O_PATH)
+    except (*_GONE, PermissionError):
+        return ((0, 0),) * len(SLOTS)
+    try:
+        return tuple([_namespace(folder, slot) for slot in SLOTS])
+    finally:
+        os.close(folder)
+
+
+def _namespace(folder: int, slot: str) -> Namespace:
+    try:
+        status = os.stat(slot, dir_fd=folder)
     except (*_GONE, PermissionError):
         return 0, 0
     return status.st_dev, status.st_ino
@@ -84,9 +85,8 @@ def _namespace(link: str) -> Namespace:
 def nested_ids(tid: int, field: str = "NSpid") -> list[int]:
     """A thread's id in each pid namespace, from ours inwards; with `NStgid`, its process's."""
     with suppress(*_GONE):
-        for line in read(f"/proc/{tid}/status").split("\n"):
-            if line.startswith(f"{field}:"):
-                return [int(word) for word in line.split()[1:]]
+        rest = read(f"/proc/{tid}/status").partition(f"\n{field}:")[2]
+        return [int(word) for word in rest.partition("\n")[0].split()]
     return []
 
 
@@ -97,8 +97,8 @@ def process_of(tid: int) -> int:
 
 def descendants(*roots: int) -> list[int]:
     """These processes and those below them, parents first."""
-    others = _kernel_threads()
-    pids = (pid for pid in ids("/proc") if pid not in others)
+    others = set(kernel_threads())
+    pids = sorted(set(ids("/proc")) - others)
     parents = {pid: int(found[1][1]) for pid in pids if (found := stat(pid, pid))}
     tree = list(roots)
     for ancestor in tree:
@@ -106,12 +106,13 @@ def descendants(*roots: int) -> list[int]:
     return tree
 
 
-def _kernel_threads() -> set[int]:
-    """The children of kthreadd, if it is in sight and the kernel lists them."""
+def kernel_threads() -> list[int]:
+    """kthreadd and its children, if it is in sight and the kernel lists them."""
     with suppress(OSError):
-        if _KTHREADD in _KERNEL_THREADS and _known_kernel_thread(_KTHREADD):
-            return set(map(int, read(f"/proc/{_KTHREADD}/task/{_KTHREADD}/children").split()))
-    return set()
+        if (found := stat(_KTHREADD, _KTHREADD)) and is_running_kernel_thread(found[1]):
+            children = read(f"/proc/{_KTHREADD}/task/{_KTHREADD}/children")
+            return [_KTHREADD, *map(int, children.split())]
+    return []
 
 
 def commands(*roots: int) -> Iterator[tuple[str, ...]]:
@@ -134,57 +135,64 @@ def _holds_perf_event(pid: int) -> bool:
     return False
 
 
-def snapshot(pids: Iterable[int], with_data_maps: bool) -> Snapshot:
-    tasks: list[Task] = []
-    spaces = []
-    for pid in pids:
-        if known := _known_kernel_thread(pid):
-            tasks.append(known)
-            continue
-        threads = [found for tid in ids(f"/proc/{pid}/task") if (found := task(pid, tid))]
-        tasks += threads
-        if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:
-            spaces.append(AddressSpace(pid, tuple(maps(running[0].tid, with_data_maps))))
-    return Snapshot(tuple(tasks), tuple(spaces), last_pid())
-
-
 def last_pid() -> int:
     return int(read("/proc/loadavg").split()[-1])
 
 
+MapLine = tuple[str, str]
+"""A line of /proc/PID/maps whose path has its newlines back, and the build id of what it maps."""
+
+_LINES: dict[str, MapLine] = {}
+_MAPS: dict[tuple[str, bool], list[MapLine]] = {}
+"""Both by the text in /proc. Most processes are forks of the agent, and have the same."""
+_NEWLINE = "\\012"
+"""Either a newline or these four characters: only the link in map_files tells."""
+
+
 def maps(tid: int, with_data: bool) -> Iterator[Mapping]:
+    return (mapping(*line) for line in map_lines(tid, with_data))
+
+
+def map_lines(tid: int, with_data: bool) -> list[MapLine]:
     try:
-        lines = read(f"/proc/{tid}/maps").split("\n")[:-1]
+        text = read(f"/proc/{tid}/maps")
     except _GONE:
-        return
-    for line in lines:
-        if with_data or line[line.index(" ") + 3] == "x":
-            yield _MAPPINGS.get(line) or _mapping(tid, line)
+        return []
+    if (found := _MAPS.get((text, with_data))) is None:
+        lines = text.split("\n")[:-1] if with_data else _CODE_LINE.findall(f"\n{text}")
+        found = [_LINES.get(line) or _map_line(tid, line) for line in lines]
+        if _NEWLINE not in text:
+            _MAPS[text, with_data] = found
+    return found
 
 
-_MAPPINGS: dict[str, Mapping] = {}
-"""By line. Most processes are forks of the agent, and have the same."""
+def _map_line(tid: int, line: str) -> MapLine:
+    span, _, _, device, inode, *named = line.split(maxsplit=5)
+    path, whole = "".join(named), line
+    start, _, end = span.partition("-")
+    link = f"/proc/{tid}/map_files/{int(start, 16):x}-{int(end, 16):x}"
+    if _NEWLINE in path:
+        head, path = line.removesuffix(path), path.replace(_NEWLINE, "\n")
+        with suppress(OSError):  # a path can be too long for a link
+            path = os.readlink(link)
+        whole = head + path
+    build_id = build_ids.of_vdso() if path == "[vdso]" else ""
+    if inode != "0":
+        build_id = build_ids.of_mapped_file(link, f"{device} {inode} {path}")
+    if _NEWLINE not in line:
+        _LINES[line] = line, build_id
+    return whole, build_id
 
 
-def _mapping(tid: int, line: str) -> Mapping:
+@lru_cache(maxsize=4096)
+def mapping(line: str, build_id: str) -> Mapping:
     span, permissions, offset, device, inode, *named = line.split(maxsplit=5)
     start, end = (int(address, 16) for address in span.split("-"))
     major, minor = (int(number, 16) for number in device.split(":"))
     path = "".join(named)
-    link = f"/proc/{tid}/map_files/{start:x}-{end:x}"
-    if "\\012" in path:  # either a newline or these four characters: only the link tells
-        path = path.replace("\\012", "\n")  # for a path that is too long for a link
-        with suppress(OSError):
-            path = os.readlink(link)
-    build_id = build_ids.of_vdso() if path == "[vdso]" else ""
-    if inode != "0":
-        build_id = build_ids.of_mapped_file(link, f"{device} {inode} {path}")
-    mapping = Mapping(
+    return Mapping(
         start, end, permissions, int(offset, 16), major, minor, int(inode), path, build_id
     )
-    if "\\012" not in line:
-        _MAPPINGS[line] = mapping
-    return mapping
 
 
 @cache

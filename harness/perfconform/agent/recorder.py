@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 
 from perfconform.evidence.conditions import PASSED, Options
 
+_IN_TOOL = re.compile(r"\{(input|pid)\}")
+_IN_COMMAND = re.compile(r"\{(output|guestmount)\}")
+_VALUE = re.compile(r"=?\{value\}")
+
 
 @dataclass(frozen=True)
 class Recorder:
@@ -35,6 +39,8 @@ class Recorder:
     """Whether it is recording once it has opened its events and gone to sleep."""
     stop_signals: tuple[str, ...] = ()
     """Those that end its recording, if it says. The first is then how it is stopped."""
+    ignores_stop: bool = False
+    """Whether it is known to read the control command `stop`, and go on recording."""
     waived: dict[str, str] = field(default_factory=dict)
     """Rules that it is not held to, each with the reason."""
 
@@ -46,7 +52,7 @@ class Recorder:
     def tool_argv(self, tool: str, recording: str, pids: Iterable[int], force: bool) -> list[str]:
         values = {"input": recording, "pid": ",".join(map(str, pids))}
         words = [*self.features[tool], *(self.features["force"] if force else ())]
-        return [re.sub(r"\{(input|pid)\}", lambda name: values[name[1]], word) for word in words]
+        return [_IN_TOOL.sub(lambda name: values[name[1]], word) for word in words]
 
     def argv(self, options: Options, output: str, workload: Sequence[str]) -> list[str]:
         flags = [word for pair in options.pairs for word in self._spelled(*pair)]
@@ -59,9 +65,7 @@ class Recorder:
         return [
             word
             for part in template or self.command
-            for word in lists.get(
-                part, [re.sub(r"\{(output|guestmount)\}", lambda name: values[name[1]], part)]
-            )
+            for word in lists.get(part, [_IN_COMMAND.sub(lambda name: values[name[1]], part)])
         ]
 
     def _spelled(self, feature: str, value: str) -> list[str]:
@@ -70,4 +74,4 @@ class Recorder:
         words = self.features[feature]
         if value:
             return [word.replace("{value}", value) for word in words]
-        return [re.sub(r"=?\{value\}", "", word) for word in words if word != "{value}"]
+        return [_VALUE.sub("", word) for word in words if word != "{value}"]

@@ -2,19 +2,17 @@
 
 import gc
 import itertools
-import json
 import os
 import pickle
 import re
 import resource
-import shutil
 import signal
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from perfconform.agent import (
@@ -27,19 +25,22 @@ from perfconform.agent import (
     kernel,
     linux,
     procfs,
+    snapshots,
     waiting,
 )
 from perfconform.agent.actors import readable
+from perfconform.agent.answer import Answer
 from perfconform.agent.case import Case
-from perfconform.agent.job import READY, Job, heartbeats
-from perfconform.common import atomic
-from perfconform.evidence.names import ANY, EVIDENCE, errors_name, log_name, output_name, parts_of
+from perfconform.agent.job import READY, Job, replies
+from perfconform.evidence.names import ANY, errors_name, log_name, output_name, parts_of
 from perfconform.evidence.schema import Evidence, KernelImage
 
 _BEAT_SECONDS = 5
+_KILLED = "the process that carries out the scenario was killed"
+_NAME = re.compile(ANY)
 
 
-def main(mailbox_path: str, workdir: str) -> None:
+def main(mailbox: str, workdir: str) -> None:
     linux.die_with_parent()
     linux.adopt_orphans()
     linux.set_name("agent")
@@ -48,39 +49,73 @@ def main(mailbox_path: str, workdir: str) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     os.makedirs(workdir, exist_ok=True)
+    # Each case inherits what these find.
     kernel.symbols()
+    procfs.map_lines(os.getpid(), with_data=True)
     gc.freeze()
-    mailbox = Path(mailbox_path)
-    atomic.write_text(mailbox / READY, os.uname().release)
-    for number_ in itertools.count():
-        request = mailbox / f"{number_}.job"
-        waiting.until(request.exists, float("inf"))
-        answer = mailbox / str(number_)
-        answer.mkdir()
-        job, beats = pickle.loads(request.read_bytes()), heartbeats(answer)
-        if not number_:  # each case inherits what /proc has said that cannot change
-            procfs.snapshot(procfs.ids("/proc") if job.in_vm else [os.getpid()], False)
-        _answer(answer, partial(_supervise, job, workdir, answer, beats))
-        answer.with_suffix(".done").touch()
-        next(beats).touch()
+    Path(mailbox, "release").write_text(os.uname().release)
+    os.rename(f"{mailbox}/release", f"{mailbox}/{READY}")
+    for count in itertools.count():
+        request = f"{mailbox}/{count}.job"
+        job, answer, names = _await_job(request), _answer_path(request), replies(request)
+        _prepare(job, workdir)
+        _answer(answer, partial(_supervise, job, workdir, request, names))
+        reply = next(names)
+        try:
+            os.rename(answer, reply)
+        except FileNotFoundError:
+            Answer().write(answer, Evidence(kernel.machine(), error=_KILLED))
+            os.rename(answer, reply)
 
 
-def run_in_container(workdir: str, answer_path: str) -> None:
+def run_in_container(workdir: str, request: str) -> None:
     """The first process of the container of an `in-container` scenario."""
-    answer = Path(answer_path)
-    job: Job = pickle.loads(answer.with_suffix(".job").read_bytes())
-    container = answer.with_suffix(".container")
+    job, container = _await_job(request), Path(docker.id_path(request))
     waiting.until(container.is_symlink, job.timeout)
     os.environ["PATH"] = f"{job.environment.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     linux.set_name("agent")
     known = _known(job, workdir, kernel.image())
-    _answer(answer, partial(_run_case, job, known, answer, os.readlink(container)))
+    _answer(_answer_path(request), partial(_run_case, job, known, os.readlink(container)))
 
 
-def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
+def _await_job(request: str) -> Job:
+    while True:
+        try:
+            job: Job = pickle.loads(procfs.read_bytes(request))
+        except FileNotFoundError:
+            waiting.until(partial(os.path.exists, request), float("inf"))
+        else:
+            return job
+
+
+def _answer_path(request: str) -> str:
+    return f"{request}.answer"
+
+
+def _prepare(job: Job, workdir: str) -> None:
+    """Do here, once, what each case would do again in its fork."""
+    if job.in_vm:
+        _kept(workdir).recall()
+        snapshots.remember_kernel_threads(procfs.kernel_threads())
+        if not os.path.exists(copy := _kallsyms_path(workdir)):
+            Path(copy).write_bytes(kernel.kallsyms())
+    kernel.kallsyms.cache_clear()  # every fork would copy its page tables
+
+
+@cache
+def _kept(workdir: str) -> build_ids.Kept:
+    return build_ids.Kept(f"{workdir}.build-ids")
+
+
+def _kallsyms_path(workdir: str) -> str:
+    return f"{workdir}.kallsyms"
+
+
+def _answer(path: str, work: Callable[[Answer], Evidence | None]) -> None:
     """Write the evidence that `work` gives, or why it gave none."""
+    answer = Answer()
     try:
-        evidence = work()
+        evidence = work(answer)
     except LackingError as error:
         evidence = Evidence(kernel.machine(), lacking=str(error))
     except (AgentError, OSError) as error:
@@ -88,39 +123,37 @@ def _answer(answer: Path, work: Callable[[], Evidence | None]) -> None:
     except Exception:
         evidence = Evidence(kernel.machine(), error=traceback.format_exc())
     if evidence is not None:
-        text = json.dumps(evidence, default=vars, separators=(",", ":"), check_circular=False)
-        (answer / EVIDENCE).write_text(text)
+        answer.write(path, evidence)
 
 
-def _in_child(answer: Path, work: Callable[[], Evidence | None]) -> int:
+def _in_child(path: str, work: Callable[[Answer], Evidence | None]) -> int:
     if (child := os.fork()) == 0:
         try:
             linux.die_with_parent()
-            _answer(answer, work)
+            _answer(path, work)
         finally:
             os._exit(0)
     return child
 
 
-def _supervise(job: Job, workdir: str, answer: Path, beats: Iterator[Path]) -> None:
+def _supervise(job: Job, workdir: str, request: str, beats: Iterator[str], _: Answer) -> None:
+    answer = _answer_path(request)
     with kernel.configured(job.conditions) as image:
         if job.conditions.in_container:
-            child = _in_child(answer, partial(docker.contain, job, workdir, answer))
+            child = _in_child(answer, lambda _: docker.contain(job, workdir, request, answer))
         else:
-            run = partial(_run_case, job, _known(job, workdir, image), answer)
+            run = partial(_run_case, job, _known(job, workdir, image), "")
             child = _in_child(answer, partial(_isolate, job, answer, run))
         ended = linux.pidfd_open(child)
         deadline = time.monotonic() + job.deadline
         while not (in_time := readable(ended, _BEAT_SECONDS)) and time.monotonic() < deadline:
-            next(beats).touch()
+            os.mkdir(next(beats))
         os.close(ended)
         end_descendants()
     if job.engine_socket:
         docker.clear(job, workdir)
     if not in_time:
         raise AgentError(f"the scenario did not end within {job.deadline:.0f} s")
-    if not (answer / EVIDENCE).exists():
-        raise AgentError("the process that carries out the scenario was killed")
 
 
 def _known(job: Job, workdir: str, image: KernelImage) -> Evidence:
@@ -133,19 +166,24 @@ def _known(job: Job, workdir: str, image: KernelImage) -> Evidence:
     )
 
 
-def _isolate(job: Job, answer: Path, run: Callable[[], Evidence]) -> None:
+def _isolate(
+    job: Job, path: str, run: Callable[[Answer], Evidence], answer: Answer
+) -> Evidence | None:
     with crowding.turn_for(job.idle_threads, job.deadline / 2):
-        if job.pid_namespace:
-            linux.unshare("pid")
-        os.waitpid(_in_child(answer, run), 0)
+        if not job.pid_namespace:
+            return run(answer)
+        linux.unshare("pid")
+        os.waitpid(_in_child(path, run), 0)
+    return None
 
 
-def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> Evidence:
+def _run_case(job: Job, known: Evidence, container: str, answer: Answer) -> Evidence:
     if not container:
         linux.unshare("mnt")
         linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
         if job.pid_namespace:
             linux.mount("proc", "/proc", "proc")
+            snapshots.remember_kernel_threads([])  # here, their ids are those of other tasks
     if not (job.in_vm or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY):
         linux.make_read_only("/proc/sys")  # some recorders lower perf_event_paranoid for good
     if job.bystanders:
@@ -165,36 +203,33 @@ def _run_case(job: Job, known: Evidence, answer: Path, container: str = "") -> E
         known = replace(known, kernel=replace(known.kernel, modules=()))
     if (
         job.in_vm
-        and kernel.kallsyms()
+        and kernel.symbols()
         and not (job.conditions.sysctls or job.conditions.modules or job.conditions.unprivileged)
     ):
-        if not (copy := Path(f"{known.stage}.kallsyms")).exists():
-            copy.write_bytes(kernel.kallsyms())
-        linux.mount(str(copy), "/proc/kallsyms", flags=linux.MS_BIND)  # the same, without the wait
+        # The same, without the wait.
+        linux.mount(_kallsyms_path(known.stage), "/proc/kallsyms", flags=linux.MS_BIND)
     try:
-        with build_ids.kept_in(f"{known.stage}.build-ids") if job.in_vm else nullcontext():
-            return Case(job, known, container).run()
+        with _kept(known.stage).adding() if job.in_vm else nullcontext():
+            return Case(job, known, answer.snapshots, container).run()
     finally:
         _hand_in(job, answer)
 
 
-def _hand_in(job: Job, answer: Path) -> None:
-    """Copy the files that the agent asked for. A recorder may have left others beside them."""
+def _hand_in(job: Job, answer: Answer) -> None:
+    """The files that the agent asked for. A recorder may have left others beside them."""
     recorders, tools = range(len(job.conditions.record)), job.conditions.show
-    logs = [*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)]
-    parts = [name for index in recorders for name in parts_of(index, os.listdir("out"))]
-    inside = (
-        str(path.relative_to("out")) for name in parts for path in Path("out", name).glob("data*")
-    )
-    paths = {name: Path("out", name) for name in (*parts, *inside, *logs)}
-    files = {name: p for name, p in paths.items() if p.is_file() and re.fullmatch(ANY, name)}
-    for name in files.keys() & logs:
-        (answer / name).write_bytes(allowance.start_and_end(files[name]))
+    for name in (*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)):
+        if os.path.isfile(f"out/{name}"):
+            answer.logs[name] = allowance.start_and_end(f"out/{name}")
+    names = [name for index in recorders for name in parts_of(index, os.listdir("out"))]
+    for folder in [name for name in names if os.path.isdir(f"out/{name}")]:
+        inside = (name for name in os.listdir(f"out/{folder}") if name.startswith("data"))
+        names += filter(_NAME.fullmatch, (f"{folder}/{name}" for name in inside))
+    files = {name: f"out/{name}" for name in names if os.path.isfile(f"out/{name}")}
     # A file with holes takes no room here, and its copy would.
-    allowance.refuse_above(job.max_output, sum(path.stat().st_size for path in files.values()))
-    for name in files.keys() - logs:
-        (answer / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(files[name], answer / name)
+    sizes = map(os.path.getsize, [*files.values(), *(f"out/{name}" for name in answer.logs)])
+    allowance.refuse_above(job.max_output, sum(sizes))
+    answer.recordings = files
 
 
 def end_descendants() -> None:
@@ -203,10 +238,14 @@ def end_descendants() -> None:
         while True:
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-            for pid in procfs.descendants(os.getpid())[1:]:
+            left = procfs.descendants(os.getpid())[1:]
+            for pid in left:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             os.waitpid(-1, 0)
+            for pid in left:  # parents come first, so each is an orphan by its turn
+                with suppress(ChildProcessError):
+                    os.waitpid(pid, 0)
 
 
 def _cover(path: str, content: bytes) -> None:

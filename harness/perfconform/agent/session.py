@@ -19,7 +19,7 @@ from perfconform.evidence.names import log_name, parts_of, recording_name
 from perfconform.evidence.schema import Session
 
 _ANSWER_SECONDS = 1
-"""perf 5.10 reads `stop` and says nothing. A recorder that is merely slow gets SIGINT as well."""
+"""A recorder may read `stop` and say nothing. One that is merely slow gets SIGINT as well."""
 
 
 class RecorderGoneError(Exception):
@@ -79,6 +79,7 @@ class LiveSession:
                 env=environment,
                 preexec_fn=linux.become_nobody if unprivileged else None,
             )
+        self.awaited += time.monotonic_ns() - self.started
         if piped:
             with open(path, "wb") as file:
                 self._drain = subprocess.Popen(["cat"], stdin=self._process.stdout, stdout=file)
@@ -137,13 +138,18 @@ class LiveSession:
             is_met = condition() or unless()
             return is_met or has_ended
 
-        began = time.monotonic_ns()
-        waiting.until(is_over, self._timeout)
-        self.awaited += time.monotonic_ns() - began
+        self._await(is_over, self._timeout)
         if not is_met:
             within = "" if self._has_ended() else f" within {self._timeout:.0f} s"
             self._trouble = f"{what}{within}"
             raise RecorderGoneError
+
+    def _await(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """The wait counts as the recorder's own time."""
+        began = time.monotonic_ns()
+        in_time = waiting.until(condition, seconds)
+        self.awaited += time.monotonic_ns() - began
+        return in_time
 
     def pause(self) -> None:
         pids = self._signal(signal.SIGSTOP)
@@ -158,8 +164,8 @@ class LiveSession:
     def ask_to_stop(self) -> bool:
         """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
         os.write(self._commands, b"stop\n")
-        waiting.until(lambda: not readable(self._commands) or self._has_ended(), self._timeout)
-        return waiting.until(lambda: self.has_answered() or self._has_ended(), _ANSWER_SECONDS)
+        self._await(lambda: not readable(self._commands) or self._has_ended(), self._timeout)
+        return self._await(lambda: self.has_answered() or self._has_ended(), _ANSWER_SECONDS)
 
     def stop(self, signal_number: int) -> None:
         self._stopped_by = signal_number

@@ -47,6 +47,9 @@ _BY_ADDRESS = re.compile(
     rf"(?::(?P<access>[rwx]+))?(?::{_MODIFIERS})?"
 )
 _BY_SYSTEM = re.compile(rf"(?P<name>\w+:\w\w\w+)(?::{_MODIFIERS})?")
+_NO_TRACEPOINT = re.compile(rf"mem:.*|\w+:{_MODIFIERS}")
+_NAMED_ADDRESS = re.compile(rf"(?<=mem:)({'|'.join(ADDRESSES)})")
+_TERM = re.compile(r"([\w-]+)=([^,]*)")
 _ITEM = re.compile(r"\{([^}]*)\}(?::(\w*))?|(?:mem:[^,]*|(?:/[^/]*/|[^,])+)")
 
 
@@ -108,7 +111,7 @@ def read_events(options: Iterable[tuple[str, str]]) -> tuple[Event, ...]:
 
 def with_addresses(text: str) -> str:
     """What a recorder is given for a scenario's `-e`."""
-    return re.sub(rf"(?<=mem:)({'|'.join(ADDRESSES)})", lambda n: hex(ADDRESSES[n[0]]), text)
+    return _NAMED_ADDRESS.sub(lambda name: hex(ADDRESSES[name[0]]), text)
 
 
 def _list(text: str, position: int) -> Iterator[Event]:
@@ -126,7 +129,7 @@ def _list(text: str, position: int) -> Iterator[Event]:
 
 def read_event(text: str) -> Event:
     if (found := _BY_NAME.fullmatch(text)) and found["name"] in _NAMED:
-        terms = tuple(re.findall(r"([\w-]+)=([^,]*)", found["terms"] or ""))
+        terms = tuple(_TERM.findall(found["terms"] or ""))
         return Event(text, *_NAMED[found["name"]], found["modifiers"], terms)
     if found := _BY_ADDRESS.fullmatch(text):
         return Event(
@@ -139,6 +142,6 @@ def read_event(text: str) -> Event:
             length=int(found["length"] or 0),
         )
     found = _BY_SYSTEM.fullmatch(text)
-    if found and not re.fullmatch(rf"mem:.*|\w+:{_MODIFIERS}", text):
+    if found and not _NO_TRACEPOINT.fullmatch(text):
         return Event(text, found["name"], TRACEPOINT, modifiers=found["modifiers"] or "")
     return Event(text)

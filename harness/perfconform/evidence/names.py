@@ -1,6 +1,5 @@
 """The names of the files that the agent puts into a bundle."""
 
-import re
 from collections.abc import Iterable
 
 EVIDENCE = "evidence.json"
@@ -16,7 +15,10 @@ def recording_name(index: int) -> str:
 def parts_of(index: int, names: Iterable[str]) -> list[str]:
     """A recorder's files or directory, oldest first. --switch-output adds a time to each name."""
     name, tops = recording_name(index), {own.partition("/")[0] for own in names}
-    finished = sorted(top for top in tops if re.fullmatch(rf"{re.escape(name)}\.\d+", top))
+    timed = (top.rpartition(".") for top in tops)
+    finished = sorted(
+        f"{name}.{time}" for stem, _, time in timed if stem == name and time.isdecimal()
+    )
     return finished + [name] * (name in tops)
 
 

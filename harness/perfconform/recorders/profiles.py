@@ -26,6 +26,8 @@ _KEYS: tuple[str, ...] = ("name", "version", "command", "features")
 _KEYS += ("design", "events", "default-event", "ready", "stop", "waive")
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 
+_BEFORE_STOP = re.compile(r"5\.(9|10|11)\b")
+"""The versions of perf that have a control pipe, and not yet its command `stop`."""
 _PERF_TEMPLATE = ("record", "{options}", "-o", "{output}", "{workload}")
 
 
@@ -97,7 +99,8 @@ def unasked(path: Path) -> Recorder:
 def as_perf(recorder: Recorder, version: str) -> Recorder:
     kvm = (recorder.command[0], "kvm", "--host", "--guest", "--guestmount={guestmount}")
     recorder = replace(recorder, name="perf", version=version, guest_command=kvm + _PERF_TEMPLATE)
-    return replace(recorder, features=recorder.features | {"guestmount": ()})
+    features = recorder.features | {"guestmount": ()}
+    return replace(recorder, features=features, ignores_stop=bool(_BEFORE_STOP.match(version)))
 
 
 def perf_on_path() -> Recorder | None:

@@ -2,14 +2,15 @@
 
 import itertools
 import pickle
-import shutil
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
-from perfconform.agent.job import READY, Job, heartbeats
+from perfconform.agent import answer
+from perfconform.agent.job import READY, Job, replies
 from perfconform.common import room, scratch
 from perfconform.common.errors import HarnessError
 
@@ -33,7 +34,7 @@ class Target(ABC):
         self.notice = ""
         """What the user should know about how it runs."""
         self._jobs = itertools.count()
-        self._begun: tuple[Job, Path] | None = None
+        self._begun: deque[tuple[Job, Path]] = deque()
         self._cleanup = ExitStack()
 
     @abstractmethod
@@ -63,31 +64,41 @@ class Target(ABC):
         self._cleanup.close()
 
     def begin(self, job: Job) -> None:
-        """Start a case, so that the agent need not idle until `collect` asks for it."""
-        with _using_mailbox():
-            if self._begun and self._begun[0] != job:
-                shutil.rmtree(self._finish())
-            if not self._begun:
-                answer = self._mailbox / str(next(self._jobs))
-                answer.with_suffix(".part").write_bytes(pickle.dumps(job))
-                answer.with_suffix(".part").rename(answer.with_suffix(".job"))
-                self._begun = job, answer
+        """Queue a case, so that the agent need not idle until `collect` asks for it."""
+        if (job := self._adapted(job)) not in (begun for begun, _ in self._begun):
+            request = self._mailbox / f"{next(self._jobs)}.job"
+            with _using_mailbox():
+                request.with_suffix(".part").write_bytes(pickle.dumps(job))
+                request.with_suffix(".part").rename(request)
+            self._begun.append((job, request))
 
     def collect(self, job: Job, folder: Path) -> None:
-        """Run one case, and put the evidence into `folder`, which must not exist."""
+        """Run one case, and put the evidence into `folder`, which must not exist.
+
+        Cases that were queued before it are carried out, and dropped."""
         self.begin(job)
         with _using_mailbox():
-            answer = self._finish()
-        shutil.move(answer, folder)
+            while self._begun[0][0] != self._adapted(job):
+                self._finish().unlink()
+            reply = self._finish()
+        try:
+            answer.unpack(reply, folder)
+        except ValueError as error:
+            with _using_mailbox():
+                raise HarnessError(f"the agent's answer is cut or altered: {error}") from None
+        reply.unlink()
+
+    def _adapted(self, job: Job) -> Job:
+        return job
 
     def _finish(self) -> Path:
-        """Wait for the case that has begun, and give the folder of its evidence."""
-        assert self._begun
-        (job, answer), self._begun = self._begun, None
-        beats = heartbeats(answer)
-        while not answer.with_suffix(".done").exists():
-            self._wait_for(next(beats), max(_SILENCE_SECONDS, job.timeout))
-        return answer
+        """Wait for the first case in the queue, and give the agent's answer."""
+        job, request = self._begun.popleft()
+        paths = map(Path, replies(str(request)))
+        while True:
+            self._wait_for(reply := next(paths), max(_SILENCE_SECONDS, job.timeout))
+            if reply.is_file():
+                return reply
 
 
 @contextmanager

@@ -178,28 +178,28 @@ class CaseRunner:
         collected = bundle.open_bundle(path)
         hung = any(session.status is None for session in collected.evidence.sessions)
         self._hangs[planned.recorder] = self._hangs[planned.recorder] + 1 if hung else 0
-        if self._in_order and self._ready().target.works_ahead and not refusal(collected):
-            self._begin_next(planned)
         return collected
 
     def _begin_next(self, last: PlannedCase) -> None:
-        """Have the target record the next case while this one is judged."""
+        """Have the target go straight on to the next case, while this one is judged."""
 
         def is_recorded(case: PlannedCase) -> bool:
             return (
                 (case.kernel, self.plan.guest(case)) == self._place
                 and case.recorder in self._ready().recorders
-                and self._hangs[case.recorder] < _HANGS_TOLERATED
                 and not self._fit(case).missing
             )
 
         later = dropwhile(lambda case: case.scenario is not last.scenario, self.plan.cases())
         for own in filter(is_recorded, later):
             for case in filter(None, (own, self._counterpart(own))):
-                if is_recorded(case) and self.plan.bundle_path(case) not in self._collected:
+                if case != last and is_recorded(case) and not self._is_collected(case):
                     with suppress(HarnessError):  # it is tried again when its turn comes
                         self._ready().target.begin(self._job(case))
                     return
+
+    def _is_collected(self, planned: PlannedCase) -> bool:
+        return self.plan.bundle_path(planned) in self._collected
 
     def _job(self, planned: PlannedCase) -> Job:
         ready, plan = self._ready(), self.plan
@@ -228,7 +228,10 @@ class CaseRunner:
         shutil.rmtree(unfinished, ignore_errors=True)
         try:
             with room.writing_to(self.plan.out):
-                ready.target.collect(self._job(planned), unfinished)
+                ready.target.begin(job := self._job(planned))
+                if self._in_order and ready.target.works_ahead and not any(self._hangs.values()):
+                    self._begin_next(planned)
+                ready.target.collect(job, unfinished)
                 bundle.seal(unfinished, manifest, planned.scenario.text)
                 written.make_way(path)
                 unfinished.rename(path)

@@ -62,10 +62,10 @@ class VmTarget(Target):
         if self._machine.why_emulated:
             self.notice = f"emulated, which is slow: {self._machine.why_emulated}"
 
-    def begin(self, job: Job) -> None:
+    def _adapted(self, job: Job) -> Job:
         if self._kernel.userland:  # The user's PATH leads to programs that cannot run there.
             job = replace(job, environment=job.environment | {"PATH": userland.PATH})
-        super().begin(replace(job, emulated=bool(self._machine.why_emulated)))
+        return replace(job, emulated=bool(self._machine.why_emulated))
 
     def _wait_for(self, path: Path, seconds: float) -> None:
         self._machine.wait_for(path, seconds)
