@@ -1,5 +1,6 @@
 """The `refperf` command. A subcommand's module is imported only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -74,6 +75,7 @@ def _run(name: str, arguments: list[str]) -> int:
     if name not in _START_PROGRAMS:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # they start slowly, and are not used
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # the process's end frees its objects sooner than a collection
     try:
         status: int = __import__(module, fromlist=["main"]).main(arguments)
     finally:

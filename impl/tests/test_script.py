@@ -11,6 +11,7 @@ import pytest
 from convert_tools import basic, builder, raw
 from perfdata_builder import Builder, event
 
+from refperf.bulk import run
 from refperf.cli import main
 from refperf.report import machine, replay
 from refperf.symbols.binaries import Binaries
@@ -167,31 +168,44 @@ def test_json_replaces_nothing_unasked_and_leaves_nothing_after_damage(refperf, 
     assert json.loads(out.read_bytes())["samples"] == []
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_samples_are_placed_in_bulk_as_they_are_one_by_one(seed, tmp_path, capsys, monkeypatch):
+def random_records(own_builder, chance):
     """Few tasks and addresses, so that sites come again across forks, execs, maps and exits."""
-    chance, records = random.Random(seed), []
     for time in range(1, 400):
-        own = {"pid": chance.randint(7, 9), "time": time}
+        own = {"pid": chance.randint(7, 9), "time": time // 2 * 7_654_321}
         address = chance.choice([0x1010, 0x2010])
         place = {"filename": f"/no/{time}.so", "addr": address & ~0xFFF, "len": 0x1000, "pgoff": 0}
+        module = {**own, **place, "filename": f"/no/m{time}.ko", "pid": 2**32 - 1}
+        period = 2**63 if chance.random() < 0.03 else chance.randrange(1000)
+        sampled = {**own, "ip": address, "period": period}
         kinds = {
-            b.sample(ip=address, chain=(USER, address), misc=2, **own): 3,
-            b.sample(ip=5, chain=(KERNEL, 5, USER, address), misc=1, **own): 12,
-            b.comm(f"at-{time}", misc=chance.choice([0, 0x2000]), **own): 1,
-            b.fork(ppid=7, ptid=7, misc=0, **own): 0.3,
-            b.of_task("EXIT", ppid=7, ptid=7, **own): 0.3,
-            b.of_task("MMAP", misc=2, **place, **own): 1,
+            own_builder.sample(chain=(USER, address), misc=2, **sampled): 3,
+            own_builder.sample(chain=(KERNEL, address, USER, address), misc=1, **sampled): 12,
+            own_builder.comm(f"at-{time}", misc=chance.choice([0, 0x2000]), **own): 1,
+            own_builder.fork(ppid=7, ptid=7, misc=0, **own): 0.3,
+            own_builder.of_task("EXIT", ppid=7, ptid=7, **own): 0.3,
+            own_builder.of_task("MMAP", misc=2, **place, **own): 1,
+            own_builder.of_task("MMAP", misc=1, **module): 0.3,
         }
-        records += chance.choices(list(kinds), list(kinds.values()))
-    (path := tmp_path / "perf.data").write_bytes(b.file(records))
+        yield from chance.choices(list(kinds), list(kinds.values()))
+
+
+@pytest.mark.parametrize("chains", ["", " CALLCHAIN"])
+@pytest.mark.parametrize("seed", range(4))
+def test_samples_are_placed_in_bulk_as_one_by_one(seed, chains, tmp_path, capsys, monkeypatch):
+    """One by one, nothing is remembered from one site to the next."""
+    own = Builder(events=[event(f"IP TID TIME PERIOD{chains}", flags=FLAGS[:1])], features={})
+    records = list(random_records(own, random.Random(seed)))
+    (path := tmp_path / "perf.data").write_bytes(own.file(records))
+    commands = ["script", "script --ns", "report -n", "report -s pid,dso"]
+    monkeypatch.setattr(run, "FEWEST", 3)
     outputs = []
-    for size in 0, 2**40:
+    for size, remembered in (0, 2**40), (2**40, -1):
         monkeypatch.setattr(replay, "_BULK_BYTES", size)
-        for words in ["script"], ["report", "--stdio", "-g", "folded"]:
-            assert main([*words, "-i", str(path)]) == 0
+        monkeypatch.setattr(replay, "_MOST_REMEMBERED", remembered)
+        for words in commands + ["report -g folded"] * bool(chains):
+            assert main([*words.split(), "-i", str(path)]) == 0
         outputs.append(capsys.readouterr().out)
-    assert outputs[0] == outputs[1] and ".so" in outputs[0]
+    assert outputs[0] == outputs[1] and ".so" in outputs[0] and "[m" in outputs[0]
 
 
 def test_a_fault_during_an_exec_is_in_the_old_program(refperf):

@@ -13,6 +13,7 @@ from refperf.bulk.arrays import Pieces, distinct, everywhere, groups
 from refperf.bulk.batch import Batch
 from refperf.bulk.deferred import DeferredChains
 from refperf.bulk.intake import NO_TIME, Intake
+from refperf.bulk.run import ArrayRun
 from refperf.bulk.samples import decode_samples
 from refperf.bulk.sorter import Sorter
 from refperf.errors import failing_as
@@ -107,8 +108,7 @@ class _Unpacker:
         events, packed = map(self._events.__getitem__, kinds), map([*chains].__getitem__, last)
         sites: list[Any] = list(zip(events, *middle, packed, strict=True))
         data = _each(records) if self._with_records else []
-        times, periods = words["time"].tolist(), words["period"].tolist()
-        return SampleRun(sites, numbers.tolist(), times, periods, data)
+        return ArrayRun(sites, numbers.data, words["time"].data, words["period"].data, data)
 
 
 def _each(pieces: Pieces) -> list[bytes]:

@@ -11,7 +11,7 @@ import numpy as np
 from refperf.bulk.arrays import Array, Pieces, groups, starts_of
 from refperf.bulk.batch import BATCH_BYTES, ENTRY, Batch
 
-RUN_ENTRIES = 1 << 19
+RUN_ENTRIES = 1 << 17
 PAGE_ENTRIES = 1 << 10
 MERGED_ENTRIES = 1 << 16
 
@@ -101,7 +101,12 @@ class Sorter:
 
 def _sorted(parts: Sequence[Array]) -> Array:
     entries = np.frombuffer(bytearray().join(part.data for part in parts), ENTRY)
-    return entries.take(np.lexsort((entries["serial"], entries["time"])))
+    times, serials = entries["time"].copy(), entries["serial"].copy()
+    order = np.argsort(times, kind="stable")  # quick on stretches that are in order already
+    times, serials = times[order], serials[order]
+    if np.any((times[1:] == times[:-1]) & (serials[1:] < serials[:-1])):
+        order = order[np.lexsort((serials, times))]
+    return entries.take(order)
 
 
 def _with_data(entries: Array, sources: Sequence[mmap.mmap]) -> Batch:

@@ -4,7 +4,9 @@ Records without a time come first, and equal times keep the order of the file.
 """
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ from refperf.reader.layout import PREFIX, ByteOrder, Fields
 from refperf.reader.recording import Recording
 
 NO_ID = 0xFFFF_FFFF
+SECOND = 10**9
 ABSENT = {"pid": NO_ID, "tid": NO_ID, "cpu": NO_ID, "ip": 0, "period": 0, "time": 0}
 """What stands for a field that a sample lacks."""
 _ABOUT_TASKS = "MMAP MMAP2 COMM FORK EXIT NAMESPACES KSYMBOL LOST LOST_SAMPLES"
@@ -33,15 +36,16 @@ class Decoded(NamedTuple):
     time: int
 
 
-class SampleRun(NamedTuple):
+@dataclass(slots=True)
+class SampleRun:
     """Consecutive samples, as columns."""
 
     sites: list[Site]
     """At least those of these samples."""
-    site_numbers: list[int]
+    site_numbers: Sequence[int]
     """For each sample, an index into `sites`."""
-    times: list[int]
-    periods: list[int]
+    times: Sequence[int]
+    periods: Sequence[int]
     records: list[bytes]
     """Their bytes, for whoever has asked for them."""
 
@@ -62,7 +66,23 @@ class SampleRun(NamedTuple):
     def part(self, start: int, stop: int) -> "SampleRun":
         where = slice(start, stop)
         columns = self.site_numbers[where], self.times[where], self.periods[where]
-        return SampleRun(self.sites, *columns, self.records[where])
+        return type(self)(self.sites, *columns, self.records[where])
+
+    def totals(self) -> Iterable[tuple[int, int, int]]:
+        """Each site's number, with the count of its samples and the sum of their periods."""
+        counts = Counter(self.site_numbers)
+        periods = dict.fromkeys(counts, 0)
+        for number, period in zip(self.site_numbers, self.periods, strict=True):
+            periods[number] += period
+        return zip(counts, counts.values(), periods.values(), strict=True)
+
+    def stamps(self, tick: int) -> list[int]:
+        """For one sample after another: its whole seconds, the ticks after them, and its period."""
+        return [
+            value
+            for time, period in zip(self.times, self.periods, strict=True)
+            for value in (time // SECOND, time % SECOND // tick, period)
+        ]
 
 
 def pack_chain(chain: Sequence[int], order: ByteOrder) -> bytes:

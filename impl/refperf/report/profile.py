@@ -1,10 +1,11 @@
 """Adding samples up into rows: one for each distinct value of the sort keys."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from refperf.abi import Misc
 from refperf.reader import Event
 from refperf.reader.ordered import Decoded, SampleRun, Site
 from refperf.report.columns import Cell, Column, Key, Place
@@ -14,6 +15,7 @@ from refperf.report.replay import Frame, Replay
 from refperf.symbols.model import UNKNOWN, Location, Task
 
 Stack = tuple[Cell, ...]
+_KERNEL = int(Misc.KERNEL)
 _NOWHERE = Location(UNKNOWN, None, 0)
 
 
@@ -82,19 +84,25 @@ class Profile:
         if isinstance(each, Decoded):
             self.replay.apply(each)
             return
-        described = self.replay.describe(each, self._beneficiaries)
-        periods = dict.fromkeys(described, 0)
-        for own, period in zip(described, each.periods, strict=True):
-            periods[own] += period
-        for own, samples in Counter(described).items():
-            period = periods[own]
-            for tally in own.tallies:
-                tally.samples += samples
-                tally.period += period
-            for row in own.callers:
-                row.with_callees += period
+        for part, by_number in self.replay.stretches(each, self._beneficiaries):
+            for number, samples, period in part.totals():
+                own = by_number[number]
+                for tally in own.tallies:
+                    tally.samples += samples
+                    tally.period += period
+                for row in own.callers:
+                    row.with_callees += period
 
     def _beneficiaries(self, site: Site, task: Task) -> _Beneficiaries:
+        event, mode, _, _, cpu, ip, chain = site
+        if chain or mode != _KERNEL or self._needs_thread:
+            return self._new_beneficiaries(site, task)
+        key, known = (event, task.comm, cpu, ip), self.replay.about_kernel
+        if (found := known.get(key)) is None:
+            found = known[key] = self._new_beneficiaries(site, task)
+        return found
+
+    def _new_beneficiaries(self, site: Site, task: Task) -> _Beneficiaries:
         event, mode, _, _, cpu, ip, _ = site
         histogram, thread = self.histograms[event], task if self._needs_thread else None
 
@@ -105,7 +113,7 @@ class Profile:
         chain = self.replay.chain(site) if self._children or self._folded else []
         if not chain:
             own = row_of(Frame(mode, ip))
-            return _Beneficiaries([histogram, own], [own])
+            return _Beneficiaries([histogram, own], [own] if self._children else ())
         frames = [Frame(mode, ip), *chain] if self._children else [Frame(mode, ip)]
         own, *callers = self.replay.each_frame(task, frames, row_of, (event, cpu))
         tallies: list[Tally] = [histogram, own]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from operator import indexOf
 from typing import Any, NamedTuple, TypeVar
 
 from refperf.abi import Context, Misc, RecordType, cpu_mode
@@ -56,6 +57,8 @@ class Replay:
         self.machine = Machine(symbolizer.kernel)
         self.lost_samples = 0
         self.lost_records = 0
+        self.about_kernel: dict[object, Any] = {}
+        """A place for what is worked out of a kernel address, which tasks have in common."""
         self._symbolizer, self._order = symbolizer, order
         self._by_site: dict[Site, Any] = {}
         self._sites: dict[int, list[Site]] = defaultdict(list)
@@ -84,21 +87,33 @@ class Replay:
     def describe(self, run: SampleRun, of_site: Callable[[Site, Task], T]) -> list[T]:
         """What `of_site` says of each sample. It is always the same function, and gives no None."""
         described: list[T] = []
-        while rest := run.site_numbers[len(described) :]:
-            by_number: dict[int, T] = {}
-            for number in dict.fromkeys(rest):
-                if (known := self._by_site.get(site := run.sites[number])) is None:
+        for part, by_number in self.stretches(run, of_site):
+            described += map(by_number.__getitem__, part.site_numbers)
+        return described
+
+    def stretches(
+        self, run: SampleRun, of_site: Callable[[Site, Task], T]
+    ) -> Iterator[tuple[SampleRun, dict[int, T]]]:
+        """The same by site number, for each part of the run in which no site changes meaning."""
+        remembered = self._by_site.get
+        while run.site_numbers:
+            by_number: dict[int, Any] = dict.fromkeys(run.site_numbers)
+            for number in by_number:
+                if (known := remembered(site := run.sites[number])) is None:
                     task = self.machine.task(site[2], site[3])
                     if task.before_exec and site[1] == Misc.USER:
-                        # Its exec is over, so that from here on its sites may mean other code.
-                        task.before_exec = None
-                        self._forget(site[2])
-                        rest = rest[: rest.index(number)]
                         break
                     known = self._learn(site, task, of_site)
                 by_number[number] = known
-            described += map(by_number.__getitem__, rest)
-        return described
+            else:
+                yield run, by_number
+                return
+            # Its exec is over, so that from here on its sites may mean other code.
+            task.before_exec = None
+            self._forget(site[2])
+            row = indexOf(run.site_numbers, number)
+            yield run.part(0, row), by_number
+            run = run.part(row, len(run.site_numbers))
 
     def chain(self, site: Site) -> list[Frame]:
         """From the sampled function outwards."""
@@ -134,11 +149,10 @@ class Replay:
         return Location(UNKNOWN, None, frame.address)
 
     def _learn(self, site: Site, task: Task, of_site: Callable[[Site, Task], T]) -> T:
-        _, _, pid, _, _, _, chain = site
         if self._remembered > _MOST_REMEMBERED:
             self._forget_all()
-        self._remembered += 2 + len(chain or b"") // 8
-        self._sites[pid].append(site)
+        self._remembered += 2 + len(site[-1] or b"") // 8
+        self._sites[site[2]].append(site)
         self._by_site[site] = described = of_site(site, task)
         return described
 
@@ -152,4 +166,5 @@ class Replay:
         self._sites.clear()
         self._by_frame.clear()
         self._in_kernel.clear()
+        self.about_kernel.clear()
         self._remembered = 0

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import itemgetter
 
 from refperf.abi import EventType, Misc, RecordType
 from refperf.reader import Event, Fields, Record, Recording, event_name
@@ -26,6 +27,7 @@ _PAGE_FAULTS = 2, 5, 6
 """The software events whose `addr` is in the task's memory."""
 _BEFORE_IP = ("trace", "addr", "data_src", "weight")
 _AFTER_IP = ("brstack", "bpf-output", "phys_addr", "data_page_size", "code_page_size")
+_DETAILS = frozenset(_BEFORE_IP + _AFTER_IP)
 
 Details = Callable[[Fields], tuple[str, str]]
 """From a decoded sample to what stands before and after its ip."""
@@ -57,23 +59,18 @@ class Lines:
         self._printer = cache(lambda event: printer_of(recording, event))
         self._name_width = max((len(printable(event_name(e))) for e in recording.events), default=0)
         shown = {name for event in recording.events for name in self._fields(event)}
-        self.needs_records = recording.is_pipe or not shown.isdisjoint(_BEFORE_IP + _AFTER_IP)
+        self.needs_records = recording.is_pipe or not shown.isdisjoint(_DETAILS)
         """In a pipe, an event that needs them may be yet to come."""
 
     def text(self, run: SampleRun) -> str:
         described = self._replay.describe(run, self._parts)
-        templates = [parts[0] for parts in described]
+        templates = list(map(itemgetter(0), described))
         for row, (_, where, end, details) in enumerate(described if self.needs_records else ()):
             if details:
                 record = Record(RecordType.SAMPLE, 0, run.records[row])
                 before, after = details(self._recording.decoder.decode(record))
                 templates[row] += _literal(f"{before}{where}{after}{end}")
-        tick, ticks = (1, 10**9) if self._style.nanoseconds else (1000, 10**6)
-        values = [0] * (3 * len(templates))
-        values[0::3] = [time // 10**9 for time in run.times]
-        values[1::3] = [time // tick % ticks for time in run.times]
-        values[2::3] = run.periods
-        return "".join(templates) % tuple(values)
+        return "".join(templates) % tuple(run.stamps(1 if self._style.nanoseconds else 1000))
 
     def _parts(self, site: Site, task: Task) -> Parts:
         event = site[0]
@@ -83,7 +80,7 @@ class Lines:
         with_chain = site[-1] is not None and "ip" in fields and not self._style.hide_chains
         template = self._head(site[:5], task.comm, event_name(event), with_chain)
         where = self._where(site, task, fields, with_chain) if "ip" in fields else ""
-        if fields.isdisjoint(_BEFORE_IP + _AFTER_IP):
+        if fields.isdisjoint(_DETAILS):
             return f"{template}{_literal(where)}\n", "", "", None
         task = copy(task)  # By the time of the details, a later sample may have ended its exec.
 
@@ -125,6 +122,15 @@ class Lines:
             yield f"{_MODE_LETTERS.get(mode, ''):6}"
 
     def _where(self, site: Site, task: Task, fields: Set[str], with_chain: bool) -> str:
+        event, mode, _, _, _, ip, _ = site
+        if with_chain or mode != Misc.KERNEL:
+            return self._new_where(site, task, fields, with_chain)
+        known: dict[object, str] = self._replay.about_kernel
+        if (found := known.get((event, ip))) is None:
+            found = known[event, ip] = self._new_where(site, task, fields, with_chain)
+        return found
+
+    def _new_where(self, site: Site, task: Task, fields: Set[str], with_chain: bool) -> str:
         event, mode, _, _, _, ip, _ = site
 
         def in_chain(frame: Frame) -> str:

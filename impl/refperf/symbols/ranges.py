@@ -18,6 +18,11 @@ class Ranges(Generic[T]):
     def add(self, start: int, end: int, value: T) -> None:
         if end <= start:
             return
+        if not self._ends or self._ends[-1] <= start:
+            self._starts.append(start)
+            self._ends.append(end)
+            self.values.append(value)
+            return
         first = bisect_right(self._ends, start)
         after = bisect_left(self._starts, end)
         pieces = [(start, end, value)]
