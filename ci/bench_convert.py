@@ -26,6 +26,7 @@ RACES = [
         for shape in ("comm", "mmap2", "namespaces", "synthesized", "processes")
     ),
     Race("dwarf", 20_000, OURS, PERF, goal=1),
+    Race("dwarf", 200_000, OURS, PERF, goal=1, tenfold=False),
     Race("events", 10**6, OURS, PERF, goal=1),
 ]
 

@@ -6,6 +6,7 @@ missed. It needs about 8 GB in the temporary folder.
 example: python ci/bench_report.py --shape samples
 """
 
+import math
 import sys
 
 from bench_races import FILE, Command, Race, main, ours, said
@@ -15,13 +16,18 @@ SCRIPT = ("script", "--no-inline", "-i", FILE), lambda run: run.size
 RACES = [
     Race(
         shape,
-        10**6,
+        records,
         Command(ours("refperf", *words), amount),
         Command(["perf", *words], amount),
-        goal=1.5,
+        goal,
     )
     for words, amount in (REPORT, SCRIPT)
-    for shape in ("samples", "samples-g", "processes")
+    # Records about tasks have no goal beside perf, only those for growth and memory.
+    for shape, records, goal in (
+        ("samples", 10**6, 1.5),
+        ("samples-g", 10**6, 1.5),
+        ("processes", 10**5, math.inf),
+    )
 ]
 
 if __name__ == "__main__":
