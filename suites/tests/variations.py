@@ -321,6 +321,14 @@ def maps_restated_midway(d):
 
 
 @right
+def maps_of_bystanders_restated_midway(d):
+    older = {task["pid"] for task in d.evidence["before"]["tasks"]} - set(d.tids.values())
+    for sample in d.kernels(T.SAMPLE)[:1]:
+        again = [at(r, sample.time + 1) for r in d.own(T.MMAP2) if r["pid"] in older]
+        d.change([sample], lambda record, again=again: [record, *again])
+
+
+@right
 def idle_task_named(d, name=b"swapper"):
     d.change(d.own(T.COMM)[:1], lambda r: [r.replace(pid=0, tid=0, comm=name), r])
 

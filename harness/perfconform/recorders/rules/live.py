@@ -192,15 +192,20 @@ def live_consistent(run: Run) -> Iterator[Check]:
     """The kernel's record about any task, in the scenario or not, has flags that suit its type, and
     agrees with its own trailer."""
     repeats = {id(record) for book in accounts(run).values() for record in book.repeats}
-    repeats |= {id(record) for record in run.live if _restates_data_map(run, record)}
+    repeats |= {id(record) for record in run.live if _restates_map(run, record)}
     for record in (record for record in run.live if id(record) not in repeats):
         who = Who("an outside task") if run.is_outside(record) else run.who(record["tid"])
         yield _disagreement(record, who)
 
 
-def _restates_data_map(run: Run, record: Record) -> bool:
-    """Most data maps are in no account. The kernel's record of one has its task in the trailer."""
-    return record.sample_id.get("tid") == 0 and is_data(record) and run.history.is_true(record)
+def _restates_map(run: Run, record: Record) -> bool:
+    """Most data maps are in no account, nor are those of tasks outside the scenario. The kernel's
+    record of one has its task in the trailer."""
+    if record.type not in MAPS or record.sample_id.get("tid") != 0:
+        return False
+    earlier = run.synthesized_for(RecordType.MMAP2, record["pid"])
+    is_again = any(own["addr"] == record["addr"] for own in earlier)
+    return (is_again or is_data(record)) and run.history.is_true(record)
 
 
 def _disagreement(record: Record, who: Who) -> Check:
