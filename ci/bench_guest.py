@@ -21,15 +21,13 @@ LEAST_SHARE = 0.75
 def parts_of(cases: Sequence[Evidence]) -> dict[str, int]:
     """In nanoseconds. A guest's monotonic clock starts when it boots."""
     acts = [act for case in cases for act in case.acts]
+    # A workload starts, and `top` is watched, while the agent waits for the recorder.
+    steps = [a for a in acts if a.phase != "watched" and a.verb != "control" and a.role != WORKLOAD]
     parts = {
         "boot": min(act.began for act in acts),
         "recorders": sum(case.recorder_time for case in cases),
-        # A workload starts, and `top` is watched, while the agent waits for the recorder.
-        "steps": sum(
-            act.ended - act.began
-            for act in acts
-            if act.phase != "watched" and act.verb != "control" and act.role != WORKLOAD
-        ),
+        "recorded steps": sum(act.ended - act.began for act in steps if act.phase != "before"),
+        "steps before": sum(act.ended - act.began for act in steps if act.phase == "before"),
     }
     end = max(case.sampling.ended.get("monotonic", 0) for case in cases)
     return parts | {"the rest": end - sum(parts.values())}
