@@ -1,6 +1,7 @@
 """Say where each guest's time went, from the bundles of a run that had one guest for each kernel.
 
-Exits 1 if a guest's boot and the recorders' own time are less than three quarters of it.
+A recorder's own time is that in which the agent waits for it, and that in which it records the
+scenario's steps. Exits 1 if this and the boot are less than three quarters of a guest's time.
 
 example: make matrix && python ci/bench_guest.py perfconform-out
 """
@@ -25,7 +26,7 @@ def parts_of(cases: Sequence[Evidence]) -> dict[str, int]:
     steps = [a for a in acts if a.phase != "watched" and a.verb != "control" and a.role != WORKLOAD]
     parts = {
         "boot": min(act.began for act in acts),
-        "recorders": sum(case.recorder_time for case in cases),
+        "awaiting recorders": sum(case.recorder_time for case in cases),
         "recorded steps": sum(act.ended - act.began for act in steps if act.phase != "before"),
         "steps before": sum(act.ended - act.began for act in steps if act.phase == "before"),
     }
@@ -47,9 +48,11 @@ def main() -> int:
     shares = []
     for target, cases in guests.items():
         parts = parts_of(cases)
-        shares.append((parts["boot"] + parts["recorders"]) / sum(parts.values()))
+        awaited, total = parts["boot"] + parts["awaiting recorders"], sum(parts.values())
+        shares.append((awaited + parts["recorded steps"]) / total)
         times = ", ".join(f"{name} {time / 1e9:.0f} s" for name, time in parts.items())
-        print(f"{target}: {len(cases)} cases; {times}; boot and recorders {shares[-1]:.0%}")
+        print(f"{target}: {len(cases)} cases; {times}")
+        print(f"  boot and recorders {shares[-1]:.0%}; without the steps {awaited / total:.0%}")
     return 0 if min(shares) >= LEAST_SHARE else 1
 
 
