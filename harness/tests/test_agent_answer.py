@@ -47,6 +47,12 @@ def test_a_case_that_failed_hands_in_its_log_and_no_snapshot(gathered, tmp_path)
     assert (tmp_path / "bundle/recorder.log").exists()
 
 
+def test_a_recording_that_cannot_be_read_is_an_error_of_its_case(gathered, tmp_path):
+    gathered.recordings["perf-4.data"] = str(tmp_path)
+    error = handed_in(gathered, EVIDENCE, tmp_path).error
+    assert error == "cannot read perf-4.data: Is a directory"
+
+
 def test_an_answer_that_is_cut_anywhere_is_refused(gathered, tmp_path):
     gathered.write(f"{tmp_path}/answer", EVIDENCE)
     whole = (tmp_path / "answer").read_bytes()

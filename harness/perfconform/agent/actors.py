@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from perfconform.agent import AgentError, actor, procfs, python_command, waiting
+from perfconform.agent import AgentError, actor, linux, procfs, python_command, waiting
 from perfconform.agent.clocks import PerfClock
 from perfconform.agent.files import Files
 from perfconform.agent.job import Job
@@ -49,12 +49,13 @@ class Actors:
         """The roles in containers. Such an actor knows only its container's process ids."""
         self.steer: Callable[[str], None] = lambda command: None
         """Sends a command to every recorder, and awaits the answers."""
+        self._pids: dict[int, int] = {}
         self._pipes: dict[str, int] = {}
         os.mkdir(f"{workdir}/orders")
         os.mkdir(f"{workdir}/files")
-        self._replies = make_pipe(f"{workdir}/{actor.REPLIES}")
+        self.replies = make_pipe(f"{workdir}/{actor.REPLIES}")
         self.expect(STAGE)
-        if os.fork() == 0:
+        if linux.fork_alone() == 0:
             actor.main(workdir, STAGE)
         self.tids[STAGE] = self.reply(STAGE)
         self.perf_clock = PerfClock().read if job.conditions.has_series else dict
@@ -70,7 +71,8 @@ class Actors:
 
     def task(self, role: str) -> Task:
         tid = self.tids[role]
-        if (task := procfs.task(procfs.process_of(tid), tid)) is None:
+        pid = self._pids[tid] = self._pids.get(tid) or procfs.process_of(tid)
+        if (task := procfs.task(pid, tid)) is None:
             raise AgentError(f"{role} is gone")
         return task
 
@@ -92,16 +94,16 @@ class Actors:
         os.write(self._pipes[role], marshal.dumps(request))
 
     def has_reply(self) -> bool:
-        return readable(self._replies)
+        return readable(self.replies)
 
     def reply(self, role: str) -> Any:
         deadline = time.monotonic() + self.job.timeout
-        while not readable(self._replies, _ALIVE_CHECK_SECONDS):
+        while not readable(self.replies, _ALIVE_CHECK_SECONDS):
             if role in self.tids and self._is_gone(role) and not self.has_reply():
                 raise AgentError(f"{role} died before it answered")
             if time.monotonic() > deadline:
                 raise AgentError(f"{role} did not answer within {self.job.timeout:.0f} s")
-        outcome, _, value = os.read(self._replies, 4096).decode().strip().partition(" ")
+        outcome, _, value = os.read(self.replies, 4096).decode().strip().partition(" ")
         if outcome == "error":
             raise OSError(None, value)
         return int(value) if value.isdecimal() else ast.literal_eval(value)

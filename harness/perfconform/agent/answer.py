@@ -8,28 +8,45 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from perfconform.agent import snapshots
+from perfconform.agent import allowance, snapshots
+from perfconform.agent.job import Job
 from perfconform.agent.snapshots import Snapshots
-from perfconform.evidence.names import ANY, EVIDENCE
+from perfconform.evidence.names import ANY, EVIDENCE, errors_name, log_name, output_name, parts_of
 from perfconform.evidence.schema import Evidence
 
 _PART_SIZE = 1 << 19
+_NAME = re.compile(ANY)
 _HEAD = re.compile(rf"({ANY}) (\d+)\n")
 _LONGEST_HEAD = 1024
 
 
 @dataclass
 class Answer:
-    """What a case has gathered beside its evidence. It is handed in even if the case fails."""
+    """What a case has gathered beside its evidence. It is handed in even after an error."""
 
     logs: dict[str, bytes] = field(default_factory=dict)
     recordings: dict[str, str] = field(default_factory=dict)
     """The path of each, by its name in the bundle."""
     snapshots: Snapshots = field(default_factory=Snapshots)
+
+    def add_files(self, job: Job, out: str) -> None:
+        """Those that the agent asked for. A recorder may have left others beside them."""
+        recorders, tools = range(len(job.conditions.record)), job.conditions.show
+        for name in (*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)):
+            if os.path.isfile(f"{out}/{name}"):
+                self.logs[name] = allowance.start_and_end(f"{out}/{name}")
+        names = [name for index in recorders for name in parts_of(index, os.listdir(out))]
+        for folder in [name for name in names if os.path.isdir(f"{out}/{name}")]:
+            inside = (name for name in os.listdir(f"{out}/{folder}") if name.startswith("data"))
+            names += filter(_NAME.fullmatch, (f"{folder}/{name}" for name in inside))
+        files = {name: f"{out}/{name}" for name in names if os.path.isfile(f"{out}/{name}")}
+        # A file with holes takes no room here, and its copy would.
+        sizes = (os.path.getsize(f"{out}/{name}") for name in (*files, *self.logs))
+        allowance.refuse_above(job.max_output, sum(sizes))
+        self.recordings = files
 
     def write(self, path: str, evidence: Evidence) -> None:
         with open(path, "wb", buffering=_PART_SIZE) as file:
@@ -40,14 +57,22 @@ class Answer:
     def _parts(self, evidence: Evidence) -> Iterator[tuple[str, bytes]]:
         yield from self.logs.items()
         for name, path in self.recordings.items():
-            # A recorder that hung is still running, and may move its files.
-            with suppress(FileNotFoundError), open(path, "rb", buffering=0) as file:
-                yield name, b""
-                size = os.fstat(file.fileno()).st_size
-                for start in range(0, size, _PART_SIZE):
-                    yield name, file.read(min(_PART_SIZE, size - start))
+            try:
+                yield from ((name, content) for content in _contents(path))
+            except FileNotFoundError:  # a recorder that hung is still running, and may move it
+                pass
+            except OSError as error:
+                evidence = Evidence(evidence.machine, error=f"cannot read {name}: {error.strerror}")
         seen = evidence, Snapshots() if evidence.error or evidence.lacking else self.snapshots
         yield EVIDENCE, _as_json(seen)
+
+
+def _contents(path: str) -> Iterator[bytes]:
+    """As far as it goes now. An empty file has one part too."""
+    with open(path, "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        for start in range(0, size or 1, _PART_SIZE):
+            yield os.read(file.fileno(), min(_PART_SIZE, size - start))
 
 
 def _as_json(value: object) -> bytes:

@@ -259,21 +259,21 @@ class Case:
         signs = session.signs_of_readiness(self._job.recorder)
         by_control = self._job.with_control and not self._job.with_workload
         if self._job.with_workload:
-            signs["start its workload"] = actors.has_reply
+            signs["start its workload"] = actors.replies
         elif by_control:
-            signs["answer on its --control pipe"] = session.has_answered
+            signs["answer on its --control pipe"] = session.answer_sign
             session.ask_for_answer()
         try:
-            for what, is_shown in signs.items():
-                session.wait_for(is_shown, what, unless=hold.is_reached)
+            for what, sign in signs.items() if conditions.hold else ():
+                session.wait_for(sign, what, unless=hold.is_reached)
             self._note(scan_held=(is_held := hold.is_reached()))
             hold.uncover()
             if is_held:
                 perform(actors, "held")
         finally:
             hold.release()
-        for what, is_shown in signs.items():
-            session.wait_for(is_shown, what)
+        for what, sign in signs.items():
+            session.wait_for(sign, what)
         if self._job.with_workload:
             actors.greet_workload(began)
         elif by_control:

@@ -91,6 +91,12 @@ def clone(namespaces: tuple[str, ...]) -> int:
     return pid
 
 
+def fork_alone() -> int:
+    """`os.fork` for a process that has one thread. It leaves out what Python does about the others,
+    which under emulation takes half as long as the fork."""
+    return _call("fork", library=_libc_keeping_gil)
+
+
 def pidfd_open(pid: int) -> int:
     return _call("syscall", _SYS_PIDFD_OPEN, pid, 0)
 

@@ -6,7 +6,6 @@ It lies at the same address in each process, so that a breakpoint can be set bef
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 from perfconform.agent import elf, machines
@@ -36,7 +35,6 @@ class _Function(NamedTuple):
     size: int
 
 
-@cache
 def _functions() -> dict[str, _Function]:
     """The loop `visit` has its event at the watched address. `enter` comes first if it fits."""
     machine, start = codes.current(), CODE + elf.TEXT_OFFSET
@@ -62,7 +60,6 @@ def counter() -> int:
     return BLOCK + 8 * (1 + registers.loaded.index(registers.counter))
 
 
-@cache
 def library() -> bytes:
     functions, code, places = _functions(), b"", []
     for function in functions.values():

@@ -4,40 +4,33 @@ import gc
 import itertools
 import os
 import pickle
-import re
 import resource
 import signal
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
-from dataclasses import replace
-from functools import cache, partial
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from perfconform.agent import (
     AgentError,
     LackingError,
-    allowance,
-    build_ids,
     crowding,
     docker,
+    isolation,
     kernel,
     linux,
     procfs,
-    snapshots,
     waiting,
 )
 from perfconform.agent.actors import readable
 from perfconform.agent.answer import Answer
-from perfconform.agent.case import Case
 from perfconform.agent.job import READY, Job, replies
-from perfconform.evidence.names import ANY, errors_name, log_name, output_name, parts_of
 from perfconform.evidence.schema import Evidence, KernelImage
 
 _BEAT_SECONDS = 5
 _KILLED = "the process that carries out the scenario was killed"
-_NAME = re.compile(ANY)
 
 
 def main(mailbox: str, workdir: str) -> None:
@@ -58,8 +51,7 @@ def main(mailbox: str, workdir: str) -> None:
     for count in itertools.count():
         request = f"{mailbox}/{count}.job"
         job, answer, names = _await_job(request), _answer_path(request), replies(request)
-        _prepare(job, workdir)
-        _answer(answer, partial(_supervise, job, workdir, request, names))
+        _supervise(job, workdir, request, names)
         reply = next(names)
         try:
             os.rename(answer, reply)
@@ -75,7 +67,7 @@ def run_in_container(workdir: str, request: str) -> None:
     os.environ["PATH"] = f"{job.environment.get('PATH', os.defpath)}:/usr/sbin:/sbin"
     linux.set_name("agent")
     known = _known(job, workdir, kernel.image())
-    _answer(_answer_path(request), partial(_run_case, job, known, os.readlink(container)))
+    _answer(_answer_path(request), partial(isolation.run_case, job, known, os.readlink(container)))
 
 
 def _await_job(request: str) -> Job:
@@ -90,25 +82,6 @@ def _await_job(request: str) -> Job:
 
 def _answer_path(request: str) -> str:
     return f"{request}.answer"
-
-
-def _prepare(job: Job, workdir: str) -> None:
-    """Do here, once, what each case would do again in its fork."""
-    if job.in_vm:
-        _kept(workdir).recall()
-        snapshots.remember_kernel_threads(procfs.kernel_threads())
-        if not os.path.exists(copy := _kallsyms_path(workdir)):
-            Path(copy).write_bytes(kernel.kallsyms())
-    kernel.kallsyms.cache_clear()  # every fork would copy its page tables
-
-
-@cache
-def _kept(workdir: str) -> build_ids.Kept:
-    return build_ids.Kept(f"{workdir}.build-ids")
-
-
-def _kallsyms_path(workdir: str) -> str:
-    return f"{workdir}.kallsyms"
 
 
 def _answer(path: str, work: Callable[[Answer], Evidence | None]) -> None:
@@ -127,7 +100,7 @@ def _answer(path: str, work: Callable[[Answer], Evidence | None]) -> None:
 
 
 def _in_child(path: str, work: Callable[[Answer], Evidence | None]) -> int:
-    if (child := os.fork()) == 0:
+    if (child := linux.fork_alone()) == 0:
         try:
             linux.die_with_parent()
             _answer(path, work)
@@ -136,13 +109,19 @@ def _in_child(path: str, work: Callable[[Answer], Evidence | None]) -> int:
     return child
 
 
-def _supervise(job: Job, workdir: str, request: str, beats: Iterator[str], _: Answer) -> None:
+def _supervise(job: Job, workdir: str, request: str, beats: Iterator[str]) -> None:
+    _answer(_answer_path(request), lambda _: _carry_out(job, workdir, request, beats))
+
+
+def _carry_out(job: Job, workdir: str, request: str, beats: Iterator[str]) -> None:
+    """In a child, which writes the answer."""
     answer = _answer_path(request)
+    isolation.prepare(job, workdir)
     with kernel.configured(job.conditions) as image:
         if job.conditions.in_container:
             child = _in_child(answer, lambda _: docker.contain(job, workdir, request, answer))
         else:
-            run = partial(_run_case, job, _known(job, workdir, image), "")
+            run = partial(isolation.run_case, job, _known(job, workdir, image), "")
             child = _in_child(answer, partial(_isolate, job, answer, run))
         ended = linux.pidfd_open(child)
         deadline = time.monotonic() + job.deadline
@@ -177,61 +156,6 @@ def _isolate(
     return None
 
 
-def _run_case(job: Job, known: Evidence, container: str, answer: Answer) -> Evidence:
-    if not container:
-        linux.unshare("mnt")
-        linux.mount("none", "/", flags=linux.MS_REC | linux.MS_PRIVATE)
-        if job.pid_namespace:
-            linux.mount("proc", "/proc", "proc")
-            snapshots.remember_kernel_threads([])  # here, their ids are those of other tasks
-    if not (job.in_vm or os.statvfs("/proc/sys").f_flag & os.ST_RDONLY):
-        linux.make_read_only("/proc/sys")  # some recorders lower perf_event_paranoid for good
-    if job.bystanders:
-        os.chmod(known.stage, 0o777)  # an engine could not mount from a tmpfs of ours
-    else:
-        linux.mount("tmpfs", known.stage, "tmpfs", options="mode=777")
-    if job.emulated:
-        linux.fix_addresses()  # QEMU translates code anew at each new address, which takes seconds
-    os.chdir(known.stage)
-    os.umask(0)  # an unprivileged recorder and its workload use these files too
-    os.mkdir("out")
-    if job.bystanders:
-        linux.mount("tmpfs", "out", "tmpfs", options="mode=777")
-    if known.kernel.modules and not job.conditions.modules:
-        # What is loaded differs from machine to machine, and verdicts must not.
-        _cover("/proc/modules", b"")
-        known = replace(known, kernel=replace(known.kernel, modules=()))
-    if (
-        job.in_vm
-        and kernel.symbols()
-        and not (job.conditions.sysctls or job.conditions.modules or job.conditions.unprivileged)
-    ):
-        # The same, without the wait.
-        linux.mount(_kallsyms_path(known.stage), "/proc/kallsyms", flags=linux.MS_BIND)
-    try:
-        with _kept(known.stage).adding() if job.in_vm else nullcontext():
-            return Case(job, known, answer.snapshots, container).run()
-    finally:
-        _hand_in(job, answer)
-
-
-def _hand_in(job: Job, answer: Answer) -> None:
-    """The files that the agent asked for. A recorder may have left others beside them."""
-    recorders, tools = range(len(job.conditions.record)), job.conditions.show
-    for name in (*map(log_name, recorders), *map(output_name, tools), *map(errors_name, tools)):
-        if os.path.isfile(f"out/{name}"):
-            answer.logs[name] = allowance.start_and_end(f"out/{name}")
-    names = [name for index in recorders for name in parts_of(index, os.listdir("out"))]
-    for folder in [name for name in names if os.path.isdir(f"out/{name}")]:
-        inside = (name for name in os.listdir(f"out/{folder}") if name.startswith("data"))
-        names += filter(_NAME.fullmatch, (f"{folder}/{name}" for name in inside))
-    files = {name: f"out/{name}" for name in names if os.path.isfile(f"out/{name}")}
-    # A file with holes takes no room here, and its copy would.
-    sizes = map(os.path.getsize, [*files.values(), *(f"out/{name}" for name in answer.logs)])
-    allowance.refuse_above(job.max_output, sum(sizes))
-    answer.recordings = files
-
-
 def end_descendants() -> None:
     """Kill all that a job left. Orphans come to the agent, so none is missed."""
     with suppress(ChildProcessError):
@@ -242,13 +166,7 @@ def end_descendants() -> None:
             for pid in left:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
+            # Never for one pid: the init of a pid namespace lasts until all in it are reaped.
             os.waitpid(-1, 0)
-            for pid in left:  # parents come first, so each is an orphan by its turn
-                with suppress(ChildProcessError):
-                    os.waitpid(pid, 0)
-
-
-def _cover(path: str, content: bytes) -> None:
-    copy = Path(Path(path).name)
-    copy.write_bytes(content)
-    linux.mount(str(copy), path, flags=linux.MS_BIND)
+            while any(os.path.exists(f"/proc/{pid}") for pid in left):
+                os.waitpid(-1, 0)

@@ -18,6 +18,9 @@ from perfconform.evidence.conditions import Options
 from perfconform.evidence.names import log_name, parts_of, recording_name
 from perfconform.evidence.schema import Session
 
+Sign = int | Callable[[], bool]
+"""What is awaited: a file that becomes readable, or else a condition."""
+
 _ANSWER_SECONDS = 1
 """A recorder may read `stop` and say nothing. One that is merely slow gets SIGINT as well."""
 
@@ -79,7 +82,8 @@ class LiveSession:
                 env=environment,
                 preexec_fn=linux.become_nobody if unprivileged else None,
             )
-        self.awaited += time.monotonic_ns() - self.started
+        self._end = linux.pidfd_open(self._process.pid)
+        self.awaited += time.monotonic_ns() - self.started  # its exec
         if piped:
             with open(path, "wb") as file:
                 self._drain = subprocess.Popen(["cat"], stdin=self._process.stdout, stdout=file)
@@ -104,14 +108,15 @@ class LiveSession:
         self.wait_for(lambda: finished() > before, "start a new file on SIGUSR2")
         self.send("enable")
 
-    def has_answered(self) -> bool:
-        return readable(self._answers)
+    @property
+    def answer_sign(self) -> Sign:
+        return self._answers
 
     def take_answer(self) -> None:
-        self.wait_for(self.has_answered, "answer on its --control pipe")
+        self.wait_for(self.answer_sign, "answer on its --control pipe")
         os.read(self._answers, 64)
 
-    def signs_of_readiness(self, recorder: Recorder) -> dict[str, Callable[[], bool]]:
+    def signs_of_readiness(self, recorder: Recorder) -> dict[str, Sign]:
         """Those that its profile gives, each under the words for what is awaited."""
         if recorder.ready_line:
             return {f"print /{recorder.ready_line}/": partial(self._printed, recorder.ready_line)}
@@ -126,28 +131,30 @@ class LiveSession:
         pids = procfs.samplers(self._process.pid) if self._process else []
         return bool(pids) and set(_states(pids)) == {"S"}
 
-    def wait_for(
-        self, condition: Callable[[], bool], what: str, unless: Callable[[], bool] = bool
-    ) -> None:
+    def wait_for(self, sign: Sign, what: str, unless: Callable[[], bool] | None = None) -> None:
+        condition = partial(readable, sign) if isinstance(sign, int) else sign
         is_met = False
 
         def is_over() -> bool:
             nonlocal is_met
             has_ended = self._has_ended()  # asked first: it may do what is awaited, and then end
             self._allowance.enforce()
-            is_met = condition() or unless()
+            is_met = condition() or bool(unless and unless())
             return is_met or has_ended
 
-        self._await(is_over, self._timeout)
+        files = (sign, self._end) if isinstance(sign, int) and not unless else ()
+        self._await(is_over, self._timeout, files)
         if not is_met:
             within = "" if self._has_ended() else f" within {self._timeout:.0f} s"
             self._trouble = f"{what}{within}"
             raise RecorderGoneError
 
-    def _await(self, condition: Callable[[], bool], seconds: float) -> bool:
+    def _await(
+        self, is_over: Callable[[], bool], seconds: float, files: Sequence[int] = ()
+    ) -> bool:
         """The wait counts as the recorder's own time."""
         began = time.monotonic_ns()
-        in_time = waiting.until(condition, seconds)
+        in_time = waiting.until(is_over, seconds, files)
         self.awaited += time.monotonic_ns() - began
         return in_time
 
@@ -165,14 +172,15 @@ class LiveSession:
         """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
         os.write(self._commands, b"stop\n")
         self._await(lambda: not readable(self._commands) or self._has_ended(), self._timeout)
-        return self._await(lambda: self.has_answered() or self._has_ended(), _ANSWER_SECONDS)
+        files = self._answers, self._end
+        return self._await(lambda: any(map(readable, files)), _ANSWER_SECONDS, files)
 
     def stop(self, signal_number: int) -> None:
         self._stopped_by = signal_number
         self._signal(signal_number, outermost=True)
 
     def wait_for_end(self, after: str) -> None:
-        self.wait_for(self._has_ended, f"end {after}")
+        self.wait_for(self._end, f"end {after}")
         if self._drain is not None:
             waiting.until(lambda: self._drain is None or self._drain.poll() is not None, 5)
 

@@ -1,8 +1,9 @@
 """The events that a recorder is asked for, read from perf's spelling of `-e`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 HARDWARE, SOFTWARE, TRACEPOINT, BREAKPOINT = 0, 1, 2, 5
 """`perf_event_attr.type`"""
@@ -91,7 +92,8 @@ class Event:
         return not levels or ("k" if kernel else "u") in levels
 
 
-def read_events(options: Iterable[tuple[str, str]]) -> tuple[Event, ...]:
+@lru_cache(maxsize=64)
+def read_events(options: tuple[tuple[str, str], ...]) -> tuple[Event, ...]:
     """`--filter` is about the event before it. `-G` names each event's cgroup, or one for all."""
     events: list[Event] = []
     cgroups: list[str] = []

@@ -84,7 +84,7 @@ class Target(ABC):
         try:
             answer.unpack(reply, folder)
         except ValueError as error:
-            with _using_mailbox():
+            with _using_mailbox():  # which names a full mailbox, if that is the cause
                 raise HarnessError(f"the agent's answer is cut or altered: {error}") from None
         reply.unlink()
 

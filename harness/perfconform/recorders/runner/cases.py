@@ -187,6 +187,7 @@ class CaseRunner:
             return (
                 (case.kernel, self.plan.guest(case)) == self._place
                 and case.recorder in self._ready().recorders
+                and self._hangs[case.recorder] < _HANGS_TOLERATED
                 and not self._fit(case).missing
             )
 
@@ -229,7 +230,11 @@ class CaseRunner:
         try:
             with room.writing_to(self.plan.out):
                 ready.target.begin(job := self._job(planned))
-                if self._in_order and ready.target.works_ahead and not any(self._hangs.values()):
+                if (
+                    self._in_order
+                    and ready.target.works_ahead
+                    and not self._hangs[planned.recorder]
+                ):
                     self._begin_next(planned)
                 ready.target.collect(job, unfinished)
                 bundle.seal(unfinished, manifest, planned.scenario.text)
