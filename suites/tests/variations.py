@@ -321,10 +321,11 @@ def maps_restated_midway(d):
 
 
 @right
-def maps_of_bystanders_restated_midway(d):
+def maps_of_bystanders_restated_midway(d, **changes):
     older = {task["pid"] for task in d.evidence["before"]["tasks"]} - set(d.tids.values())
     for sample in d.kernels(T.SAMPLE)[:1]:
         again = [at(r, sample.time + 1) for r in d.own(T.MMAP2) if r["pid"] in older]
+        again = [record.replace(**changes) for record in again]
         d.change([sample], lambda record, again=again: [record, *again])
 
 
@@ -457,6 +458,11 @@ def real_times_and_a_wrong_name(d):
 def at_the_end_with_a_wrong_name(d):
     d.set(d.of("idler", d.own(T.COMM)), comm=b"other")
     described_at_the_end(d)
+
+
+@wrong("live.consistent")
+def maps_of_bystanders_restated_as_writable(d):
+    maps_of_bystanders_restated_midway(d, prot=7)
 
 
 @wrong("synth.comm")

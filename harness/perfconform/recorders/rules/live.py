@@ -204,7 +204,9 @@ def _restates_map(run: Run, record: Record) -> bool:
     if record.type not in MAPS or record.sample_id.get("tid") != 0:
         return False
     earlier = run.synthesized_for(RecordType.MMAP2, record["pid"])
-    is_again = any(own["addr"] == record["addr"] for own in earlier)
+    is_again = record.sample_id["pid"] == 0 and any(
+        (own.misc, own.fields) == (record.misc, record.fields) for own in earlier
+    )
     return (is_again or is_data(record)) and run.history.is_true(record)
 
 
