@@ -71,7 +71,7 @@ def test_an_answer_that_is_cut_anywhere_is_refused(gathered, tmp_path):
         b"perf.data/data 1\nxperf.data 1\nx",
         b"recorder.log 99999999999999999999999\nx",
         b"evidence.json 2\n[]",
-        b'evidence.json 32\n[{},{"taken":{},"maps":[[["x"]]]}]',
+        b'evidence.json 99\n[{},{"taken":{},"tasks":[],"maps":[[["x"]]]}]',
     ],
 )
 def test_what_is_no_answer_is_refused(tmp_path, content):

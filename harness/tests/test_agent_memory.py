@@ -12,6 +12,7 @@ import pytest
 
 from perfconform.agent import build_ids, linux, procfs, snapshots
 from perfconform.agent.snapshots import Snapshots
+from perfconform.evidence.schema import Task
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +52,20 @@ def test_code_maps_are_those_of_all_maps_that_can_run(tmp_path):
 def tasks_of(pid):
     taken = Snapshots()
     taken.take("live", [pid], False)
-    return taken.taken["live"][0]
+    return taken.as_json()["tasks"]
+
+
+@pytest.mark.parametrize("is_at_rest", [False, True])
+def test_an_actor_is_read_again_unless_it_is_at_rest(monkeypatch, is_at_rest):
+    pid, taken = os.getpid(), Snapshots()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as actor:
+        pids = [pid, actor.pid]
+        taken.take("before", pids, False)
+        monkeypatch.setattr(procfs, "task", lambda pid, tid: Task(pid, tid, 0, "anew", 0, 0, ()))
+        taken.take("live", pids, False, is_at_rest)
+    seen = taken.as_json()
+    names = {t.tid: t.name for t in (seen["tasks"][at] for at in seen["taken"]["live"].tasks)}
+    assert names[actor.pid] == ("cat" if is_at_rest else "anew")
 
 
 @pytest.fixture

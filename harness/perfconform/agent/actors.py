@@ -55,7 +55,7 @@ class Actors:
         os.mkdir(f"{workdir}/files")
         self.replies = make_pipe(f"{workdir}/{actor.REPLIES}")
         self.expect(STAGE)
-        if linux.fork_alone() == 0:
+        if linux.fork() == 0:
             actor.main(workdir, STAGE)
         self.tids[STAGE] = self.reply(STAGE)
         self.perf_clock = PerfClock().read if job.conditions.has_series else dict

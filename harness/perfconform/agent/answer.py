@@ -63,8 +63,8 @@ class Answer:
                 pass
             except OSError as error:
                 evidence = Evidence(evidence.machine, error=f"cannot read {name}: {error.strerror}")
-        seen = evidence, Snapshots() if evidence.error or evidence.lacking else self.snapshots
-        yield EVIDENCE, _as_json(seen)
+        taken = Snapshots() if evidence.error or evidence.lacking else self.snapshots
+        yield EVIDENCE, _as_json([evidence, taken.as_json()])
 
 
 def _contents(path: str) -> Iterator[bytes]:

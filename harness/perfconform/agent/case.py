@@ -137,9 +137,9 @@ class Case:
         if self._job.with_survey and (now := hardware.survey()) not in self._hardware:
             self._hardware.append(now)
 
-    def _snapshot(self, name: str) -> None:
+    def _snapshot(self, name: str, is_at_rest: bool = False) -> None:
         with_data = any(options.allows_data_maps for options in self._conditions.record)
-        self._snapshots.take(name, self._processes(), with_data)
+        self._snapshots.take(name, self._processes(), with_data, is_at_rest)
 
     def _processes(self) -> list[int]:
         """All that there are, unless some have nothing to do with the scenario."""
@@ -220,7 +220,7 @@ class Case:
         conditions, actors, first = self._conditions, self._actors, self._sessions[0]
         for session in self._sessions:
             self._start(session)
-        self._snapshot("live")
+        self._snapshot("live", is_at_rest=not self._job.orders["held"])
         if self._job.with_survey:
             pids = [summary.pid for each in self._sessions if (summary := each.summary())]
             self._note(commands=tuple(procfs.commands(*pids)))

@@ -1,12 +1,12 @@
 """The mounts and settings in which a case runs, and what it inherits from the agent."""
 
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from perfconform.agent import build_ids, kernel, linux, procfs, snapshots
+from perfconform.agent import LackingError, build_ids, kernel, linux, procfs, routines, snapshots
 from perfconform.agent.answer import Answer
 from perfconform.agent.case import Case
 from perfconform.agent.job import Job
@@ -20,6 +20,9 @@ def prepare(job: Job, workdir: str) -> None:
         snapshots.remember_kernel_threads(procfs.kernel_threads())
         if not os.path.exists(copy := _kallsyms_path(workdir)):
             Path(copy).write_bytes(kernel.kallsyms())
+    if job.conditions.has_series:
+        with suppress(LackingError):  # the case says so
+            routines.library()
     kernel.kallsyms.cache_clear()  # every fork would copy its page tables
 
 

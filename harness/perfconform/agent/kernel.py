@@ -101,7 +101,7 @@ def sampling_limit(name: str) -> int:
 
 def in_child(question: Callable[[], bool], unprivileged: bool = False) -> bool:
     """Answer a question in a process of its own, which may change its privileges."""
-    if (child := os.fork()) == 0:
+    if (child := linux.fork()) == 0:
         status = 2
         try:
             if unprivileged:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import ctypes
 import os
 import struct
@@ -53,7 +54,7 @@ _libc_keeping_gil = ctypes.PyDLL(None, use_errno=True)
 
 
 def _call(name: str, *arguments: object, library: ctypes.CDLL = _libc) -> int:
-    function = library[name]
+    function = getattr(library, name)  # unlike library[name], this looks it up only once
     function.restype = ctypes.c_long if name in ("mmap", "syscall") else ctypes.c_int
     result: int = function(*(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
     if result == -1:
@@ -74,10 +75,16 @@ def setns(path: str) -> None:
         _call("setns", link.fileno(), 0)
 
 
+def fork() -> int:
+    """`os.fork`. What Python does about other threads takes half as long as the fork itself under
+    emulation, so it is left out if there are none."""
+    return os.fork() if _thread._count() else _call("fork", library=_libc_keeping_gil)
+
+
 def clone(namespaces: tuple[str, ...]) -> int:
-    """`os.fork`, with the child born into new namespaces."""
+    """`fork`, with the child born into new namespaces."""
     if not namespaces:
-        return os.fork()
+        return fork()
     arguments = struct.pack("8Q", _flags(namespaces), 0, 0, 0, _SIGCHLD, 0, 0, 0)
     pid = -1
     ctypes.pythonapi.PyOS_BeforeFork()
@@ -89,12 +96,6 @@ def clone(namespaces: tuple[str, ...]) -> int:
         else:
             ctypes.pythonapi.PyOS_AfterFork_Child()
     return pid
-
-
-def fork_alone() -> int:
-    """`os.fork` for a process that has one thread. It leaves out what Python does about the others,
-    which under emulation takes half as long as the fork."""
-    return _call("fork", library=_libc_keeping_gil)
 
 
 def pidfd_open(pid: int) -> int:

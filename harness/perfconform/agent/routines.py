@@ -3,9 +3,11 @@
 It lies at the same address in each process, so that a breakpoint can be set before there is one.
 """
 
+import os
 import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from perfconform.agent import elf, machines
@@ -36,6 +38,11 @@ class _Function(NamedTuple):
 
 
 def _functions() -> dict[str, _Function]:
+    return _functions_on(os.uname().machine)
+
+
+@cache
+def _functions_on(_machine: str) -> dict[str, _Function]:
     """The loop `visit` has its event at the watched address. `enter` comes first if it fits."""
     machine, start = codes.current(), CODE + elf.TEXT_OFFSET
     address = ADDRESSES["INSTRUCTION"] - machine.loops["visit"].event
@@ -61,6 +68,11 @@ def counter() -> int:
 
 
 def library() -> bytes:
+    return _library_on(os.uname().machine)
+
+
+@cache
+def _library_on(_machine: str) -> bytes:
     functions, code, places = _functions(), b"", []
     for function in functions.values():
         at = function.address - CODE - elf.TEXT_OFFSET

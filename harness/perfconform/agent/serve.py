@@ -100,7 +100,7 @@ def _answer(path: str, work: Callable[[Answer], Evidence | None]) -> None:
 
 
 def _in_child(path: str, work: Callable[[Answer], Evidence | None]) -> int:
-    if (child := linux.fork_alone()) == 0:
+    if (child := linux.fork()) == 0:
         try:
             linux.die_with_parent()
             _answer(path, work)

@@ -6,49 +6,86 @@ The agent copies the lines of the maps, and the host parses them: Python is very
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from perfconform.agent import procfs
 from perfconform.evidence.schema import Task
 
 
-@dataclass
+class _Taken(NamedTuple):
+    tasks: list[int]
+    """Places in the list of all tasks."""
+    spaces: list[tuple[int, int]]
+    """Each process, with a place in the list of all maps."""
+    last_pid: int
+
+
 class Snapshots:
-    """Those of one case, in a form that is quick to write as JSON."""
+    """Those of one case. What they have in common is kept once, which is quicker to hand in."""
 
-    taken: dict[str, tuple[list[Task], list[tuple[int, int]], int]] = field(default_factory=dict)
-    """By field of the evidence: the tasks, each process with its place in `maps`, the last pid."""
-    maps: list[list[procfs.MapLine]] = field(default_factory=list)
-    """Each only once: most processes are forks of the agent, and have the same."""
+    def __init__(self) -> None:
+        self._taken: dict[str, _Taken] = {}
+        self._tasks: list[Task] = []
+        self._maps: list[list[procfs.MapLine]] = []
+        self._latest: dict[int, int] = {}
+        """By thread id: a place in `_tasks`."""
 
-    def take(self, name: str, pids: Iterable[int], with_data_maps: bool) -> None:
-        tasks: list[Task] = []
+    def take(
+        self, name: str, pids: Iterable[int], with_data_maps: bool, is_at_rest: bool = False
+    ) -> None:
+        """`name` is the field of the evidence. `is_at_rest` says that no step was taken since the
+        last snapshot, so that the agent and its actors have their names and namespaces still."""
+        parked = self._own_threads() if is_at_rest else {}
+        tasks: list[int] = []
         spaces = []
         for pid in pids:
             if known := _known_kernel_thread(pid):
-                tasks.append(known)
+                tasks.append(self._place(known))
                 continue
             tids = procfs.ids(f"/proc/{pid}/task")
-            threads = [found for tid in tids if (found := procfs.task(pid, tid))]
-            tasks += threads
+            threads = [found for tid in tids if (found := parked.get(tid) or procfs.task(pid, tid))]
+            tasks += map(self._place, threads)
             if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:
-                if (lines := procfs.map_lines(running[0].tid, with_data_maps)) not in self.maps:
-                    self.maps.append(lines)
-                spaces.append((pid, self.maps.index(lines)))
-        self.taken[name] = tasks, spaces, procfs.last_pid()
+                if (lines := procfs.map_lines(running[0].tid, with_data_maps)) not in self._maps:
+                    self._maps.append(lines)
+                spaces.append((pid, self._maps.index(lines)))
+        self._taken[name] = _Taken(tasks, spaces, procfs.last_pid())
+
+    def as_json(self) -> dict[str, Any]:
+        """What `as_evidence` takes."""
+        return {"taken": self._taken, "tasks": self._tasks, "maps": self._maps}
+
+    def _place(self, task: Task) -> int:
+        place = self._latest.get(task.tid)
+        if place is None or self._tasks[place] is not task:
+            place = self._latest[task.tid] = len(self._tasks)
+            self._tasks.append(task)
+        return place
+
+    def _own_threads(self) -> dict[int, Task]:
+        """Those of this process, its parent, and what was below it."""
+        family, parent, threads = {os.getpid()}, os.getppid(), {}
+        for task in self._tasks:
+            if task.ppid in family:
+                family.add(task.pid)
+            if task.pid in family or task.pid == parent:
+                threads[task.tid] = task
+        return threads
 
 
-def as_evidence(taken: dict[str, Any], maps: list[list[procfs.MapLine]]) -> dict[str, Any]:
-    """The evidence's fields as JSON, from those of `Snapshots` as JSON."""
+def as_evidence(
+    taken: dict[str, Any], tasks: list[Any], maps: list[list[procfs.MapLine]]
+) -> dict[str, Any]:
+    """The evidence's fields as JSON."""
     parsed = [[vars(procfs.mapping(*line)) for line in lines] for lines in maps]
     return {
         name: {
-            "tasks": tasks,
+            "tasks": [tasks[place] for place in places],
             "spaces": [{"pid": pid, "maps": parsed[place]} for pid, place in spaces],
             "last_pid": last_pid,
         }
-        for name, (tasks, spaces, last_pid) in taken.items()
+        for name, (places, spaces, last_pid) in taken.items()
     }
 
 

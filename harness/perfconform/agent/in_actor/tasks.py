@@ -29,7 +29,7 @@ def start_thread(workdir: str, role: str) -> object:
 def start_crowd(processes: int, threads: int) -> None:
     for _ in range(processes):
         readable, writable = os.pipe()
-        if (child := os.fork()) == 0:
+        if (child := linux.fork()) == 0:
             try:
                 linux.start_idle_threads(threads - 1)
             except OSError as error:
