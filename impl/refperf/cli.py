@@ -19,7 +19,7 @@ COMMANDS = {
 }
 _START_PROGRAMS = ("record", "top")
 """Their workloads inherit the environment."""
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 """A reader makes many objects and few cycles. At Python's 700, it spends a fifth on looking."""
 
 

@@ -13,6 +13,16 @@ FEWEST = 64
 class ArrayRun(SampleRun):
     __slots__ = ()
 
+    def distinct_sites(self) -> Iterable[int]:
+        if (count := len(self.site_numbers)) < FEWEST:
+            return super().distinct_sites()
+        numbers, rows = np.asarray(self.site_numbers), np.arange(count)
+        first_rows = np.empty(len(self.sites), np.int64)
+        first_rows[numbers] = count
+        np.minimum.at(first_rows, numbers, rows)
+        distinct: list[int] = numbers[first_rows[numbers] == rows].tolist()
+        return distinct
+
     def totals(self) -> Iterable[tuple[int, int, int]]:
         if len(self.periods) < FEWEST:
             return super().totals()

@@ -102,6 +102,8 @@ class Sorter:
 def _sorted(parts: Sequence[Array]) -> Array:
     entries = np.frombuffer(bytearray().join(part.data for part in parts), ENTRY)
     times, serials = entries["time"].copy(), entries["serial"].copy()
+    if np.all(times[1:] > times[:-1]):
+        return entries
     order = np.argsort(times, kind="stable")  # quick on stretches that are in order already
     times, serials = times[order], serials[order]
     if np.any((times[1:] == times[:-1]) & (serials[1:] < serials[:-1])):

@@ -68,6 +68,10 @@ class SampleRun:
         columns = self.site_numbers[where], self.times[where], self.periods[where]
         return type(self)(self.sites, *columns, self.records[where])
 
+    def distinct_sites(self) -> Iterable[int]:
+        """Their numbers, in the order in which they first come."""
+        return dict.fromkeys(self.site_numbers)
+
     def totals(self) -> Iterable[tuple[int, int, int]]:
         """Each site's number, with the count of its samples and the sum of their periods."""
         counts = Counter(self.site_numbers)

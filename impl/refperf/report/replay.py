@@ -97,9 +97,10 @@ class Replay:
         """The same by site number, for each part of the run in which no site changes meaning."""
         remembered = self._by_site.get
         while run.site_numbers:
-            by_number: dict[int, Any] = dict.fromkeys(run.site_numbers)
-            for number in by_number:
-                if (known := remembered(site := run.sites[number])) is None:
+            sites = run.sites
+            by_number: dict[int, T] = {}
+            for number in run.distinct_sites():
+                if (known := remembered(site := sites[number])) is None:
                     task = self.machine.task(site[2], site[3])
                     if task.before_exec and site[1] == Misc.USER:
                         break
