@@ -121,6 +121,9 @@ def _run(race: Race, path: Path, args: argparse.Namespace) -> bool:
     if race.tenfold and not args.no_tenfold:
         SHAPES[race.shape](path, 10 * race.records)
         large = once(race.ours)
+        for _ in range(args.rounds - 1):  # the best round counts here too, but these are long
+            if large.seconds > MOST_GROWTH * best.seconds:
+                large = min(large, once(race.ours))
         megabytes, growth = max(megabytes, large.megabytes), large.seconds / best.seconds
 
     ratio = best.seconds / theirs.seconds
