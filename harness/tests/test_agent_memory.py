@@ -68,6 +68,16 @@ def test_an_actor_is_read_again_unless_it_is_at_rest(monkeypatch, is_at_rest):
     assert names[actor.pid] == ("cat" if is_at_rest else "anew")
 
 
+def test_an_actor_that_was_killed_at_rest_is_a_zombie():
+    taken = Snapshots()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as actor:
+        taken.take("before", [actor.pid], False)
+        actor.kill()
+        os.waitid(os.P_PID, actor.pid, os.WEXITED | os.WNOWAIT)
+        taken.take("live", [actor.pid], False, is_at_rest=True)
+    assert [task.zombie for task in taken.as_json()["tasks"]] == [False, True]
+
+
 @pytest.fixture
 def as_kernel_threads(monkeypatch):
     """Every task passes for one."""

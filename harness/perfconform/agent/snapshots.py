@@ -44,7 +44,8 @@ class Snapshots:
                 tasks.append(self._place(known))
                 continue
             tids = procfs.ids(f"/proc/{pid}/task")
-            threads = [found for tid in tids if (found := parked.get(tid) or procfs.task(pid, tid))]
+            same = parked if pid in parked and _is_alive(pid) else {}
+            threads = [found for tid in tids if (found := same.get(tid) or procfs.task(pid, tid))]
             tasks += map(self._place, threads)
             if running := [thread for thread in threads if not (thread.zombie or thread.kernel)]:
                 if (lines := procfs.map_lines(running[0].tid, with_data_maps)) not in self._maps:
@@ -72,6 +73,12 @@ class Snapshots:
             if task.pid in family or task.pid == parent:
                 threads[task.tid] = task
         return threads
+
+
+def _is_alive(pid: int) -> bool:
+    """An actor can be killed without a step, as when memory runs out."""
+    found = procfs.stat(pid, pid)
+    return found is not None and found[1][0] not in "ZX"
 
 
 def as_evidence(
