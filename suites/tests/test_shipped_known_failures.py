@@ -15,6 +15,9 @@ MAP = "thread 3 (mapper): the MMAP2 record at 0x268 has "
 
 # Findings of other faults, in the words of each rule, and as near to a listed one as may be.
 OTHER_FAULTS = {
+    "namespaces.filled": [
+        "perf.data: NAMESPACES record at 0x268 for thread 3: the user slot is empty",
+    ],
     "modes.switched-files": [
         "1 signal gave 1 file",
         "thread 3 (app), on touch: read alone, perf.data.2 lacks a map of its code at the SAMPLE",

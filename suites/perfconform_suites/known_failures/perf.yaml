@@ -392,3 +392,15 @@ known_failures:
     cause: >-
       `perf_mmap__push` in `util/mmap.c` reads the ring's head, and `perf_mmap__read_init` reads it
       again. It writes up to the second value, and starts from the first the next time.
+
+  - implementation: perf
+    scenario: threads-any-workers
+    rule: namespaces.filled
+    message: '^perf-[23]\.data: NAMESPACES record at \w+ for thread \d+: the \w+ slot is empty$'
+    intermittent: true
+    reason: >-
+      With several synthesis workers, perf can describe one that is ending, with only some of its
+      namespaces. It is a rare race, and has been seen with perf 6.1.
+    cause: >-
+      `perf_event__get_ns_link_info` in `util/synthetic-events.c` leaves a slot empty if its link in
+      /proc is gone.
