@@ -261,7 +261,7 @@ class Case:
         if self._job.with_workload:
             signs["start its workload"] = actors.replies
         elif by_control:
-            signs["answer on its --control pipe"] = session.answer_sign
+            signs["answer on its --control pipe"] = session.answers
             session.ask_for_answer()
         try:
             for what, sign in signs.items() if conditions.hold else ():

@@ -41,13 +41,13 @@ def ids(folder: str) -> list[int]:
 
 
 def stat(pid: int, tid: int) -> tuple[str, list[str]] | None:
-    """A task's name, and the fields that follow it in its stat file, up to its start time."""
+    """A task's name, and the fields that follow it in its stat file, up to its flags."""
     try:
         text = read(f"/proc/{pid}/task/{tid}/stat")
     except _GONE:
         return None
     name, _, rest = text[text.index("(") + 1 :].rpartition(") ")
-    return name, rest.split(maxsplit=20)
+    return name, rest.split(maxsplit=7)
 
 
 def task(pid: int, tid: int) -> Task | None:
@@ -97,8 +97,7 @@ def process_of(tid: int) -> int:
 
 def descendants(*roots: int) -> list[int]:
     """These processes and those below them, parents first."""
-    others = set(kernel_threads())
-    pids = sorted(set(ids("/proc")) - others)
+    pids = sorted(set(ids("/proc")).difference(kernel_threads()))
     parents = {pid: int(found[1][1]) for pid in pids if (found := stat(pid, pid))}
     tree = list(roots)
     for ancestor in tree:

@@ -51,7 +51,7 @@ def main(mailbox: str, workdir: str) -> None:
     for count in itertools.count():
         request = f"{mailbox}/{count}.job"
         job, answer, names = _await_job(request), _answer_path(request), replies(request)
-        _supervise(job, workdir, request, names)
+        _answer(answer, partial(_supervise, job, workdir, request, names))
         reply = next(names)
         try:
             os.rename(answer, reply)
@@ -109,12 +109,8 @@ def _in_child(path: str, work: Callable[[Answer], Evidence | None]) -> int:
     return child
 
 
-def _supervise(job: Job, workdir: str, request: str, beats: Iterator[str]) -> None:
-    _answer(_answer_path(request), lambda _: _carry_out(job, workdir, request, beats))
-
-
-def _carry_out(job: Job, workdir: str, request: str, beats: Iterator[str]) -> None:
-    """In a child, which writes the answer."""
+def _supervise(job: Job, workdir: str, request: str, beats: Iterator[str], _: Answer) -> None:
+    """Carry a job out in a child, which gathers and writes an answer of its own."""
     answer = _answer_path(request)
     isolation.prepare(job, workdir)
     with kernel.configured(job.conditions) as image:

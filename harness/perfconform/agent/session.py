@@ -58,7 +58,7 @@ class LiveSession:
 
     def add_control(self) -> None:
         commands, answers = (f"{self._workdir}/{name}-{self._index}" for name in ("control", "ack"))
-        self._commands, self._answers = make_pipe(commands), make_pipe(answers)
+        self._commands, self.answers = make_pipe(commands), make_pipe(answers)
         self._options = Options((*self._options.pairs, ("control", f"fifo:{commands},{answers}")))
 
     def start(
@@ -108,13 +108,9 @@ class LiveSession:
         self.wait_for(lambda: finished() > before, "start a new file on SIGUSR2")
         self.send("enable")
 
-    @property
-    def answer_sign(self) -> Sign:
-        return self._answers
-
     def take_answer(self) -> None:
-        self.wait_for(self.answer_sign, "answer on its --control pipe")
-        os.read(self._answers, 64)
+        self.wait_for(self.answers, "answer on its --control pipe")
+        os.read(self.answers, 64)
 
     def signs_of_readiness(self, recorder: Recorder) -> dict[str, Sign]:
         """Those that its profile gives, each under the words for what is awaited."""
@@ -172,7 +168,7 @@ class LiveSession:
         """Whether it takes `stop`, which unlike a signal leaves a wrapper script a status of 0."""
         os.write(self._commands, b"stop\n")
         self._await(lambda: not readable(self._commands) or self._has_ended(), self._timeout)
-        files = self._answers, self._end
+        files = self.answers, self._end
         return self._await(lambda: any(map(readable, files)), _ANSWER_SECONDS, files)
 
     def stop(self, signal_number: int) -> None:

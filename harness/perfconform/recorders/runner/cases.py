@@ -194,13 +194,11 @@ class CaseRunner:
         later = dropwhile(lambda case: case.scenario is not last.scenario, self.plan.cases())
         for own in filter(is_recorded, later):
             for case in filter(None, (own, self._counterpart(own))):
-                if case != last and is_recorded(case) and not self._is_collected(case):
+                is_new = case != last and self.plan.bundle_path(case) not in self._collected
+                if is_new and is_recorded(case):
                     with suppress(HarnessError):  # it is tried again when its turn comes
                         self._ready().target.begin(self._job(case))
                     return
-
-    def _is_collected(self, planned: PlannedCase) -> bool:
-        return self.plan.bundle_path(planned) in self._collected
 
     def _job(self, planned: PlannedCase) -> Job:
         ready, plan = self._ready(), self.plan
